@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(partload VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PARTLOAD_WERROR "Treat warnings as errors" OFF)
+option(PARTLOAD_TESTS "Define the unit tests" ON)
+
+include(cmake/compiler.cmake)
+include(cmake/libraries.cmake)
+include(cmake/folder.cmake)
+
+# From the bottom up. A folder may include only the folders that it names, and theirs.
+partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash)
+partload_folder(types HOT USES base cctz)
+partload_folder(engine USES base ${CMAKE_DL_LIBS})
+partload_folder(plan USES base nlohmann_json::nlohmann_json)
+partload_folder(remote USES plan)
+partload_folder(cluster USES plan CURL::libcurl)
+
+partload_folder(read HOT USES plan types engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
+                PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
+                PkgConfig::rdkafka)
+partload_folder(build HOT USES plan types engine)
+partload_folder(ship USES remote PkgConfig::isal)
+partload_folder(commit USES cluster remote SQLite::SQLite3)
+partload_folder(insert USES cluster engine types PkgConfig::zstd PkgConfig::isal)
+
+partload_folder(sandbox USES cluster engine)
+partload_folder(jobfile USES plan types)
+partload_folder(job USES read build ship commit insert)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(partload ${cli_sources})
+target_include_directories(partload PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(partload PRIVATE partload_job partload_jobfile partload_sandbox)
+set_source_files_properties(src/base/version.cc PROPERTIES
+                            COMPILE_DEFINITIONS PARTLOAD_VERSION="${PROJECT_VERSION}")

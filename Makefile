@@ -1,0 +1,41 @@
+# Each target sets up what it needs. CMake does the building; see CMakePresets.json.
+
+PYTEST := build/venv/bin/pytest
+WERROR ?= OFF
+
+.PHONY: all dev test sanitize lint format clean setup-build setup-test
+
+all: setup-build
+	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
+	cmake --build --preset release
+
+dev: setup-build
+	cmake --preset dev >/dev/null
+	cmake --build --preset dev
+
+test: all setup-test
+	cmake --build --preset release --target unit_tests
+	ctest --test-dir build --output-on-failure -j 2
+	$(PYTEST) -n 2
+
+sanitize: setup-build
+	cmake --preset sanitize >/dev/null
+	cmake --build --preset sanitize --target unit_tests
+	ctest --test-dir build/sanitize --output-on-failure -j 2
+
+lint: setup-build setup-test
+	scripts/setup lint
+	scripts/lint
+
+format: setup-test
+	scripts/setup lint
+	scripts/lint --fix
+
+clean:
+	rm -rf build dist
+
+setup-build:
+	@scripts/setup build
+
+setup-test:
+	@scripts/setup test

@@ -1,0 +1,20 @@
+# The libraries that scripts/setup installs.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+foreach(name hwy isal lz4 lzma xxhash zstd)
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET lib${name})
+endforeach()
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
+
+if(PARTLOAD_TESTS)
+  find_package(GTest REQUIRED)
+  enable_testing()
+  add_custom_target(unit_tests)
+endif()
