@@ -1,0 +1,50 @@
+#include "base/interrupt.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "base/error.h"
+
+namespace partload {
+namespace {
+
+std::atomic<int> caught_signal = 0;
+std::atomic<int> shields = 0;
+
+void OnInterrupt(int signal) {
+  if (caught_signal.exchange(signal) != 0) _exit(128 + signal);
+}
+
+}  // namespace
+
+void CatchInterrupts() {
+  struct sigaction action{};
+  action.sa_handler = OnInterrupt;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+int InterruptSignal() { return caught_signal; }
+
+void ThrowIfInterrupted() {
+  if (caught_signal == 0 || shields > 0) return;
+  throw Error(ErrorKind::kInterrupted, caught_signal == SIGINT ? "interrupted" : "terminated");
+}
+
+void SleepFor(Duration duration) {
+  const Clock::time_point start = Clock::now();
+  for (Duration left = duration; left.count() > 0; left = duration - Since(start)) {
+    ThrowIfInterrupted();
+    std::this_thread::sleep_for(std::min(left, Duration(50)));
+  }
+}
+
+InterruptShield::InterruptShield() { ++shields; }
+
+InterruptShield::~InterruptShield() { --shields; }
+
+}  // namespace partload

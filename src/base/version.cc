@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace partload {
+
+const char* Version() { return PARTLOAD_VERSION; }
+
+}  // namespace partload
