@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/parser.h"
+
+namespace partload::cli {
+namespace {
+
+int Dispatch(std::vector<std::string> words) {
+  const std::vector<Command> commands = AllCommands();
+  if (words.empty()) {
+    fmt::print(stderr, "{}", Overview(commands));
+    return 2;
+  }
+  const std::string name = words[0];
+  words.erase(words.begin());
+  if (name == "--help" || name == "-h" || name == "help") {
+    fmt::print("{}", Overview(commands));
+    return 0;
+  }
+  if (name == "--version") {
+    fmt::print("partload {}\n", Version());
+    return 0;
+  }
+  const auto command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) {
+    std::vector<std::string> names;
+    for (const Command& known : commands) {
+      if (!known.hidden) names.push_back(known.name);
+    }
+    throw Error(ErrorKind::kUsage, "unknown command " + name + Suggest(name, names),
+                "see `partload --help`");
+  }
+  if (command->raw) return command->run(words);
+  if (std::ranges::count(words, "--help") > 0 || words == std::vector<std::string>{"-h"}) {
+    fmt::print("{}", Help(*command));
+    return 0;
+  }
+  return command->run(ParseOptions(*command, words));
+}
+
+}  // namespace
+}  // namespace partload::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return partload::cli::Dispatch({argv + 1, argv + argc});
+  } catch (...) {
+    const partload::Error error = partload::CurrentError();
+    fmt::print(stderr, "error: {}\n", error.message());
+    if (!error.hint().empty()) fmt::print(stderr, "next:  {}\n", error.hint());
+    return error.kind() == partload::ErrorKind::kUsage ? 2 : 1;
+  }
+}

@@ -1,0 +1,95 @@
+#include "cli/parser.h"
+
+#include <fmt/core.h>
+#include <getopt.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+
+namespace partload::cli {
+namespace {
+
+constexpr int kFirstLongCode = 256;
+constexpr int kArgumentCode = 1;  // What getopt returns for a word that is not an option.
+
+void Apply(const Option& option, const std::string& value, const std::string& source) {
+  if (!option.choices.empty() && std::ranges::count(option.choices, value) == 0) {
+    throw Error(ErrorKind::kUsage, fmt::format("{} is one of {}, not \"{}\"", source,
+                                               Join(option.choices, ", "), value));
+  }
+  try {
+    option.set(value);
+  } catch (const Error& error) {
+    throw error.Within(source);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ParseOptions(const Command& command,
+                                      const std::vector<std::string>& words) {
+  std::vector<const Option*> options;
+  std::vector<std::string> flags;
+  std::vector<option> table;
+  std::string letters = "-:";
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& entry : group.options) {
+      const bool is_switch = entry.value.empty();
+      const int code = entry.letter != 0 ? entry.letter : kFirstLongCode + options.size();
+      table.push_back({entry.name.c_str(), is_switch ? no_argument : required_argument, {}, code});
+      if (entry.letter != 0) letters += fmt::format("{}{}", entry.letter, is_switch ? "" : ":");
+      options.push_back(&entry);
+      flags.push_back("--" + entry.name);
+    }
+  }
+  table.push_back({});
+
+  std::vector<std::string> copy = words;
+  copy.insert(copy.begin(), command.name);
+  std::vector<char*> argv;
+  argv.reserve(copy.size());
+  for (std::string& word : copy) argv.push_back(word.data());
+  const int argc = static_cast<int>(argv.size());
+
+  const std::string hint = fmt::format("see `partload {} --help`", command.name);
+  std::vector<std::string> arguments;
+  std::vector<bool> given(options.size());
+  optind = 0;
+  while (true) {
+    const int at = std::max(optind, 1);
+    const int code = getopt_long(argc, argv.data(), letters.c_str(), table.data(), nullptr);
+    if (code == -1) break;
+    if (code == kArgumentCode) {
+      arguments.emplace_back(optarg);
+      continue;
+    }
+    // Only the flag's name is ever quoted, since its value may be a password.
+    const std::string flag =
+        copy[at].substr(0, copy[at].starts_with("--") ? copy[at].find('=') : 2);
+    const size_t index = std::ranges::find(table, code, &option::val) - table.begin();
+    const bool known = std::ranges::count(flags, flag) > 0;
+    if (code == ':' || (code == '?' && known)) {
+      throw Error(ErrorKind::kUsage, flag + (code == ':' ? " needs a value" : " takes no value"),
+                  hint);
+    }
+    // getopt accepts abbreviations, which would break when a later release adds a flag.
+    if (index >= options.size() || (flag.starts_with("--") && !known)) {
+      throw Error(ErrorKind::kUsage, "unknown flag " + flag + Suggest(flag, flags), hint);
+    }
+    given[index] = true;
+    Apply(*options[index], optarg == nullptr ? "" : optarg, flags[index]);
+  }
+  arguments.insert(arguments.end(), copy.begin() + optind, copy.end());
+
+  for (size_t i = 0; i < options.size(); ++i) {
+    if (given[i] || options[i]->env.empty()) continue;
+    const std::string value = GetEnv(options[i]->env.c_str());
+    if (!value.empty()) Apply(*options[i], value, options[i]->env);
+  }
+  return arguments;
+}
+
+}  // namespace partload::cli

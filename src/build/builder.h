@@ -1,0 +1,48 @@
+// The build stage: fills in defaults, routes rows to shards, and has ClickHouse write the parts.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "plan/manifest.h"
+#include "plan/plan.h"
+#include "types/block.h"
+
+namespace partload::build {
+
+// How a worker must start its engine to build for this plan, with its data in `path`.
+engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& share,
+                                       const std::string& path);
+
+// The least memory that a worker needs, and the decoded input that fills a given share.
+uint64_t SmallestShareBytes();
+uint64_t BatchBytesFor(const Share& share);
+
+// Takes finished parts, in input order within each shard, and from then on owns their paths. It
+// may wait, which holds the builder back.
+using PartSink = std::function<void(std::vector<BuiltPart>)>;
+
+struct BuildContext {
+  const Plan& plan;
+  const engine::Engine& engine;
+  Share share;
+  std::string work_dir;  // Private to this builder, and on the file system of the engine's data.
+  PartSink sink;
+};
+
+// Builds one batch. It stays within its share of memory however many rows it is given, by handing
+// parts over early. Rows that the table refuses, as a constraint does, throw kBadInput. The
+// destructor drops whatever it made in the engine, so that the next batch starts clean.
+class Builder : public types::BlockSink {
+ public:
+  // Hands over the remaining parts. Fills in `staged`, `collapsed` and `expired`.
+  virtual RowCounts Finish() = 0;
+};
+
+// For Method::kParts. Throws kCheck, naming the clause, if the table cannot be built here.
+std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
+
+}  // namespace partload::build

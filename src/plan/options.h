@@ -1,0 +1,75 @@
+// What the user asks of each stage. These travel in the plan, so they hold no secret.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "plan/table.h"
+
+namespace partload {
+
+struct ServerOptions {
+  std::vector<std::string> hosts;  // HOST or HOST:PORT, tried in order.
+  std::string user = "default";
+  bool secure = false;
+  std::string ca_file;
+};
+
+// An empty field means "detect it".
+struct ReadOptions {
+  std::string format;  // ClickHouse's name for it.
+  std::string delimiter;
+  std::string encoding;
+  std::string header;              // "yes" or "no".
+  std::string escape;              // How a quote is written inside quotes: "double" or "backslash".
+  std::string decimal;             // The decimal mark: "." or ",".
+  int64_t skip_lines = -1;         // Lines above the header or the data; -1 means "detect it".
+  std::vector<std::string> nulls;  // Spellings of NULL, in every column.
+  std::string date_format;
+  std::vector<std::string> columns;  // The input's columns, in order; "-" skips one.
+  bool skip_unknown_columns = false;
+  Settings settings;  // For the engine.
+  uint64_t max_errors = 0;
+  std::string rejects_dir;
+};
+
+struct BuildOptions {
+  std::string clickhouse_local;  // The user's own program; empty for the embedded engine.
+  bool compatible_mode = false;  // Give it the data folder in a config file, not with --path.
+};
+
+struct SshLogin {
+  std::string user;
+  int port = 0;
+};
+
+struct ShipOptions {
+  std::string copy_method = "auto";             // Or "local", "scp", "rsync", "tar".
+  SshLogin ssh;                                 // Each field is passed to ssh only when given.
+  std::map<std::string, SshLogin> ssh_by_host;  // Overrides `ssh` for one node.
+  std::string ssh_identity;
+  bool ssh_sudo = false;
+  std::vector<std::string> ssh_options;          // K=V
+  std::map<std::string, std::string> ssh_hosts;  // Node name to ssh alias.
+  std::map<std::string, std::string> path_map;   // The server's path prefix to its host's.
+  uint64_t bytes_per_second = 0;                 // For the whole job; 0 means no limit.
+};
+
+// How long to keep trying.
+struct Patience {
+  int retries = 6;
+  Duration timeout = std::chrono::seconds(120);  // Of silence from a server or a node.
+};
+
+// Travels beside the plan, in memory only: never in argv, a log, a plan or the journal.
+struct Secrets {
+  std::string password;
+  std::map<std::string, std::string> ssh_passwords;  // By node name; "" is for all other nodes.
+  std::string query;                                 // --query, which may hold a password.
+  std::map<std::string, std::string> source;  // Whatever else sources need: keys, signed URLs.
+};
+
+}  // namespace partload

@@ -1,0 +1,59 @@
+// One table's detached/ folder on one replica.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "remote/node.h"
+
+namespace partload::remote {
+
+// Names are directories directly inside the folder. Each call is one round trip, however many
+// names it has, and throws as Node::Run does. A folder that is missing or cannot be read is an
+// error, never an empty listing.
+class Detached {
+ public:
+  struct Move {
+    std::string from;
+    std::string to;
+  };
+
+  // `data_path` is the table's folder, as the server names it.
+  Detached(Node& node, const std::string& data_path);
+
+  std::vector<std::string> List();
+
+  // Renames in order, each atomically and never over or into an existing `to`, then syncs the
+  // folder. An entry of the result is true if this call made the move, false if `from` was
+  // missing. Anything else throws.
+  std::vector<bool> Rename(const std::vector<Move>& moves);
+
+  // Makes each `to` a hard-linked copy of `from`, with the same owner. A `to` is complete or
+  // absent, and is kept if it exists. Missing sources are skipped. Syncs.
+  void Link(const std::vector<Move>& moves);
+
+  // Missing names are no error.
+  void Remove(const std::vector<std::string>& names);
+
+  // Syncs the folder and the table's folder, which ATTACH does not.
+  void Sync();
+
+  // Copies a directory to the new local directory `local_path`.
+  void Fetch(const std::string& name, const std::string& local_path);
+
+  struct Space {
+    uint64_t free_bytes = 0;
+    uint64_t total_bytes = 0;
+  };
+  Space DiskSpace();
+
+  // The folder as the node sees it, without a final '/'.
+  const std::string& path() const { return path_; }
+
+ private:
+  Node& node_;
+  std::string path_;
+};
+
+}  // namespace partload::remote
