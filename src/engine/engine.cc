@@ -146,6 +146,9 @@ std::string RunLocal(const std::vector<std::string>& arguments) {
   std::vector<std::string> copy = arguments;
   std::vector<char*> argv = Argv(copy);
   const Result result(LoadLibrary().query_cmdline(static_cast<int>(argv.size()), argv.data()));
+  // A failed query's message goes straight to standard error. Its result differs from an empty
+  // success only in having no elapsed time.
+  if (LoadLibrary().result_elapsed(result.handle()) == 0) throw EngineError("a query failed");
   return std::string(result.bytes());
 }
 

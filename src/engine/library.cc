@@ -37,6 +37,7 @@ Library Load() {
   bind(library.result_buffer, "chdb_result_buffer");
   bind(library.result_length, "chdb_result_length");
   bind(library.result_rows_read, "chdb_result_rows_read");
+  bind(library.result_elapsed, "chdb_result_elapsed");
   bind(library.destroy_query_result, "chdb_destroy_query_result");
   bind(library.stream_query_n, "chdb_stream_query_n");
   bind(library.stream_fetch_result, "chdb_stream_fetch_result");

@@ -17,6 +17,7 @@ struct Library {
   char* (*result_buffer)(void* result);
   size_t (*result_length)(void* result);
   uint64_t (*result_rows_read)(void* result);
+  double (*result_elapsed)(void* result);
   void (*destroy_query_result)(void* result);
   void* (*stream_query_n)(void* connection, const char* sql, size_t, const char* format, size_t);
   void* (*stream_fetch_result)(void* connection, void* stream);

@@ -1,0 +1,32 @@
+import pytest
+from harness import Cluster, Partload
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Three shards of weights 2, 4 and 5. A module may override it; `db` and `partload` follow."""
+    with Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def db(cluster):
+    """A new database on every node."""
+    with cluster.database() as database:
+        yield database
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Runs partload in tmp_path, for tests that need no cluster."""
+    runner = Partload(tmp_path)
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+def partload(cluster, db, tmp_path):
+    """Runs partload in tmp_path, with the cluster as its default host."""
+    runner = Partload(tmp_path, cluster.host)
+    yield runner
+    runner.close()
