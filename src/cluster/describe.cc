@@ -1,0 +1,163 @@
+#include "cluster/describe.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/quote.h"
+#include "base/text.h"
+
+namespace partload::cluster {
+namespace {
+
+constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
+
+std::vector<Record> TableRecords(Client& client, std::string_view system_table,
+                                 const std::string& database, const std::string& name) {
+  return client.SelectRecords(fmt::format(
+      "SELECT * FROM system.{} WHERE database = {} AND {} = {}", system_table, SqlString(database),
+      system_table == "tables" ? "name" : "table", SqlString(name)));
+}
+
+Error NoSuchTable(Client& client, const std::string& database, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Row& row : client.Select(
+           "SELECT database, name FROM system.tables WHERE database != 'system' LIMIT 100000")) {
+    names.push_back(row[0] + "." + row[1]);
+  }
+  const std::string wanted = database + "." + name;
+  return {ErrorKind::kCheck,
+          fmt::format("{} has no table {}{}", client.endpoint(), wanted, Suggest(wanted, names)),
+          "check the name, create the table, or grant the user INSERT on it"};
+}
+
+Table ReadTable(Client& client, const Record& record) {
+  Table table{.database = record.Text("database"),
+              .name = record.Text("name"),
+              .engine = record.Text("engine"),
+              .create_query = record.Text("create_table_query"),
+              .partition_key = record.Text("partition_key"),
+              .sorting_key = record.Text("sorting_key")};
+  for (const Row& row : client.Select(
+           fmt::format("SELECT name, type, default_kind, default_expression FROM system.columns "
+                       "WHERE database = {} AND table = {}",
+                       SqlString(table.database), SqlString(table.name)))) {
+    table.columns.push_back({row[0], row[1], row[2], row[3]});
+  }
+  // Unlike system.tables' own rows, these name views that the user may not see.
+  const std::vector<std::string> databases = record.Strings("dependencies_database");
+  const std::vector<std::string> views = record.Strings("dependencies_table");
+  for (size_t i = 0; i < views.size(); ++i) table.views.push_back(databases.at(i) + "." + views[i]);
+  return table;
+}
+
+// Object storage and encrypted disks reject plain files.
+std::string PlainDataPath(Client& client, const Record& table) {
+  if (!table.Has("data_paths")) return table.Text("data_path");
+  const std::vector<Record> disks = client.SelectRecords("SELECT * FROM system.disks");
+  for (const std::string& path : table.Strings("data_paths")) {
+    // One disk may lie inside another, and an encrypted disk may share its path with a plain one.
+    size_t longest = 0;
+    bool plain = false;
+    for (const Record& disk : disks) {
+      const std::string root = disk.Text("path");
+      if (!path.starts_with(root) || root.size() < longest) continue;
+      const bool usable = (!disk.Has("type") || Lower(disk.Text("type")) == "local") &&
+                          disk.Number("is_encrypted") == 0 && disk.Number("is_remote") == 0 &&
+                          disk.Number("is_read_only") == 0 && disk.Number("is_broken") == 0;
+      plain = usable && (plain || root.size() > longest);
+      longest = root.size();
+    }
+    if (plain) return path;
+  }
+  return "";
+}
+
+std::vector<Volume> ReadVolumes(Client& client, const std::string& policy) {
+  std::vector<Volume> volumes;
+  if (policy.empty()) return volumes;
+  for (const Record& record : client.SelectRecords(
+           "SELECT volume_name, disks FROM system.storage_policies WHERE policy_name = " +
+           SqlString(policy) + " ORDER BY volume_priority")) {
+    volumes.push_back({record.Text("volume_name"), record.Strings("disks")});
+  }
+  return volumes;
+}
+
+// ON CLUSTER gives every shard's table the same UUID, so the server's own is part of the id.
+std::string LocalTableId(Client& client, const Record& table, const std::string& host_name) {
+  const std::string uuid = table.Text("uuid");
+  const std::string server = TrySelectValue(client, "SELECT serverUUID()").value_or("");
+  if (!uuid.empty() && uuid != kNoUuid) return fmt::format("uuid:{}/{}", uuid, server);
+  const std::vector<std::string> paths = table.Strings("data_paths");
+  return "path:" +
+         Fingerprint((server.empty() || server == kNoUuid ? host_name : server) +
+                     (paths.empty() ? table.Text("data_path") : paths[0]) + table.Text("name"));
+}
+
+std::string ProblemOf(const std::vector<Record>& replicas) {
+  if (replicas.empty()) return "it is not among the server's replicas";
+  if (replicas[0].Number("is_session_expired") != 0) return "its Keeper session has expired";
+  return replicas[0].Number("is_readonly") != 0 ? "it is read-only" : "";
+}
+
+// These columns of system.replicas need no request to Keeper.
+std::vector<Record> ReplicaRecords(Client& client, const std::string& database,
+                                   const std::string& name) {
+  return client.SelectRecords(
+      fmt::format("SELECT is_readonly, is_session_expired, zookeeper_path FROM system.replicas "
+                  "WHERE database = {} AND table = {}",
+                  SqlString(database), SqlString(name)));
+}
+
+}  // namespace
+
+std::optional<std::string> TrySelectValue(Client& client, const std::string& sql) {
+  try {
+    return client.SelectValue(sql);
+  } catch (const Error& error) {
+    if (error.server_code() == 0 || error.kind() == ErrorKind::kTemporary) throw;
+    return std::nullopt;
+  }
+}
+
+std::string KeeperProblem(Client& client, const std::string& database, const std::string& name) {
+  return ProblemOf(ReplicaRecords(client, database, name));
+}
+
+Description Describe(Client& client, std::string database, const std::string& name) {
+  const std::vector<Row> about =
+      client.Select("SELECT version(), timezone(), currentDatabase(), hostName()");
+  if (about.size() != 1 || about[0].size() != 4) {
+    throw Error(ErrorKind::kCheck, client.endpoint() + " does not answer as ClickHouse does",
+                "check that --host names ClickHouse's HTTP port");
+  }
+  if (database.empty()) database = about[0][2];
+  const std::vector<Record> found = TableRecords(client, "tables", database, name);
+  if (found.empty()) throw NoSuchTable(client, database, name);
+  const Record& record = found[0];
+
+  Description description{.table = ReadTable(client, record)};
+  Replica& replica = description.replica;
+  replica.endpoint = client.endpoint();
+  replica.database = database;
+  replica.version = about[0][0];
+  replica.time_zone = about[0][1];
+  replica.table_id = LocalTableId(client, record, about[0][3]);
+  if (!description.table.engine.ends_with("MergeTree")) return description;
+
+  replica.data_path = PlainDataPath(client, record);
+  replica.metadata_version = record.Number("metadata_version");
+  for (const Row& row : client.Select("SELECT name, value FROM system.merge_tree_settings")) {
+    replica.merge_tree_settings[row[0]] = row[1];
+  }
+  description.storage_policy = record.Text("storage_policy");
+  description.volumes = ReadVolumes(client, description.storage_policy);
+  if (description.table.replicated()) {
+    const std::vector<Record> replicas = ReplicaRecords(client, database, name);
+    replica.problem = ProblemOf(replicas);
+    if (!replicas.empty()) description.keeper_path = replicas[0].Text("zookeeper_path");
+  }
+  return description;
+}
+
+}  // namespace partload::cluster

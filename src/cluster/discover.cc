@@ -1,0 +1,305 @@
+#include "cluster/discover.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/quote.h"
+#include "base/sql_lexer.h"
+#include "base/text.h"
+#include "cluster/codes.h"
+#include "cluster/definition.h"
+#include "cluster/describe.h"
+#include "cluster/endpoint.h"
+
+namespace partload::cluster {
+namespace {
+
+// One row of system.clusters, and what its server said.
+struct Member {
+  Shard shard;
+  std::string host;
+  int native_port = 0;
+  std::string database;
+  std::vector<std::string> endpoints;  // Where it may answer HTTP, likeliest first.
+  std::optional<Description> description;
+  std::string failure;
+};
+
+std::vector<Endpoint> Entries(const Servers& servers) {
+  std::vector<Endpoint> entries;
+  for (const std::string& host : servers.options().hosts) {
+    entries.push_back(Endpoint::Parse(host, servers.options().secure));
+  }
+  PARTLOAD_CHECK(!entries.empty());
+  return entries;
+}
+
+Description DescribeOnFirstEntry(const Servers& servers, const std::string& database,
+                                 const std::string& table) {
+  std::vector<std::string> failures;
+  std::string hint;
+  for (const Endpoint& entry : Entries(servers)) {
+    try {
+      Client client = servers.Connect(entry.ToString());
+      Description description = Describe(client, database, table);
+      description.replica.host = entry.host;
+      return description;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kTemporary) throw;
+      failures.push_back(error.message());
+      hint = error.hint();
+    }
+  }
+  throw Error(ErrorKind::kTemporary, Join(failures, "; "), hint);
+}
+
+// An argument of Distributed(): a name, a string, or a constant expression.
+std::string ArgumentValue(Client& client, const std::string& argument) {
+  const std::vector<SqlToken> tokens = TokenizeSql(argument);
+  return tokens.size() == 1 ? tokens[0].Value() : client.SelectValue("SELECT " + argument);
+}
+
+std::string ExpandMacros(Client& client, std::string text) {
+  constexpr int kDeepest = 10;  // As in ClickHouse.
+  if (!Contains(text, "{")) return text;
+  const std::vector<Row> macros = client.Select("SELECT macro, substitution FROM system.macros");
+  for (int depth = 0; depth < kDeepest; ++depth) {
+    for (const Row& macro : macros) {
+      const std::string name = "{" + macro[0] + "}";
+      if (const size_t at = text.find(name); at != text.npos)
+        text.replace(at, name.size(), macro[1]);
+    }
+  }
+  return text;
+}
+
+// system.clusters has no HTTP port.
+std::vector<std::string> LikelyEndpoints(const Record& row, const std::vector<Endpoint>& entries) {
+  std::vector<std::string> endpoints;
+  for (const Endpoint& entry : entries) {
+    if (EqualsIgnoringCase(entry.host, row.Text("host_name")) ||
+        entry.host == row.Text("host_address")) {
+      endpoints.push_back(entry.ToString());
+    }
+  }
+  if (endpoints.empty()) endpoints = {Endpoint{row.Text("host_name"), entries[0].port}.ToString()};
+  return endpoints;
+}
+
+std::vector<Member> ReadMembers(const Servers& servers, Client& client, const std::string& database,
+                                Discovery& discovery) {
+  const std::string& cluster = discovery.layout.cluster;
+  const std::vector<Record> rows =
+      client.SelectRecords("SELECT * FROM system.clusters WHERE cluster = " + SqlString(cluster) +
+                           " ORDER BY shard_num, replica_num");
+  if (rows.empty()) {
+    throw Error(ErrorKind::kCheck,
+                fmt::format("{} knows no cluster {}", client.endpoint(), cluster),
+                "check remote_servers in the server's configuration");
+  }
+  discovery.knows_internal_replication = rows[0].Has("internal_replication");
+  std::vector<Member> members;
+  bool entry_is_named = false;
+  for (const Record& row : rows) {
+    const std::string own_database = row.Text("default_database");
+    members.push_back({.shard = {static_cast<int>(row.Number("shard_num")),
+                                 static_cast<uint64_t>(row.Number("shard_weight")),
+                                 row.Number("internal_replication") != 0},
+                       .host = row.Text("host_name"),
+                       .native_port = static_cast<int>(row.Number("port")),
+                       .database = database.empty() ? own_database : database,
+                       .endpoints = LikelyEndpoints(row, Entries(servers))});
+    entry_is_named |= std::ranges::count(members.back().endpoints, client.endpoint()) > 0;
+  }
+  // Through a forwarded port, the user knows the server by a name that the cluster doesn't.
+  const auto is_local = [](const Record& row) { return row.Number("is_local") != 0; };
+  if (!entry_is_named && std::ranges::count_if(rows, is_local) == 1) {
+    members[std::ranges::find_if(rows, is_local) - rows.begin()].endpoints.push_back(
+        client.endpoint());
+  }
+  return members;
+}
+
+void AskMember(const Servers& servers, const std::string& table, bool shares_host, Member& member) {
+  for (const std::string& endpoint : member.endpoints) {
+    try {
+      Client client = servers.Connect(endpoint);
+      if (shares_host &&
+          TrySelectValue(client, "SELECT tcpPort()") != std::to_string(member.native_port)) {
+        member.failure = fmt::format("no --host entry leads to the server with native port {}",
+                                     member.native_port);
+        continue;
+      }
+      member.description = Describe(client, member.database, table);
+      return;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted || error.server_code() == kAccessDenied) throw;
+      if (error.kind() != ErrorKind::kTemporary && member.endpoints.size() == 1) throw;
+      if (member.failure.empty()) member.failure = error.message();
+    }
+  }
+}
+
+// A Replicated table named directly: the other --host entries that hold it are its replicas.
+std::vector<Member> DirectMembers(const Servers& servers, const Description& first) {
+  std::vector<Member> members;
+  for (const Endpoint& entry : Entries(servers)) {
+    Member member{.shard = {.internal_replication = true},
+                  .host = entry.host,
+                  .database = first.table.database,
+                  .endpoints = {entry.ToString()}};
+    if (entry.ToString() == first.replica.endpoint) {
+      member.description = first;
+    } else if (first.table.replicated()) {
+      AskMember(servers, first.table.name, false, member);
+      if (member.description && member.description->keeper_path != first.keeper_path) continue;
+    } else {
+      continue;
+    }
+    members.push_back(std::move(member));
+  }
+  return members;
+}
+
+std::string NameOf(const Member& member) {
+  return fmt::format("{} (shard {})", member.endpoints[0], member.shard.number);
+}
+
+void AddDefinition(const Member& member, const Member& first, Discovery& discovery) {
+  const Description& description = *member.description;
+  Layout& layout = discovery.layout;
+  if (&member == &first) {
+    layout.local = description.table;
+    layout.storage_policy = description.storage_policy;
+    layout.volumes = description.volumes;
+  } else if (!TakeSameParts(layout.local.create_query, description.table.create_query,
+                            description.replica.version == first.description->replica.version)) {
+    discovery.disagreement = fmt::format("{} is defined differently on {} and on {}",
+                                         layout.local.name, NameOf(first), NameOf(member));
+  }
+  for (const std::string& view : description.table.views) {
+    if (std::ranges::count(layout.local.views, view) == 0) layout.local.views.push_back(view);
+  }
+}
+
+void AddMembers(const std::vector<Member>& members, Discovery& discovery) {
+  std::vector<Shard>& shards = discovery.layout.shards;
+  const Member* first = nullptr;
+  std::map<std::string, const Member*> by_table;
+  for (const Member& member : members) {
+    if (shards.empty() || shards.back().number != member.shard.number)
+      shards.push_back(member.shard);
+    Replica replica{
+        .endpoint = member.endpoints[0], .database = member.database, .problem = member.failure};
+    if (member.description) {
+      replica = member.description->replica;
+      if (first == nullptr) first = &member;
+      AddDefinition(member, *first, discovery);
+      // Else a wrong guess at an HTTP port would put two shards' rows on one server.
+      const Member*& other = by_table[replica.endpoint + " " + replica.database];
+      if (other != nullptr && other->native_port != member.native_port) {
+        throw Error(ErrorKind::kCheck,
+                    fmt::format("{} and {} lead to one server", NameOf(*other), NameOf(member)),
+                    "list every server's HTTP port in --host");
+      }
+      other = &member;
+    }
+    replica.host = member.host;
+    replica.native_port = member.native_port;
+    shards.back().replicas.push_back(std::move(replica));
+  }
+}
+
+std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Discovery& discovery) {
+  Layout& layout = discovery.layout;
+  const std::vector<std::string> arguments =
+      Definition::Parse(layout.target.create_query).engine_arguments;
+  PARTLOAD_CHECK(arguments.size() >= 3);
+  layout.cluster = ExpandMacros(client, ArgumentValue(client, arguments[0]));
+  layout.local.database = ArgumentValue(client, arguments[1]);
+  layout.local.name = ArgumentValue(client, arguments[2]);
+  if (arguments.size() > 3) layout.sharding_key = arguments[3];
+
+  std::vector<Member> members = ReadMembers(servers, client, layout.local.database, discovery);
+  std::vector<bool> shares_host;
+  shares_host.reserve(members.size());
+  for (const Member& member : members) {
+    shares_host.push_back(std::ranges::any_of(members, [&](const Member& other) {
+      return other.host == member.host && other.native_port != member.native_port;
+    }));
+  }
+  InParallel(members.size(),
+             [&](size_t i) { AskMember(servers, layout.local.name, shares_host[i], members[i]); });
+  return members;
+}
+
+}  // namespace
+
+Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
+  const Description target = DescribeOnFirstEntry(servers, database, table);
+  Discovery discovery{.entry = target.replica};
+  Layout& layout = discovery.layout;
+  layout.target = target.table;
+  layout.version = target.replica.version;
+  layout.time_zone = target.replica.time_zone;
+  Client client = servers.Connect(target.replica.endpoint);
+  for (const Row& row : client.Select("SELECT name, value FROM system.settings WHERE changed")) {
+    layout.settings[row[0]] = row[1];
+  }
+  AddMembers(layout.target.distributed() ? ClusterMembers(servers, client, discovery)
+                                         : DirectMembers(servers, target),
+             discovery);
+  return discovery;
+}
+
+bool SameTableId(const std::string& a, const std::string& b) {
+  return a == b || a.starts_with(b + "@") || b.starts_with(a + "@");
+}
+
+std::optional<std::string> LayoutChange(const Layout& before, const Layout& now) {
+  for (const auto table : {&Layout::target, &Layout::local}) {
+    const Table& was = before.*table;
+    const Table& is = now.*table;
+    // Another server may print the same table with its own Keeper path.
+    if (is.create_query.empty() || was.columns != is.columns ||
+        !TakeSameParts(was.create_query, is.create_query, before.version == now.version)) {
+      return fmt::format("the definition of {}.{} has changed", was.database, was.name);
+    }
+    if (!std::ranges::all_of(is.views, [&](const std::string& view) {
+          return std::ranges::count(was.views, view) > 0;
+        })) {
+      return fmt::format("{}.{} has a new materialized view", was.database, was.name);
+    }
+  }
+  if (before.time_zone != now.time_zone) return "the server's time zone has changed";
+  if (before.shards.size() != now.shards.size()) return "the number of shards has changed";
+  for (size_t s = 0; s < now.shards.size(); ++s) {
+    const Shard& was = before.shards[s];
+    const Shard& is = now.shards[s];
+    const auto same_server = [](const Replica& a, const Replica& b) {
+      return a.native_port == b.native_port && (a.native_port == 0 || a.host == b.host);
+    };
+    if (was.weight != is.weight || was.internal_replication != is.internal_replication ||
+        !std::ranges::equal(was.replicas, is.replicas, same_server)) {
+      return fmt::format("the weight or the replicas of shard {} have changed", is.number);
+    }
+    for (size_t r = 0; r < is.replicas.size(); ++r) {
+      const Replica& old = was.replicas[r];
+      const Replica& current = is.replicas[r];
+      if (old.table_id.empty() || current.table_id.empty()) continue;
+      if (!SameTableId(old.table_id, current.table_id)) {
+        return fmt::format("the table on {} was dropped and created again", current.endpoint);
+      }
+      if (old.metadata_version != current.metadata_version) {
+        return fmt::format("the table on {} was altered", current.endpoint);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace partload::cluster

@@ -1,0 +1,32 @@
+// Finds out what a table name means: its cluster, shards, replicas and definitions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cluster/client.h"
+#include "plan/table.h"
+
+namespace partload::cluster {
+
+struct Discovery {
+  Layout layout;  // Without destinations. A replica that cannot be used has a `problem`.
+  Replica entry;  // The server that answered, and its copy of the target.
+  // Why no one part would suit every replica, or "".
+  std::string disagreement;
+  // Old servers don't say; then each shard's internal_replication is its default, false.
+  bool knows_internal_replication = true;
+};
+
+// Asks the first --host entry that answers, then every replica. Changes nothing.
+Discovery Discover(const Servers& servers, const std::string& database, const std::string& table);
+
+// What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
+std::optional<std::string> LayoutChange(const Layout& before, const Layout& now);
+
+// A table without a UUID has the id "path:<place>", or "path:<place>@<birth>" once its folder has
+// been seen. Ids match unless their places differ, or both births are known and differ.
+bool SameTableId(const std::string& a, const std::string& b);
+
+}  // namespace partload::cluster
