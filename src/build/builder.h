@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "build/routed.h"
 #include "engine/engine.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"
@@ -44,5 +45,10 @@ class Builder : public types::BlockSink {
 
 // For Method::kParts. Throws kCheck, naming the clause, if the table cannot be built here.
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
+
+// For Method::kInsert: the same defaults, constraints and routing, but the rows go to `sink`, in
+// input order within each shard. BuildContext::sink is not used.
+std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context,
+                                           std::unique_ptr<RoutedSink> sink);
 
 }  // namespace partload::build

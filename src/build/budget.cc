@@ -1,0 +1,28 @@
+#include "build/budget.h"
+
+#include <algorithm>
+
+#include "build/builder.h"
+
+namespace partload::build {
+namespace {
+
+constexpr uint64_t kEngineBytes = 240 * kMiB;
+constexpr uint64_t kReaderThreadBytes = 64 * kMiB;
+constexpr uint64_t kFewestRowBytes = 80 * kMiB;
+
+}  // namespace
+
+Budget::Budget(const Share& share) {
+  const uint64_t fixed = kEngineBytes + kReaderThreadBytes * share.threads;
+  const uint64_t free = std::max(share.memory_bytes, fixed + kFewestRowBytes) - fixed;
+  held_bytes = free / 100 * 55;
+  block_bytes = free / 100 * 12;
+}
+
+uint64_t SmallestShareBytes() { return kEngineBytes + kReaderThreadBytes + kFewestRowBytes; }
+
+// Leaves room for a wrong estimate, since a batch that overflows makes a second set of parts.
+uint64_t BatchBytesFor(const Share& share) { return Budget(share).held_bytes / 100 * 85; }
+
+}  // namespace partload::build

@@ -1,0 +1,114 @@
+#include "build/builder.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/file.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "build/engine_router.h"
+#include "build/part_collector.h"
+#include "build/part_format.h"
+
+namespace partload::build {
+namespace {
+
+// The builder reads no part twice, so caches would only take memory.
+constexpr char kEngineConfig[] =
+    "<mark_cache_size>0</mark_cache_size>"
+    "<index_mark_cache_size>0</index_mark_cache_size>"
+    "<uncompressed_cache_size>0</uncompressed_cache_size>"
+    "<max_table_size_to_drop>0</max_table_size_to_drop>"
+    "<fsync_metadata>0</fsync_metadata>";
+
+std::string SlotExpressionFor(const Schema& schema, Session& session) {
+  const std::string& key = schema.sharding().key();
+  if (key.empty()) return schema.sharding().SlotExpression("");
+  const Table& target = schema.layout().target;
+  std::vector<std::string> columns = {"__none UInt8"};
+  for (const std::string& name : ColumnsIn(key, target)) {
+    columns.push_back(fmt::format("{} {}", SqlName(name), FindColumn(target, name)->type));
+  }
+  const std::string description = session.Define(fmt::format(
+      "DESCRIBE (SELECT {} AS __key FROM null({}))", key, SqlString(Join(columns, ", "))));
+  return schema.sharding().SlotExpression(Split(description, '\t').at(1));
+}
+
+class RoutingBuilder : public Builder {
+ public:
+  using SinkMaker = std::function<std::unique_ptr<RoutedSink>(const Schema&, Session&)>;
+
+  RoutingBuilder(const BuildContext& context, const SinkMaker& make_sink)
+      : schema_(context.plan), session_(context.engine, context.plan) {
+    MakeDirectories(context.work_dir);
+    const RouterContext routing{schema_, session_, Budget(context.share),
+                                SlotExpressionFor(schema_, session_), context.work_dir};
+    router_ = NewEngineRouter(routing);
+    sink_ = make_sink(schema_, session_);
+  }
+
+  void Append(const types::Block& block) override {
+    if (block.rows == 0) return;
+    try {
+      if (router_->Add(block)) return;
+      EndRound(false);
+      PARTLOAD_CHECK(router_->Add(block));
+    } catch (const Error& error) {
+      throw RowError(error, schema_.layout().local);
+    }
+  }
+
+  RowCounts Finish() override {
+    try {
+      EndRound(true);
+    } catch (const Error& error) {
+      throw RowError(error, schema_.layout().local);
+    }
+    return sink_->Counts();
+  }
+
+ private:
+  void EndRound(bool last) {
+    router_->Drain(*sink_);
+    sink_->EndRound(last);
+  }
+
+  const Schema schema_;
+  Session session_;
+  std::unique_ptr<RoutedSink> sink_;
+  std::unique_ptr<Router> router_;
+};
+
+}  // namespace
+
+engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& /*share*/,
+                                       const std::string& path) {
+  engine::EngineOptions options{
+      .path = path, .time_zone = plan.layout.time_zone, .config = kEngineConfig};
+  if (plan.method == Method::kParts) {
+    options.config += PartConfig(plan.layout, Definition::Parse(plan.layout.local.create_query),
+                                 AbsolutePath(path));
+  }
+  return options;
+}
+
+std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
+  return std::make_unique<RoutingBuilder>(context, [&](const Schema& schema, Session& session) {
+    const WriterContext writing{context.plan, schema.local(), Budget(context.share),
+                                context.work_dir};
+    return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
+                                           context.plan.build.clickhouse_local.empty()
+                                               ? NewEmbeddedWriter(writing, session)
+                                               : NewExternalWriter(writing),
+                                           std::move(context.sink));
+  });
+}
+
+std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context,
+                                           std::unique_ptr<RoutedSink> sink) {
+  return std::make_unique<RoutingBuilder>(context,
+                                          [&](const Schema&, Session&) { return std::move(sink); });
+}
+
+}  // namespace partload::build

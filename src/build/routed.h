@@ -1,0 +1,42 @@
+// Between routing and whatever stores the routed rows.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/manifest.h"
+#include "types/block.h"
+
+namespace partload::build {
+
+using ByteSink = std::function<void(std::string_view)>;
+
+// Rows for one shard's local table. Those that share a partition and a sorting key are in input
+// order, within one call and from one call to the next.
+struct RoutedRows {
+  int shard = 1;
+  uint64_t rows = 0;
+  std::vector<types::Field> fields;  // The local table's other columns take their defaults.
+  // Gives the rows as Native blocks, in pieces that may end anywhere. Call it at most once.
+  std::function<void(const ByteSink&)> produce;
+  // If set, a query in the builder's session that gives the same rows, in small blocks. Otherwise
+  // each block is worth a part.
+  std::string select;
+
+  std::string ColumnList() const;  // `a`, `b`
+};
+
+class RoutedSink {
+ public:
+  virtual ~RoutedSink() = default;
+  virtual void Take(const RoutedRows& rows) = 0;
+  // All the rows that were held have been taken, and `last` tells whether the batch is over.
+  virtual void EndRound(bool last) = 0;
+  // `staged` and `collapsed`, so far.
+  virtual RowCounts Counts() const = 0;
+};
+
+}  // namespace partload::build

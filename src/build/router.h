@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "build/budget.h"
+#include "build/routed.h"
+#include "build/schema.h"
+#include "build/session.h"
+#include "types/block.h"
+
+namespace partload::build {
+
+struct RouterContext {
+  const Schema& schema;
+  Session& session;
+  Budget budget;
+  std::string slot;  // SQL for a row's slot, over the target's columns.
+  std::string work_dir;
+};
+
+// Holds rows in memory, and gives them out by shard.
+class Router {
+ public:
+  virtual ~Router() = default;
+  // Returns false, and takes nothing, if it must be drained first. It never does when it is empty.
+  virtual bool Add(const types::Block& block) = 0;
+  // Gives every row that it holds to `sink`.
+  virtual void Drain(RoutedSink& sink) = 0;
+};
+
+}  // namespace partload::build

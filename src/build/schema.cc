@@ -1,0 +1,181 @@
+#include "build/schema.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/quote.h"
+#include "base/text.h"
+
+namespace partload::build {
+namespace {
+
+bool IsStored(const ColumnDef& column) {
+  return column.default_kind != "ALIAS" && column.default_kind != "EPHEMERAL";
+}
+
+Names FieldNames(const std::vector<types::Field>& fields) {
+  Names names;
+  for (const types::Field& field : fields) names.insert(field.name);
+  return names;
+}
+
+Names MaskedNames(const std::vector<types::Field>& fields, const Table& table) {
+  Names names;
+  for (const types::Field& field : fields) {
+    if (field.name.starts_with(types::kDefaultMaskPrefix) && !FindColumn(table, field.name)) {
+      names.insert(field.name.substr(types::kDefaultMaskPrefix.size()));
+    }
+  }
+  return names;
+}
+
+bool NeedsServer(std::string_view expression, const Table& table, const Names& server_only) {
+  return !ServerOnlyIn(expression).empty() ||
+         std::ranges::any_of(ColumnsIn(expression, table),
+                             [&](const std::string& name) { return server_only.contains(name); });
+}
+
+Error NeedsServerError(const ColumnDef& column, std::string_view when) {
+  return {ErrorKind::kCheck,
+          fmt::format("only the server can evaluate the default of column {}, {}, and {}",
+                      column.name, column.default_expression, when),
+          "give the column a value in every row of the input"};
+}
+
+}  // namespace
+
+Schema::Schema(const Plan& plan)
+    : plan_(plan),
+      one_table_(plan.layout.target.engine == plan.layout.local.engine),
+      target_(Definition::Parse(plan.layout.target.create_query)),
+      local_(Definition::Parse(plan.layout.local.create_query)),
+      sharding_(plan.layout) {}
+
+std::string Schema::GivenName(const std::string& field) { return "__given_" + field; }
+
+Names Schema::ServerOnlyColumns(const Table& table, const Names& given) const {
+  Names names;
+  for (bool grew = plan_.method == Method::kInsert; grew;) {
+    grew = false;
+    for (const ColumnDef& column : table.columns) {
+      if (given.contains(column.name) || !NeedsServer(column.default_expression, table, names)) {
+        continue;
+      }
+      grew |= names.insert(column.name).second;
+    }
+  }
+  return names;
+}
+
+std::string Schema::Elements(const Table& table, const Definition& definition, const Names& given,
+                             const Names& masked) const {
+  const Names server_only = ServerOnlyColumns(table, given);
+  std::vector<std::string> elements;
+  for (const ColumnDef& column : table.columns) {
+    if (server_only.contains(column.name)) continue;
+    const std::string name = SqlName(column.name);
+    std::string value = given.contains(column.name) ? "" : column.default_expression;
+    if (masked.contains(column.name)) {
+      if (NeedsServer(column.default_expression, table, server_only)) {
+        throw NeedsServerError(column, "some rows may lack a value");
+      }
+      const std::string mask = SqlName(std::string(types::kDefaultMaskPrefix) + column.name);
+      const std::string raw = SqlName(GivenName(column.name));
+      elements.push_back(fmt::format("{} UInt8, {} {}", mask, raw, column.type));
+      value = fmt::format("if({}, CAST({}, {}), {})", mask, column.default_expression,
+                          SqlString(column.type), raw);
+    }
+    // Every kind but ALIAS becomes a plain column, so that its value can be passed on.
+    const char* kind = column.default_kind == "ALIAS" ? " ALIAS " : " DEFAULT ";
+    elements.push_back(
+        fmt::format("{} {}{}{}", name, column.type, value.empty() ? "" : kind, value));
+  }
+  for (const Constraint& constraint : definition.constraints) {
+    if (NeedsServer(constraint.expression, table, server_only)) continue;
+    elements.push_back(
+        fmt::format("CONSTRAINT {} CHECK {}", SqlName(constraint.name), constraint.expression));
+  }
+  return Join(elements, ", ");
+}
+
+std::string Schema::TargetElements(const std::vector<types::Field>& fields) const {
+  const Table& target = layout().target;
+  return Elements(target, target_, FieldNames(fields), MaskedNames(fields, target));
+}
+
+std::vector<types::Field> Schema::Sent(const std::vector<types::Field>& fields) const {
+  const Names server_only = ServerOnlyColumns(layout().target, FieldNames(fields));
+  const auto allowed = layout().settings.find("insert_allow_materialized_columns");
+  const bool with_materialized =
+      one_table_ || (allowed != layout().settings.end() && allowed->second != "0");
+  std::vector<types::Field> sent;
+  for (const ColumnDef& column : layout().target.columns) {
+    if (column.default_kind == "ALIAS" || (column.default_kind == "EPHEMERAL" && !one_table_) ||
+        (column.default_kind == "MATERIALIZED" && !with_materialized)) {
+      continue;
+    }
+    const ColumnDef* local = FindColumn(layout().local, column.name);
+    if (local == nullptr || (!local->insertable() && !(with_materialized && IsStored(*local)))) {
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("{} has the column {}, which {} {}, so it takes no INSERT",
+                              layout().target.name, column.name, layout().local.name,
+                              local == nullptr ? "lacks" : "computes itself"),
+                  "give the Distributed table the local table's columns");
+    }
+    if (!server_only.contains(column.name)) {
+      sent.push_back({column.name, local->type});
+    } else if (*local != column) {
+      throw NeedsServerError(column, "the local table has another");
+    }
+  }
+  return sent;
+}
+
+std::string Schema::LocalElements(const std::vector<types::Field>& sent) const {
+  return Elements(layout().local, local_, FieldNames(sent), {});
+}
+
+std::vector<types::Field> Schema::Output(const std::vector<types::Field>& sent) const {
+  const Names sent_names = FieldNames(sent);
+  std::vector<types::Field> output;
+  for (const ColumnDef& column : layout().local.columns) {
+    if (plan_.method == Method::kParts ? IsStored(column)
+                                       : column.insertable() && sent_names.contains(column.name)) {
+      output.push_back({column.name, column.type});
+    }
+  }
+  return output;
+}
+
+bool Schema::KeepsOrderOfPartitions() const {
+  // A view sees the rows in the order that they are sent.
+  if (plan_.method == Method::kInsert) return true;
+  // In a partition key, % has an older meaning, which can put two remainders in one partition.
+  const std::string& key = local_.partition_key;
+  return key.empty() || (local_.collapses() && (Contains(key, "%") || Contains(key, "modulo")));
+}
+
+std::string Schema::PartitionExpression() const {
+  if (KeepsOrderOfPartitions()) return "toUInt64(0)";
+  return fmt::format("CAST(ifNull(cityHash64({}), 0), 'UInt64')", local_.partition_key);
+}
+
+bool Schema::PassesThrough(const std::vector<types::Field>& fields) const {
+  const Table& target = layout().target;
+  if (plan_.method != Method::kParts || !MaskedNames(fields, target).empty()) return false;
+  const Names given = FieldNames(fields);
+  if (!one_table_) {
+    if (target.columns != layout().local.columns) return false;
+    if (!target_.constraints.empty() && target_.constraints != local_.constraints) return false;
+    // The Distributed table does not send these, so the shard's defaults do not see them.
+    for (const ColumnDef& column : target.columns) {
+      if (!IsStored(column) && given.contains(column.name)) return false;
+    }
+  }
+  return std::ranges::includes(given, ColumnsIn(sharding_.key(), target)) &&
+         std::ranges::includes(given, ColumnsIn(PartitionExpression(), target));
+}
+
+}  // namespace partload::build
