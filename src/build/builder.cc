@@ -22,6 +22,8 @@ constexpr char kEngineConfig[] =
     "<max_table_size_to_drop>0</max_table_size_to_drop>"
     "<fsync_metadata>0</fsync_metadata>";
 
+constexpr uint64_t kMostPartitionsInBlock = 1000;
+
 std::string SlotExpressionFor(const Schema& schema, Session& session) {
   const std::string& key = schema.sharding().key();
   if (key.empty()) return schema.sharding().SlotExpression("");
@@ -39,11 +41,15 @@ class RoutingBuilder : public Builder {
  public:
   using SinkMaker = std::function<std::unique_ptr<RoutedSink>(const Schema&, Session&)>;
 
-  RoutingBuilder(const BuildContext& context, const SinkMaker& make_sink)
+  RoutingBuilder(const BuildContext& context, uint64_t most_partitions, const SinkMaker& make_sink)
       : schema_(context.plan), session_(context.engine, context.plan) {
     MakeDirectories(context.work_dir);
-    const RouterContext routing{schema_, session_, Budget(context.share),
-                                SlotExpressionFor(schema_, session_), context.work_dir};
+    const RouterContext routing{schema_,
+                                session_,
+                                Budget(context.share),
+                                SlotExpressionFor(schema_, session_),
+                                most_partitions,
+                                context.work_dir};
     router_ = NewEngineRouter(routing);
     sink_ = make_sink(schema_, session_);
   }
@@ -94,20 +100,21 @@ engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& /*share*/,
 }
 
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
-  return std::make_unique<RoutingBuilder>(context, [&](const Schema& schema, Session& session) {
-    const WriterContext writing{context.plan, schema.local(), Budget(context.share),
-                                context.work_dir};
-    return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
-                                           context.plan.build.clickhouse_local.empty()
-                                               ? NewEmbeddedWriter(writing, session)
-                                               : NewExternalWriter(writing),
-                                           std::move(context.sink));
-  });
+  return std::make_unique<RoutingBuilder>(
+      context, kMostPartitionsInBlock, [&](const Schema& schema, Session& session) {
+        const WriterContext writing{context.plan, schema.local(), Budget(context.share),
+                                    context.work_dir};
+        return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
+                                               context.plan.build.clickhouse_local.empty()
+                                                   ? NewEmbeddedWriter(writing, session)
+                                                   : NewExternalWriter(writing),
+                                               std::move(context.sink));
+      });
 }
 
-std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context,
+std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,
                                            std::unique_ptr<RoutedSink> sink) {
-  return std::make_unique<RoutingBuilder>(context,
+  return std::make_unique<RoutingBuilder>(context, most_partitions,
                                           [&](const Schema&, Session&) { return std::move(sink); });
 }
 

@@ -47,8 +47,9 @@ class Builder : public types::BlockSink {
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
 
 // For Method::kInsert: the same defaults, constraints and routing, but the rows go to `sink`, in
-// input order within each shard. BuildContext::sink is not used.
-std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context,
+// input order within each shard unless they span more than `most_partitions`. BuildContext::sink is
+// not used.
+std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,
                                            std::unique_ptr<RoutedSink> sink);
 
 }  // namespace partload::build

@@ -8,8 +8,8 @@
 #include "base/sql_lexer.h"
 #include "base/text.h"
 #include "build/external_writer.h"
-#include "build/release.h"
 #include "build/schema.h"
+#include "plan/release.h"
 
 namespace partload::build {
 namespace {

@@ -18,6 +18,7 @@ struct PartitionRange {
   uint64_t slot = 0;
   uint64_t first = 0;
   uint64_t last = 0;
+  uint64_t partitions = 0;
   uint64_t rows = 0;
 };
 
@@ -75,8 +76,7 @@ class EngineRouter : public Router {
           "SELECT {} FROM {} WHERE __slot = {} AND __partition BETWEEN {} AND {}",
           rows.ColumnList(), session_.Name("store"), range.slot, range.first, range.last);
       rows.produce = [&](const ByteSink& consume) {
-        session_.connection().Stream(rows.select, "Native",
-                                     [&](std::string_view bytes, uint64_t) { consume(bytes); });
+        session_.connection().Stream(rows.select, "Native", consume);
       };
       sink.Take(rows);
     }
@@ -111,7 +111,7 @@ class EngineRouter : public Router {
     session_.Define(
         fmt::format("CREATE TABLE {} (__slot UInt64, __partition UInt64 DEFAULT {}, {}) "
                     "ENGINE = Memory",
-                    store, schema_.PartitionExpression(), schema_.LocalElements(sent)));
+                    store, schema_.PartitionExpression(sent), schema_.LocalElements(sent)));
     sent_ = sent;
   }
 
@@ -182,7 +182,8 @@ class EngineRouter : public Router {
 
   // Splits each shard's rows between partitions, into ranges that fit a block if they can.
   std::vector<PartitionRange> Ranges() {
-    const uint64_t most_rows = context_.budget.block_bytes / (held_bytes_ / rows_ + 1);
+    const uint64_t most_rows =
+        schema_.KeepsInputOrder() ? rows_ : context_.budget.block_bytes / (held_bytes_ / rows_ + 1);
     std::vector<PartitionRange> ranges;
     for (const std::string& line : session_.Lines(
              fmt::format("SELECT __slot, __partition, count() FROM {} GROUP BY 1, 2 ORDER BY 1, 2",
@@ -191,11 +192,13 @@ class EngineRouter : public Router {
       const uint64_t slot = ParseUnsigned(numbers.at(0)).value();
       const uint64_t partition = ParseUnsigned(numbers.at(1)).value();
       const uint64_t rows = ParseUnsigned(numbers.at(2)).value();
-      if (ranges.empty() || ranges.back().slot != slot || ranges.back().rows + rows > most_rows) {
+      if (ranges.empty() || ranges.back().slot != slot || ranges.back().rows + rows > most_rows ||
+          ranges.back().partitions == context_.most_partitions) {
         ranges.push_back({.slot = slot, .first = partition});
       }
       ranges.back().last = partition;
       ranges.back().rows += rows;
+      ++ranges.back().partitions;
     }
     return ranges;
   }

@@ -64,7 +64,7 @@ class ExternalWriter : public PartWriter {
     const TempDir run(context_.work_dir, "local-");
     const std::string input = run.path() + "/rows.native";
     const File file = File::Create(input);
-    rows.produce([&](std::string_view bytes) { file.Write(bytes); });
+    rows.produce([&](std::string_view bytes, uint64_t) { file.Write(bytes); });
     std::vector<std::string> structure;
     for (const types::Field& field : rows.fields) {
       structure.push_back(fmt::format("{} {}", SqlName(field.name), field.type));

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/quote.h"
-#include "build/release.h"
+#include "plan/release.h"
 
 namespace partload::build {
 namespace {

@@ -12,7 +12,9 @@
 
 namespace partload::build {
 
-using ByteSink = std::function<void(std::string_view)>;
+// Takes a piece of a Native stream. A piece that ends a block has the number of rows since the last
+// such piece; any other has 0.
+using ByteSink = std::function<void(std::string_view bytes, uint64_t rows)>;
 
 // Rows for one shard's local table. Those that share a partition and a sorting key are in input
 // order, within one call and from one call to the next.
@@ -20,7 +22,7 @@ struct RoutedRows {
   int shard = 1;
   uint64_t rows = 0;
   std::vector<types::Field> fields;  // The local table's other columns take their defaults.
-  // Gives the rows as Native blocks, in pieces that may end anywhere. Call it at most once.
+  // Gives the rows as Native blocks. Call it at most once.
   std::function<void(const ByteSink&)> produce;
   // If set, a query in the builder's session that gives the same rows, in small blocks. Otherwise
   // each block is worth a part.

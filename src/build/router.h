@@ -14,7 +14,8 @@ struct RouterContext {
   const Schema& schema;
   Session& session;
   Budget budget;
-  std::string slot;  // SQL for a row's slot, over the target's columns.
+  std::string slot;          // SQL for a row's slot, over the target's columns.
+  uint64_t most_partitions;  // In one RoutedRows.
   std::string work_dir;
 };
 

@@ -149,17 +149,16 @@ std::vector<types::Field> Schema::Output(const std::vector<types::Field>& sent) 
   return output;
 }
 
-bool Schema::KeepsOrderOfPartitions() const {
-  // A view sees the rows in the order that they are sent.
-  if (plan_.method == Method::kInsert) return true;
-  // In a partition key, % has an older meaning, which can put two remainders in one partition.
+std::string Schema::PartitionExpression(const std::vector<types::Field>& sent) const {
   const std::string& key = local_.partition_key;
-  return key.empty() || (local_.collapses() && (Contains(key, "%") || Contains(key, "modulo")));
-}
-
-std::string Schema::PartitionExpression() const {
-  if (KeepsOrderOfPartitions()) return "toUInt64(0)";
-  return fmt::format("CAST(ifNull(cityHash64({}), 0), 'UInt64')", local_.partition_key);
+  // In a partition key, % has an older meaning, which can put two remainders in one partition.
+  // Their rows would lose their order.
+  const bool remainders = local_.collapses() && (Contains(key, "%") || Contains(key, "modulo"));
+  if (key.empty() || remainders ||
+      NeedsServer(key, layout().local, ServerOnlyColumns(layout().local, FieldNames(sent)))) {
+    return "toUInt64(0)";
+  }
+  return fmt::format("CAST(ifNull(cityHash64({}), 0), 'UInt64')", key);
 }
 
 bool Schema::PassesThrough(const std::vector<types::Field>& fields) const {
@@ -175,7 +174,7 @@ bool Schema::PassesThrough(const std::vector<types::Field>& fields) const {
     }
   }
   return std::ranges::includes(given, ColumnsIn(sharding_.key(), target)) &&
-         std::ranges::includes(given, ColumnsIn(PartitionExpression(), target));
+         std::ranges::includes(given, ColumnsIn(PartitionExpression(fields), target));
 }
 
 }  // namespace partload::build

@@ -38,8 +38,10 @@ class Schema {
   std::vector<types::Field> Output(const std::vector<types::Field>& sent) const;
 
   // SQL over the local table's columns, a UInt64 that is equal within a partition. It is constant
-  // where the order between partitions must be kept.
-  std::string PartitionExpression() const;
+  // where partitions cannot be told apart for certain.
+  std::string PartitionExpression(const std::vector<types::Field>& sent) const;
+  // Whether the order between partitions matters too, as it can to a materialized view.
+  bool KeepsInputOrder() const { return plan_.method == Method::kInsert; }
 
   // Whether rows with these fields can go into the local table as they are, and their shard and
   // partition follow from the fields alone.
@@ -50,7 +52,6 @@ class Schema {
   Names ServerOnlyColumns(const Table& table, const Names& given) const;
   std::string Elements(const Table& table, const Definition& definition, const Names& given,
                        const Names& masked) const;
-  bool KeepsOrderOfPartitions() const;
 
   const Plan& plan_;
   const bool one_table_;  // Whether the target is the local table.

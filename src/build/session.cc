@@ -7,7 +7,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "build/release.h"
+#include "plan/release.h"
 
 namespace partload::build {
 namespace {

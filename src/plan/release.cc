@@ -1,10 +1,10 @@
-#include "build/release.h"
+#include "plan/release.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace partload::build {
+namespace partload {
 
 Release Release::Of(std::string_view version) {
   const std::vector<std::string> numbers = Split(version, '.');
@@ -23,4 +23,4 @@ Release OldestRelease(const Layout& layout) {
   return oldest;
 }
 
-}  // namespace partload::build
+}  // namespace partload

@@ -5,7 +5,7 @@
 
 #include "plan/table.h"
 
-namespace partload::build {
+namespace partload {
 
 // A ClickHouse release, such as 24.8.
 struct Release {
@@ -20,4 +20,4 @@ struct Release {
 // Among the server that was asked and every replica whose version is known.
 Release OldestRelease(const Layout& layout);
 
-}  // namespace partload::build
+}  // namespace partload
