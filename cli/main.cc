@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/parser.h"
+#include "remote/helper.h"
 
 namespace partload::cli {
 namespace {
@@ -52,6 +53,10 @@ int Dispatch(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
+    if (partload::remote::StartedAsHelper()) {
+      fmt::print("{}", partload::remote::RunHelper(argv[argc - 1]));
+      return 0;
+    }
     return partload::cli::Dispatch({argv + 1, argv + argc});
   } catch (...) {
     const partload::Error error = partload::CurrentError();

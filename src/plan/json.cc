@@ -44,7 +44,7 @@ PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
 PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, ssh_options,
-                ssh_hosts, path_map, bytes_per_second)
+                ssh_hosts, path_map, bytes_per_second, keep_free_bytes)
 
 PARTLOAD_FIELDS(Patience, retries, timeout)
 PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)

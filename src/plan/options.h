@@ -56,6 +56,7 @@ struct ShipOptions {
   std::map<std::string, std::string> ssh_hosts;  // Node name to ssh alias.
   std::map<std::string, std::string> path_map;   // The server's path prefix to its host's.
   uint64_t bytes_per_second = 0;                 // For the whole job; 0 means no limit.
+  int64_t keep_free_bytes = -1;                  // The floor of a server's disk; -1: the default.
 };
 
 // How long to keep trying.

@@ -52,6 +52,9 @@ class Detached {
   const std::string& path() const { return path_; }
 
  private:
+  // Runs `script` in the folder, stopping at its first failure, and returns its output.
+  std::string RunInside(const std::string& action, Call call);
+
   Node& node_;
   std::string path_;
 };

@@ -1,8 +1,10 @@
 // Commands and files on the machine that holds a replica's data.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/process.h"
@@ -10,6 +12,19 @@
 #include "plan/table.h"
 
 namespace partload::remote {
+
+// Gives the next piece of a stream, valid until the next call; an empty piece at the end.
+using Feed = std::function<std::string_view()>;
+using Drain = std::function<void(std::string_view)>;
+
+struct Call {
+  std::string script;
+  Feed feed;    // Its standard input. With one, the script travels as an argument: keep it short.
+  Drain drain;  // Takes its standard output, in place of RunResult::out.
+  Duration extra_silence{0};  // Beyond the usual time-out, for work that prints nothing.
+};
+
+class SshNode;
 
 // This machine, or another through the system's OpenSSH. Any thread may call it.
 class Node {
@@ -20,7 +35,14 @@ class Node {
   // and output. A cut or silent connection throws kTemporary; the script may have run, or may
   // still. A refused login or host key throws kCheck, with ssh's own message and a command that
   // reproduces it.
-  virtual RunResult Run(const std::string& script) = 0;
+  RunResult Run(const std::string& script) { return Exchange({.script = script}); }
+  // The same, with streams.
+  virtual RunResult Exchange(const Call& call) = 0;
+
+  // Whether its files are this process's own to open.
+  virtual bool local() const = 0;
+  // For messages.
+  virtual std::string name() const = 0;
 
   // Where a path that the server names is on this node, after --path-map.
   virtual std::string HostPath(const std::string& server_path) const = 0;
@@ -35,10 +57,14 @@ class Nodes {
 
   // This machine if `replica.local`.
   Node& For(const Replica& replica);
+  SshNode& OverSsh(const Replica& replica);
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// `path` with the longest key of `path_map` that is a folder above it replaced by its value.
+std::string MapPath(const std::map<std::string, std::string>& path_map, const std::string& path);
 
 }  // namespace partload::remote

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,5 +48,8 @@ class Shipper {
 using ServerSees = std::function<std::optional<bool>(const Replica&, const std::string& name)>;
 std::vector<Check> CheckDestinations(Plan& plan, remote::Nodes& nodes, uint64_t expected_bytes,
                                      const ServerSees& server_sees);
+
+// "tar", "scp" or "rsync": how parts reach a replica that is not local.
+std::string SshCopyMethod(const ShipOptions& options);
 
 }  // namespace partload::ship

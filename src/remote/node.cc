@@ -1,0 +1,117 @@
+#include "remote/node.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/quote.h"
+#include "remote/pump.h"
+#include "remote/ssh_node.h"
+
+namespace partload::remote {
+namespace {
+
+class LocalNode final : public Node {
+ public:
+  LocalNode(const ShipOptions& options, Duration timeout) : options_(options), timeout_(timeout) {}
+
+  RunResult Exchange(const Call& call) override {
+    PumpOptions options = {.argv = {"sh", "-c", call.script},
+                           .env = {{"LC_ALL", "C"}},
+                           .feed = call.feed,
+                           .drain = call.drain,
+                           .silence = timeout_ + call.extra_silence};
+    if (!call.feed) {
+      options.argv = {"sh"};
+      options.feed = FeedOf("{\n" + call.script + "\n} </dev/null\n");
+    }
+    std::optional<RunResult> result = Pump(options);
+    if (result) return std::move(*result);
+    throw Error(ErrorKind::kTemporary,
+                "a command on this machine was silent for " + FormatDuration(options.silence));
+  }
+
+  bool local() const override { return true; }
+  std::string name() const override { return "this machine"; }
+  std::string HostPath(const std::string& server_path) const override {
+    return MapPath(options_.path_map, server_path);
+  }
+
+ private:
+  const ShipOptions& options_;
+  const Duration timeout_;
+};
+
+template <typename Value>
+Value ValueOr(const std::map<std::string, Value>& map, const std::string& key, Value fallback) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::move(fallback) : found->second;
+}
+
+std::vector<std::string> SshFlags(const ShipOptions& options, const std::string& host) {
+  SshLogin login = ValueOr(options.ssh_by_host, host, {});
+  if (login.user.empty()) login.user = options.ssh.user;
+  if (login.port == 0) login.port = options.ssh.port;
+  std::vector<std::string> flags;
+  const auto add = [&](const char* flag, const std::string& value) {
+    if (!value.empty()) flags.insert(flags.end(), {flag, value});
+  };
+  add("-l", login.user);
+  add("-p", login.port == 0 ? "" : std::to_string(login.port));
+  add("-i", options.ssh_identity);
+  for (const std::string& option : options.ssh_options) add("-o", option);
+  return flags;
+}
+
+std::string WithoutFinalSlashes(std::string path) {
+  path.erase(path.find_last_not_of('/') + 1);
+  return path;
+}
+
+}  // namespace
+
+struct Nodes::State {
+  const ShipOptions options;
+  const Patience patience;
+  const Secrets secrets;
+  LocalNode local{options, patience.timeout};
+  std::mutex mutex;
+  // By host and flags, so that servers on one host share its connection.
+  std::map<std::string, std::unique_ptr<SshNode>> remote;
+};
+
+Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
+    : state_(new State{std::move(options), patience, std::move(secrets)}) {}
+
+Nodes::~Nodes() = default;
+
+Node& Nodes::For(const Replica& replica) {
+  if (replica.local) return state_->local;
+  return OverSsh(replica);
+}
+
+SshNode& Nodes::OverSsh(const Replica& replica) {
+  const auto& passwords = state_->secrets.ssh_passwords;
+  const SshTarget target = {
+      .host = ValueOr(state_->options.ssh_hosts, replica.host, replica.host),
+      .flags = SshFlags(state_->options, replica.host),
+      .password = ValueOr(passwords, replica.host, ValueOr(passwords, "", {})),
+      .timeout = state_->patience.timeout};
+  const std::lock_guard lock(state_->mutex);
+  std::unique_ptr<SshNode>& node = state_->remote[target.CommandToTry("")];
+  if (!node) node = std::make_unique<SshNode>(target, state_->options);
+  return *node;
+}
+
+std::string MapPath(const std::map<std::string, std::string>& path_map, const std::string& path) {
+  std::string mapped = path;
+  size_t longest = 0;
+  for (const auto& [from, to] : path_map) {
+    const std::string prefix = WithoutFinalSlashes(from);
+    if (prefix.size() < longest || !(path + "/").starts_with(prefix + "/")) continue;
+    longest = prefix.size();
+    mapped = WithoutFinalSlashes(to) + path.substr(prefix.size());
+  }
+  return mapped;
+}
+
+}  // namespace partload::remote

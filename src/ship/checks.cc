@@ -1,0 +1,269 @@
+// The prechecks of shipping.
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "remote/ssh_node.h"
+#include "ship/delivery.h"
+#include "ship/ship.h"
+
+namespace partload::ship {
+namespace {
+
+constexpr const char* kPathMapFix =
+    "for a server in a container, give --path-map SERVER_PATH=HOST_PATH; or use --method insert";
+
+// What was found out about one replica.
+struct Survey {
+  Replica* replica;
+  bool destination;
+  uint64_t expected_bytes;
+  std::optional<Check> failure;
+  std::string disk;  // Equal for replicas that share a file system.
+  remote::Detached::Space space;
+};
+
+Check Failure(std::string id, std::string message, std::string fix) {
+  return {std::move(id), Check::Level::kFail, std::move(message), std::move(fix)};
+}
+
+// Prints one word for the outcome, then its details. Needs $folder, $tools and $probe.
+constexpr std::string_view kSurveyScript = R"sh(
+missing=
+for tool in $tools; do command -v $tool >/dev/null || missing="$missing $tool"; done
+has_copy_server || missing="$missing sftp-server"
+if [ -n "$missing" ]; then echo tools $missing; exit; fi
+if ! said=$(stat -L -c %U "$folder/." 2>&1); then echo folder "${said##*: }"; exit; fi
+if [ "$(id -u)" != 0 ] && [ ! -O "$folder" ]; then echo owner "$said"; exit; fi
+if ! said=$(mkdir "$folder/$probe" 2>&1); then echo write "${said##*: }"; exit; fi
+echo ok $(stat -f -c '%a %b %S %i' "$folder")
+)sh";
+
+class Surveyor {
+ public:
+  Surveyor(const Plan& plan, remote::Nodes& nodes, const ServerSees& server_sees)
+      : plan_(plan), nodes_(nodes), server_sees_(server_sees) {}
+
+  void Examine(Survey& survey) {
+    const std::string& method = plan_.ship.copy_method;
+    survey.replica->local = method == "auto" || method == "local";
+    if (survey.replica->local) {
+      survey.failure = ExamineLocally(survey, /*need_proof=*/method == "auto");
+      if (!survey.failure || (method == "local" && survey.destination)) return;
+      survey.replica->local = false;
+      survey.failure.reset();
+    }
+    if (survey.destination) survey.failure = ExamineOverSsh(survey);
+  }
+
+ private:
+  std::string ProbeName() const {
+    const std::string job = plan_.job_id.empty() ? "probe" : plan_.job_id;
+    return fmt::format("{}-probe{}", StagedName{job}.ToString(), RandomHex(12));
+  }
+
+  // Asks whether the server lists the directory `probe`, and removes it.
+  std::optional<bool> Prove(const Replica& replica, remote::Detached& detached,
+                            const std::string& probe) {
+    std::optional<bool> seen;
+    try {
+      const std::lock_guard lock(mutex_);
+      seen = server_sees_(replica, probe);
+    } catch (...) {
+      detached.Remove({probe});
+      throw;
+    }
+    Retry({.retries = plan_.patience.retries}, "", {}, [&] { detached.Remove({probe}); });
+    return seen;
+  }
+
+  std::optional<Check> ExamineLocally(Survey& survey, bool need_proof) {
+    const Replica& replica = *survey.replica;
+    remote::Detached detached(nodes_.For(replica), replica.data_path);
+    const std::string& path = detached.path();
+    const std::string fix = "run as root or as the server's user, or use --copy-method tar";
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      const bool denied = errno == EACCES;
+      return Failure("write-access", SystemError("cannot reach " + path).message(),
+                     denied ? fix : std::string("use --copy-method tar; or, ") + kPathMapFix);
+    }
+    if (geteuid() != 0 && geteuid() != status.st_uid) {
+      return Failure("write-access", path + " belongs to another user", fix);
+    }
+    const std::string probe = ProbeName();
+    if (mkdir((path + "/" + probe).c_str(), 0755) != 0) {
+      const Error error = SystemError("cannot write in " + path);
+      if (error.kind() != ErrorKind::kTemporary)
+        return Failure("write-access", error.message(), fix);
+      return Failure("disk-space", error.message(), "free space on " + replica.host);
+    }
+    if (!Prove(replica, detached, probe).value_or(!need_proof)) {
+      return Failure("write-access",
+                     fmt::format("{} here is not the folder that {} uses", path, replica.host),
+                     "use --copy-method tar, or correct --path-map");
+    }
+    survey.disk = fmt::format("local {}", status.st_dev);
+    survey.space = detached.DiskSpace();
+    return std::nullopt;
+  }
+
+  std::optional<Check> ExamineOverSsh(Survey& survey) {
+    const Replica& replica = *survey.replica;
+    const std::string method = SshCopyMethod(plan_.ship);
+    for (const std::string& tool : {std::string("ssh"), method}) {
+      if (tool == "tar" || FindProgram(tool)) continue;
+      return Failure("ssh-tools", "this machine lacks " + tool, "install it");
+    }
+    remote::SshNode& node = nodes_.OverSsh(replica);
+    remote::Detached detached(node, replica.data_path);
+    const std::string probe = ProbeName();
+    const std::string script = fmt::format(
+        "folder={} probe={} tools='chmod chown cksum find id mv rm sort stat sync xargs {}'\n"
+        "has_copy_server() {{ {}; }}\nrmdir \"$folder/$probe\" 2>/dev/null{}",
+        ShellWord(detached.path()), probe, method == "scp" ? "" : method,
+        method == "scp" ? node.ScpServerTest() : "true", kSurveyScript);
+    std::string reply;
+    try {
+      // A wrong port should be reported soon.
+      Retry({.retries = std::min(plan_.patience.retries, 2)}, "", {},
+            [&] { reply = Trim(node.Run(script).out); });
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      return Failure("ssh", error.message(), error.hint());
+    }
+    if (!reply.starts_with("ok ")) return Refusal(reply, node.name(), detached.path());
+    if (!Prove(replica, detached, probe).value_or(true)) {
+      return Failure("write-access",
+                     fmt::format("{} on {} is not the folder that the server at {} uses",
+                                 detached.path(), node.name(), replica.endpoint),
+                     "check --ssh-host and --path-map");
+    }
+    const std::vector<std::string> words = Split(reply, ' ');
+    const auto number = [&](size_t i) { return ParseUnsigned(words.at(i)).value(); };
+    survey.space = {number(1) * number(3), number(2) * number(3)};
+    survey.disk = fmt::format("{} {} {}", node.name(), words.at(2), words.at(4));
+    return std::nullopt;
+  }
+
+  static Check Refusal(const std::string& reply, const std::string& host, const std::string& path) {
+    const std::string detail = reply.substr(reply.find(' ') + 1);
+    const std::string login_fix = "log in as the server's user or as root, or add --ssh-sudo";
+    if (reply.starts_with("tools")) {
+      return Failure("ssh-tools", fmt::format("{} lacks {}", host, detail),
+                     "install that, or choose another --copy-method");
+    }
+    if (reply.starts_with("owner")) {
+      return Failure("write-access",
+                     fmt::format("{} on {} belongs to {}, not to the SSH user", path, host, detail),
+                     login_fix);
+    }
+    const std::string message = fmt::format("cannot write in {} on {}: {}", path, host, detail);
+    if (Contains(detail, "No space"))
+      return Failure("disk-space", message, "free space on " + host);
+    return Failure("write-access", message,
+                   Contains(detail, "No such file") ? kPathMapFix : login_fix);
+  }
+
+  const Plan& plan_;
+  remote::Nodes& nodes_;
+  const ServerSees& server_sees_;
+  std::mutex mutex_;
+};
+
+std::vector<Survey> ReplicasToSurvey(Plan& plan, uint64_t expected_bytes) {
+  double total_weight = 0;
+  for (const Shard& shard : plan.layout.shards) total_weight += static_cast<double>(shard.weight);
+  std::vector<Survey> surveys;
+  for (Shard& shard : plan.layout.shards) {
+    const double share = static_cast<double>(shard.weight) / std::max(total_weight, 1.0);
+    for (size_t i = 0; i < shard.replicas.size(); ++i) {
+      Replica& replica = shard.replicas[i];
+      if (!replica.problem.empty() || replica.data_path.empty()) continue;
+      surveys.push_back({&replica, std::ranges::count(shard.destinations, static_cast<int>(i)) > 0,
+                         static_cast<uint64_t>(share * static_cast<double>(expected_bytes))});
+    }
+  }
+  return surveys;
+}
+
+void AddSpaceChecks(const Plan& plan, const std::vector<Survey>& surveys,
+                    std::vector<Check>& checks) {
+  std::map<std::string, uint64_t> needed;
+  for (const Survey& survey : surveys) needed[survey.disk] += survey.expected_bytes;
+  const size_t before = checks.size();
+  std::string tightest;
+  uint64_t least_spare = UINT64_MAX;
+  for (const Survey& survey : surveys) {
+    const auto disk = needed.extract(survey.disk);
+    if (!disk || survey.failure) continue;
+    const uint64_t floor = FloorBytes(plan.ship.keep_free_bytes, survey.space.total_bytes);
+    const std::string& host = survey.replica->host;
+    const std::string message = fmt::format("{} has {} free, needs about {}, and keeps {} free",
+                                            host, FormatSize(survey.space.free_bytes),
+                                            FormatSize(disk.mapped()), FormatSize(floor));
+    if (survey.space.free_bytes < disk.mapped() + floor) {
+      checks.push_back(
+          Failure("disk-space", message,
+                  "free space on " + host + ", load fewer files, or lower --keep-free"));
+    } else if (survey.space.free_bytes - disk.mapped() - floor < least_spare) {
+      least_spare = survey.space.free_bytes - disk.mapped() - floor;
+      tightest = message;
+    }
+  }
+  if (checks.size() == before && !tightest.empty()) {
+    checks.push_back({"disk-space", Check::Level::kOk, tightest});
+  }
+}
+
+// For each kind of failure, the first node's, with the names of the others.
+void AddFailures(const std::vector<Survey>& surveys, std::vector<Check>& checks) {
+  for (const char* id : {"ssh", "ssh-tools", "write-access", "disk-space"}) {
+    std::vector<std::string> others;
+    std::optional<Check> first;
+    for (const Survey& survey : surveys) {
+      if (!survey.failure || survey.failure->id != id) continue;
+      if (first) others.push_back(survey.replica->host);
+      if (!first) first = survey.failure;
+    }
+    if (!others.empty()) first->message += "\nIt also fails for " + Join(others, ", ");
+    if (first) checks.push_back(*first);
+  }
+}
+
+}  // namespace
+
+std::vector<Check> CheckDestinations(Plan& plan, remote::Nodes& nodes, uint64_t expected_bytes,
+                                     const ServerSees& server_sees) {
+  std::vector<Survey> surveys = ReplicasToSurvey(plan, expected_bytes);
+  Surveyor surveyor(plan, nodes, server_sees);
+  InParallel(surveys.size(), [&](size_t i) { surveyor.Examine(surveys[i]); }, 8);
+  std::erase_if(surveys, [](const Survey& survey) { return !survey.destination; });
+
+  std::vector<Check> checks;
+  AddFailures(surveys, checks);
+  if (checks.empty() && !surveys.empty()) {
+    const size_t local = std::ranges::count_if(surveys, [](auto& s) { return s.replica->local; });
+    const std::string method = SshCopyMethod(plan.ship);
+    std::vector<std::string> ways;
+    if (local > 0) ways.push_back("local copy to " + FormatCount(local, "node"));
+    if (local < surveys.size()) {
+      const std::string remote = FormatCount(surveys.size() - local, "node");
+      checks.push_back({"ssh", Check::Level::kOk, "logged in to " + remote});
+      checks.push_back({"ssh-tools", Check::Level::kOk, "found what " + method + " needs"});
+      ways.push_back(fmt::format("{} over SSH to {}", method, remote));
+    }
+    checks.push_back({"write-access", Check::Level::kOk, Join(ways, ", ")});
+  }
+  AddSpaceChecks(plan, surveys, checks);
+  return checks;
+}
+
+}  // namespace partload::ship

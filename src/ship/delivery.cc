@@ -1,0 +1,30 @@
+#include "ship/delivery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace partload::ship {
+
+uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t total_bytes) {
+  if (keep_free_bytes >= 0) return keep_free_bytes;
+  return std::min(total_bytes / kFloorDivisor, kHighestFloorBytes);
+}
+
+Hopeless NoRoom(const Delivery& delivery, remote::Detached::Space space) {
+  return Hopeless(
+      {ErrorKind::kTemporary,
+       fmt::format("no space on {}: it has {} free, the next parts need {}, and {} must stay free",
+                   delivery.host, FormatSize(space.free_bytes), FormatSize(delivery.bytes),
+                   FormatSize(FloorBytes(delivery.keep_free_bytes, space.total_bytes))),
+       fmt::format("free space on {}, or lower --keep-free; then run the same command again",
+                   delivery.host)});
+}
+
+Error Damaged(const Delivery& delivery, const std::string& path) {
+  return {ErrorKind::kTemporary,
+          fmt::format("the checksum of {} on {} differs from what was sent", path, delivery.host),
+          "run the same command again; if it recurs, test that server's disk and memory"};
+}
+
+}  // namespace partload::ship

@@ -1,0 +1,136 @@
+#include "ship/ship.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "ship/delivery.h"
+#include "ship/tar_stream.h"
+
+namespace partload::ship {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class ShipTest : public ::testing::Test {
+ protected:
+  ShipTest() {
+    Shard& shard = plan_.layout.shards.emplace_back();
+    for (const std::string host : {"a", "b"}) {
+      shard.replicas.push_back({.host = host, .data_path = Path(host + "/"), .local = true});
+      MakeDirectories(Path(host + "/detached"));
+    }
+    shard.destinations = {0};
+    plan_.ship.keep_free_bytes = 0;
+  }
+
+  std::string Path(const std::string& name) const { return root_.path() + "/" + name; }
+
+  // Its sizes fall on both sides of tar's blocks and of the bytes that cksum gives a length.
+  Parcel MakeParcel(char fill = 'x') const {
+    const std::string path = Path("built");
+    MakeDirectories(path + "/p.proj");
+    for (const size_t size : {0, 1, 255, 256, 511, 512, 513, 70000, 300000}) {
+      WriteFile(fmt::format("{}/{}.bin", path, size), std::string(size, fill));
+    }
+    WriteFile(path + "/p.proj/" + std::string(200, 'n'), "long");
+    return {{.path = path, .partition_id = "all", .rows = 5}, "partload-j-1-1-1"};
+  }
+
+  std::vector<StagedPart> Ship(const Parcel& parcel) {
+    return Shipper(plan_, nodes_, 0, {}).Ship({parcel});
+  }
+
+  std::vector<Check> Checks(uint64_t bytes, std::optional<bool> seen) {
+    return CheckDestinations(plan_, nodes_, bytes, [&](const Replica& replica, const auto& name) {
+      EXPECT_TRUE(IsDirectory(replica.data_path + "detached/" + name));
+      return seen;
+    });
+  }
+
+  TempDir root_;
+  Plan plan_;
+  remote::Nodes nodes_{{}, {}, {}};
+};
+
+TEST_F(ShipTest, ChecksumsAreThoseOfCksum) {
+  const std::string path = MakeParcel().part.path;
+  const RunResult cksum = RunProgram({"find", path, "-type", "f", "-exec", "cksum", "{}", "+"});
+  EXPECT_THAT(ReadContents(path).CksumLines(path + "/"),
+              ::testing::UnorderedElementsAreArray(Split(Trim(cksum.out), '\n')));
+}
+
+TEST_F(ShipTest, TarUnpacksOurArchive) {
+  const std::string path = MakeParcel().part.path;
+  const Contents contents = ReadContents(path);
+  for (const size_t piece_bytes : {7, 512, 1 << 20}) {
+    TarStream stream({{"copy", path, &contents}}, piece_bytes);
+    std::string archive;
+    for (std::string_view piece; !(piece = stream.Next()).empty();) archive += piece;
+    const TempDir into;
+    const RunResult tar = RunProgram({"tar", "-xmf", "-", "-C", into.path()}, {.input = archive});
+    EXPECT_EQ(tar.err, "");
+    EXPECT_EQ(ReadContents(into.path() + "/copy"), contents);
+  }
+}
+
+TEST_F(ShipTest, TarReadsTheSizeOfAHugeFile) {
+  const std::string header = TarHeader("huge", 9 * kGiB + 1, false);
+  EXPECT_THAT(RunProgram({"tar", "-tvf", "-"}, {.input = header}).out, HasSubstr(" 9663676417 "));
+}
+
+TEST_F(ShipTest, EveryDestinationGetsItsOwnCopy) {
+  plan_.layout.shards[0].destinations = {1, 0};
+  const Parcel parcel = MakeParcel();
+  const Contents contents = ReadContents(parcel.part.path);
+  const std::vector<StagedPart> staged = Ship(parcel);
+  ASSERT_EQ(staged.size(), 2);
+  EXPECT_TRUE(staged[0].replica == 1 && !staged[0].extra && staged[1].extra);
+  EXPECT_FALSE(PathExists(parcel.part.path));
+  for (const std::string host : {"a", "b"}) {
+    EXPECT_THAT(ListDirectory(Path(host + "/detached")), ElementsAre(parcel.name));
+    EXPECT_EQ(ReadContents(Path(host + "/detached/" + parcel.name)), contents);
+    struct stat status{};
+    stat(Path(host + "/detached/" + parcel.name + "/1.bin").c_str(), &status);
+    EXPECT_EQ(status.st_mode & 0777, 0640);
+  }
+}
+
+TEST_F(ShipTest, AStagedPartIsNeverReplaced) {
+  const std::string checksum = Ship(MakeParcel()).at(0).checksum;
+  EXPECT_EQ(Ship(MakeParcel()).at(0).checksum, checksum);
+  EXPECT_THROW(Ship(MakeParcel('y')), Error);
+  EXPECT_EQ(ReadContents(Path("a/detached/partload-j-1-1-1")).Checksum(), checksum);
+}
+
+TEST_F(ShipTest, KeepsTheFloor) {
+  plan_.ship.keep_free_bytes = INT64_MAX / 2;
+  EXPECT_THROW(Ship(MakeParcel()), Hopeless);
+  EXPECT_THAT(ListDirectory(Path("a/detached")), IsEmpty());
+  EXPECT_EQ(FloorBytes(-1, 20 * kMiB), kMiB);
+  EXPECT_EQ(FloorBytes(-1, 1000 * kGiB), 4 * kGiB);
+}
+
+TEST_F(ShipTest, AutoIsLocalOnlyWithProof) {
+  plan_.layout.shards[0].destinations = {};
+  for (const std::optional<bool> seen : {std::optional<bool>(), {false}, {true}}) {
+    Checks(0, seen);
+    EXPECT_EQ(plan_.layout.shards[0].replicas[0].local, seen.value_or(false));
+    EXPECT_THAT(ListDirectory(Path("a/detached")), IsEmpty());
+  }
+}
+
+TEST_F(ShipTest, ChecksRefuseANamesakeAndAFullDisk) {
+  plan_.ship.copy_method = "local";
+  EXPECT_EQ(Checks(0, std::nullopt).back().level, Check::Level::kOk);
+  EXPECT_THAT(Checks(0, false).at(0).message, HasSubstr("is not the folder"));
+  const Check space = Checks(uint64_t{1} << 60, true).back();
+  EXPECT_TRUE(space.id == "disk-space" && space.level == Check::Level::kFail);
+}
+
+}  // namespace
+}  // namespace partload::ship

@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/file.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "remote/ssh_node.h"
+#include "ship/delivery.h"
+#include "ship/pacer.h"
+#include "ship/tar_stream.h"
+
+namespace partload::ship {
+namespace {
+
+// The exit statuses of the scripts below.
+constexpr int kNoRoomStatus = 70;
+constexpr int kDamagedStatus = 71;
+constexpr int kOccupiedStatus = 72;
+
+// Reading and syncing print nothing, so they get the time that a disk this slow would need.
+constexpr uint64_t kSlowestBytesPerMillisecond = 5000;
+
+// Needs $need, $floor, $divisor, $highest and $inbox. Ends inside the inbox.
+constexpr std::string_view kOpenInbox = R"sh(
+space=$(stat -f -c '%a %b %S' .)
+set -- $space
+if [ $floor -lt 0 ]; then floor=$(($2 * $3 / divisor < highest ? $2 * $3 / divisor : highest)); fi
+if [ $(($1 * $3)) -lt $((need + floor)) ]; then echo $(($1 * $3)) $(($2 * $3)); exit 70; fi
+umask 022
+mkdir "$inbox"
+cd "$inbox"
+)sh";
+
+// Needs $inbox and $expected. Several syncs at once share the file system's journal commits. A
+// part stays in the inbox if an earlier try, whose reply was lost, has already delivered it.
+constexpr std::string_view kVerifyAndPublish = R"sh(
+sums() { find . -type f -exec cksum {} + | sort; }
+detached=$PWD
+cd "$inbox"
+chmod -R u=rwX,g=rX,o= .
+if [ "$(id -u)" = 0 ]; then chown -R --reference="$detached" .; fi
+find . -mindepth 1 -print0 | xargs -0 -n 32 -P 8 sync &
+found=$(sums)
+wait $!
+if [ "$found" != "$expected" ]; then printf '%s\n' "$found"; exit 71; fi
+printf '%s\0' * | xargs -0 mv -n -t "$detached" -- || true
+for part in *; do
+  if [ -d "$part" ]; then
+    [ "$(cd "$part" && sums)" = "$(cd "$detached/$part" && sums)" ] || { echo "$part"; exit 72; }
+  fi
+done
+cd "$detached"
+rm -r "$inbox"
+sync .
+)sh";
+
+std::string ScriptStart(const Delivery& delivery) {
+  return fmt::format("set -e\ncd {}\ninbox={}\n", ShellWord(delivery.detached),
+                     ShellWord("./" + delivery.inbox));
+}
+
+std::string OpenInboxScript(const Delivery& delivery) {
+  return fmt::format("{}need={} floor={} divisor={} highest={}{}", ScriptStart(delivery),
+                     delivery.bytes, delivery.keep_free_bytes, kFloorDivisor, kHighestFloorBytes,
+                     kOpenInbox);
+}
+
+void ThrowIfStepFailed(const Delivery& delivery, const std::string& step, const RunResult& result) {
+  if (result.status == 0) return;
+  const std::vector<std::string> words = Split(Trim(result.out), ' ');
+  if (result.status == kNoRoomStatus && words.size() == 2) {
+    throw NoRoom(delivery, {ParseUnsigned(words[0]).value(), ParseUnsigned(words[1]).value()});
+  }
+  // A tool that fails on one file fails on all, and says so for each.
+  std::vector<std::string> lines = Split(Trim(result.err), '\n');
+  lines.resize(std::min<size_t>(lines.size(), 3));
+  const std::string said = Join(lines, "\n");
+  const bool lasting = Contains(said, "Permission denied") || Contains(said, "Read-only") ||
+                       Contains(said, "not found") || Contains(said, "subsystem request failed");
+  throw Error(lasting ? ErrorKind::kOther : ErrorKind::kTemporary,
+              fmt::format("{} failed in {} on {}: {}", step, delivery.detached, delivery.host,
+                          said.empty() ? fmt::format("exit status {}", result.status) : said),
+              lasting ? "mend that, or choose another --copy-method"
+                      : "check that server's disk, then run the same command again");
+}
+
+void SendByTar(const Delivery& delivery, remote::SshNode& node) {
+  Pacer pacer(delivery.bytes_per_second);
+  TarStream stream(delivery.items, pacer.piece_bytes());
+  const remote::Feed feed = [&] {
+    const std::string_view piece = stream.Next();
+    pacer.Pass(piece.size());
+    return piece;
+  };
+  const std::string script = OpenInboxScript(delivery) + "tar -xmBf - -b 256 --no-same-owner";
+  ThrowIfStepFailed(delivery, "tar", node.Exchange({.script = script, .feed = feed}));
+}
+
+// The tool copies a local twin of the inbox, in which links give the parts their staged names.
+void SendByTool(const Delivery& delivery, remote::SshNode& node, const std::string& tool) {
+  ThrowIfStepFailed(delivery, "mkdir", node.Run(OpenInboxScript(delivery)));
+  const TempDir scratch(ParentPath(AbsolutePath(delivery.items[0].source)), "outbox-");
+  const std::string outbox = scratch.path() + "/" + delivery.inbox;
+  MakeDirectories(outbox);
+  for (const Item& item : delivery.items) {
+    if (symlink(AbsolutePath(item.source).c_str(), (outbox + "/" + item.name).c_str()) != 0) {
+      throw SystemError("cannot make a link in " + outbox);
+    }
+  }
+  const uint64_t rate = delivery.bytes_per_second;
+  Pacer pacer(rate);
+  ThrowIfStepFailed(delivery, tool,
+                    tool == "scp" ? node.Scp(outbox, delivery.detached, rate)
+                                  : node.Rsync(outbox, delivery.detached, rate));
+  // The tools' own limits let small files through faster.
+  pacer.Pass(delivery.bytes);
+}
+
+std::string FirstDifference(const std::vector<std::string>& expected, const std::string& output) {
+  const std::vector<std::string> found = Split(Trim(output), '\n');
+  std::vector<std::string> lines;
+  std::ranges::set_symmetric_difference(expected, found, std::back_inserter(lines));
+  return lines.empty() ? "a part" : lines[0].substr(lines[0].find("./") + 2);
+}
+
+void VerifyAndPublish(const Delivery& delivery, remote::SshNode& node) {
+  std::vector<std::string> expected;
+  for (const Item& item : delivery.items) {
+    std::ranges::move(item.contents->CksumLines("./" + item.name + "/"),
+                      std::back_inserter(expected));
+  }
+  // A name may hold a newline, which sort takes for the end of a line.
+  expected = Split(Join(expected, "\n"), '\n');
+  std::ranges::sort(expected);
+  const RunResult result = node.Exchange(
+      {.script = fmt::format("{}expected={}{}", ScriptStart(delivery),
+                             ShellWord(Join(expected, "\n")), kVerifyAndPublish),
+       .extra_silence = Duration(delivery.bytes / kSlowestBytesPerMillisecond + expected.size())});
+  if (result.status == kDamagedStatus)
+    throw Damaged(delivery, FirstDifference(expected, result.out));
+  if (result.status == kOccupiedStatus && result.err.find("cd:") == std::string::npos) {
+    throw Error(ErrorKind::kOther, fmt::format("{}/{} exists on {}, with other contents",
+                                               delivery.detached, Trim(result.out), delivery.host));
+  }
+  ThrowIfStepFailed(delivery, "verifying", result);
+}
+
+}  // namespace
+
+void DeliverOverSsh(const Delivery& delivery, remote::SshNode& node, const std::string& method) {
+  if (method == "tar") {
+    SendByTar(delivery, node);
+  } else {
+    SendByTool(delivery, node, method);
+  }
+  Failpoint("ship.copied");
+  VerifyAndPublish(delivery, node);
+}
+
+}  // namespace partload::ship
