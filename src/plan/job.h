@@ -9,6 +9,21 @@
 
 namespace partload {
 
+struct StreamOptions {
+  bool follow = false;  // Go on reading what arrives, and commit at each checkpoint.
+  Duration checkpoint_interval = std::chrono::seconds(10);
+  Duration settle = std::chrono::seconds(5);  // How long a file must rest before it is read.
+  std::string metrics_address;                // [HOST:]PORT, for Prometheus.
+};
+
+// What a job file's sink says about the cluster.
+struct SinkOptions {
+  std::string sharding_key;  // A column. It routes only if the table's key is random or absent.
+  bool split_mode = false;   // The table must be a Distributed one.
+  bool ssh_passwords_required = false;  // Every node that gets parts must have one.
+  std::string time_zone;                // What the job file takes the server's to be.
+};
+
 struct Job {
   std::string database;  // Empty for the user's current database.
   std::string table;
@@ -20,6 +35,8 @@ struct Job {
   ShipOptions ship;
   Patience patience;
   Secrets secrets;
+  StreamOptions stream;
+  SinkOptions sink;
 
   int threads = 0;            // 0: what the machine or its cgroup allows.
   uint64_t memory_bytes = 0;  // 0: 2 GiB, or less in a smaller cgroup.

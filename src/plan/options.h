@@ -18,6 +18,36 @@ struct ServerOptions {
   std::string ca_file;
 };
 
+// One step of a job file's `transform` block.
+struct Transform {
+  std::string kind;                 // "include", "exclude" or "sql".
+  std::vector<std::string> fields;  // To include or to exclude.
+  std::vector<std::string> names;   // The included fields' new names.
+  std::string query;                // In SeaTunnel's SQL.
+};
+
+// Which of a folder's files are read.
+struct FileFilter {
+  std::string pattern;  // A regular expression for the whole name, or the whole path.
+  std::string suffix;
+  bool recursive = true;
+};
+
+// For an input kafka://SERVERS/TOPICS. The client's properties are in Secrets::source, each
+// under "kafka." and its name.
+struct KafkaOptions {
+  bool pattern = false;  // TOPICS is a regular expression, not a list.
+  std::string group = "partload";
+  bool commit_offsets = true;  // Tell the group how far the table is, for monitoring.
+  // Where a partition starts if the journal has no position for it: "group_offsets", "earliest",
+  // "latest", "timestamp" or "specific_offsets".
+  std::string start = "earliest";
+  int64_t start_timestamp_ms = 0;
+  int64_t end_timestamp_ms = 0;                   // 0 means none.
+  std::map<std::string, uint64_t> start_offsets;  // By TOPIC-PARTITION.
+  bool whole_message = false;                     // A message is the one column `content`.
+};
+
 // An empty field means "detect it".
 struct ReadOptions {
   std::string format;  // ClickHouse's name for it.
@@ -34,11 +64,21 @@ struct ReadOptions {
   Settings settings;  // For the engine.
   uint64_t max_errors = 0;
   std::string rejects_dir;
+
+  // From job files.
+  bool ragged_rows = false;    // Short text rows end in NULLs; surplus fields are dropped.
+  bool blank_is_null = false;  // So is an unquoted text field of white space only, or of nothing.
+  bool path_columns = true;    // Folders named key=value give columns.
+  std::vector<ColumnDef> schema;  // The source's own columns, where it declares them.
+  std::vector<Transform> transforms;
+  FileFilter files;
+  KafkaOptions kafka;
 };
 
 struct BuildOptions {
   std::string clickhouse_local;  // The user's own program; empty for the embedded engine.
   bool compatible_mode = false;  // Give it the data folder in a config file, not with --path.
+  uint64_t insert_rows = 0;      // The most rows in one INSERT of the insert method; 0: no limit.
 };
 
 struct SshLogin {
