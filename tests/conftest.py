@@ -1,5 +1,5 @@
 import pytest
-from harness import Cluster, Partload
+from harness import Cluster, Partload, Sshd
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +30,10 @@ def partload(cluster, db, tmp_path):
     runner = Partload(tmp_path, cluster.host)
     yield runner
     runner.close()
+
+
+@pytest.fixture(scope="session")
+def sshd():
+    """An sshd on the addresses of the default cluster's nodes."""
+    with Sshd() as started:
+        yield started

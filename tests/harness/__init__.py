@@ -3,11 +3,13 @@
 from harness.cluster import Cluster, Database, Node, QueryError
 from harness.environment import BINARY, ROOT, require, shared_data, wait_until
 from harness.runner import Partload, Result, Running
+from harness.sshd import Account, Sshd
 from harness.twins import Twins
 
 __all__ = [
     "BINARY",
     "ROOT",
+    "Account",
     "Cluster",
     "Database",
     "Node",
@@ -15,6 +17,7 @@ __all__ = [
     "QueryError",
     "Result",
     "Running",
+    "Sshd",
     "Twins",
     "require",
     "shared_data",

@@ -4,13 +4,14 @@ import http.client
 import json
 import os
 import secrets
+import shutil
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-from harness.environment import BINARY, is_running, wait_until
+from harness.environment import BINARY, ROOT, is_running, wait_until
 
 
 class QueryError(Exception):
@@ -105,16 +106,21 @@ class Cluster(Queries):
 
     `config` and `users` are XML elements for the root of each node's configuration and users;
     `{node_folder}` in them is the node's own folder. SQL cannot create users: define them there.
+    With `account`, the nodes run as that user.
     Use it in a `with` statement, or call stop(). The nodes end with this process in any case.
     """
 
     name = "sandbox"
 
-    def __init__(self, weights=(2, 4, 5), replicas=1, time_zone="UTC", config="", users=""):
+    def __init__(
+        self, weights=(2, 4, 5), replicas=1, time_zone="UTC", config="", users="", account=None
+    ):
         self._scratch = tempfile.TemporaryDirectory(prefix="partload-cluster-")
         os.chmod(self._scratch.name, 0o755)  # Some tests log in as other users.
         self.folder = Path(self._scratch.name, "sandbox")
         self.nodes = []
+        self._account = account
+        self._binary = self._install_for(account) if account else BINARY
         self._reaper = subprocess.Popen(
             ["sh", "-c", 'read _; exec "$0" sandbox down --delete --dir "$1"', BINARY, self.folder],
             stdin=subprocess.PIPE,
@@ -122,6 +128,19 @@ class Cluster(Queries):
             start_new_session=True,
         )
         self.start("--port=0", *self._flags(weights, replicas, time_zone, config, users))
+
+    def _install_for(self, account):
+        """The checkout and the engine's cache may be in a home that the account cannot enter."""
+        root = self.folder.parent
+        shutil.chown(root, account)
+        for folder in ("bin", "lib/partload"):
+            (root / folder).mkdir(parents=True)
+        engine = subprocess.check_output([ROOT / "scripts/fetch-engine"], text=True).strip()
+        try:
+            os.link(engine, root / "lib/partload/libchdb.so")
+        except OSError:
+            shutil.copy(engine, root / "lib/partload/libchdb.so")
+        return shutil.copy(BINARY, root / "bin/partload")
 
     def _flags(self, weights=None, replicas=None, time_zone=None, config=None, users=None):
         flags = [f"--weights={','.join(map(str, weights))}"] if weights else []
@@ -135,8 +154,12 @@ class Cluster(Queries):
         return flags
 
     def _sandbox(self, *words):
-        command = [BINARY, "sandbox", "--json", "--dir", self.folder, *words]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        command = [self._binary, "sandbox", "--json", "--dir", self.folder, *words]
+        options = {}
+        if self._account:
+            options = {"user": self._account, "group": self._account, "extra_groups": []}
+            options |= {"env": {"HOME": str(self.folder.parent)}, "cwd": "/"}
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
