@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "read/probe.h"
+#include "read/read.h"
+#include "read/typed/checked_select.h"
+
+namespace partload::read {
+namespace {
+
+constexpr size_t kMostSlices = 16384;  // A batch travels as one message.
+constexpr size_t kProbeWindow = 64;
+constexpr uint64_t kSmallestShare = 8 * kMiB;  // Less is not worth a worker, or a part.
+
+uint64_t DivideUp(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+
+class EvenBatcher : public Batcher {
+ public:
+  EvenBatcher(const Plan& plan, const Secrets& secrets, std::vector<Input> inputs,
+              CutOptions options)
+      : plan_(plan), secrets_(secrets), target_(TargetOf(plan)), options_(std::move(options)) {
+    PARTLOAD_CHECK(options_.batch_bytes > 0 && options_.workers > 0);
+    for (const Slice& slice : options_.done) done_[slice.input.name] = &slice;
+    for (Input& input : inputs) {
+      const Slice* done = DoneOf(input);
+      if (done != nullptr && done->last) continue;
+      if (done != nullptr &&
+          (done->input.size != input.size || done->input.version != input.version)) {
+        throw InputChanged(input.label);
+      }
+      unprobed_bytes_ += input.size;
+      unprobed_.push_back(std::move(input));
+    }
+  }
+
+  std::optional<Batch> Next() override {
+    if (!HasInput()) return std::nullopt;
+    const uint64_t aim = NextAim();
+    const uint64_t slack = aim / 32;
+    Batch batch;
+    uint64_t filled = 0;
+    while (filled < aim && batch.slices.size() < kMostSlices && HasInput()) {
+      const Probe& probe = probed_.front();
+      const bool first = batch.slices.empty();
+      const uint64_t room = aim - filled;
+      const uint64_t left = FrontBytes();
+      // A batch can be staged again only if all of it can be read again.
+      const bool alone = !probe.input.repeatable;
+      const bool fits = left <= room + slack;
+      if (!first && (alone || (!fits && room < (probe.splittable ? slack : left)))) break;
+      const bool whole = fits || !probe.splittable;
+      batch.slices.push_back(whole ? TakeRest() : TakeSome(room));
+      filled += left;
+      if (alone || !whole) break;
+    }
+    return batch;
+  }
+
+ private:
+  const Slice* DoneOf(const Input& input) const {
+    const auto found = done_.find(input.name);
+    return found == done_.end() ? nullptr : found->second;
+  }
+
+  bool HasInput() {
+    if (probed_.empty()) ProbeSome();
+    if (probed_.empty()) return false;
+    if (!splitter_ && DoneOf(probed_.front().input) != nullptr) StartSplitting();
+    return true;
+  }
+
+  void ProbeSome() {
+    ThrowIfInterrupted();
+    std::vector<Probe> probes(std::min(kProbeWindow, unprobed_.size()));
+    if (probes.empty()) return;
+    const bool remote = !unprobed_.front().name.starts_with('/');
+    InParallel(
+        probes.size(),
+        [&](size_t i) { probes[i] = ProbeInput(unprobed_[i], plan_, target_, secrets_); },
+        remote ? 16 : std::min(options_.workers, 8));
+    for (Probe& probe : probes) {
+      unprobed_.pop_front();
+      unprobed_bytes_ -= probe.input.size;
+      seen_stored_bytes_ += probe.input.size;
+      seen_decoded_bytes_ += probe.decoded_bytes;
+      if (!probe.description.empty() && told_.insert(probe.description).second &&
+          options_.detected) {
+        options_.detected(probe.input.label + ": " + probe.description);
+      }
+      probed_.push_back(std::move(probe));
+    }
+  }
+
+  uint64_t FrontBytes() const {
+    return splitter_ ? splitter_->decoded_bytes_left() : probed_.front().decoded_bytes;
+  }
+
+  // Inputs that have not been probed are taken to expand as the others did.
+  uint64_t BytesLeft() const {
+    uint64_t bytes = FrontBytes();
+    for (size_t i = 1; i < probed_.size(); ++i) bytes += probed_[i].decoded_bytes;
+    const double ratio = seen_stored_bytes_ == 0 ? 1
+                                                 : static_cast<double>(seen_decoded_bytes_) /
+                                                       static_cast<double>(seen_stored_bytes_);
+    return bytes + static_cast<uint64_t>(ratio * static_cast<double>(unprobed_bytes_));
+  }
+
+  // Keeps to the number of batches first chosen, unless the estimate proves wrong.
+  uint64_t NextAim() {
+    const uint64_t bytes = std::max<uint64_t>(BytesLeft(), 1);
+    if (multiple_ == 0) {
+      multiple_ = std::clamp<uint64_t>(bytes / kSmallestShare, 1, options_.workers);
+    }
+    const uint64_t most = DivideUp(DivideUp(bytes, options_.batch_bytes), multiple_) * multiple_;
+    const uint64_t least = DivideUp(bytes, options_.batch_bytes + options_.batch_bytes / 16);
+    if (batches_left_ < least || batches_left_ > most) batches_left_ = most;
+    const uint64_t count = batches_left_--;
+    return count == 1 ? std::max(bytes, options_.batch_bytes) : DivideUp(bytes, count);
+  }
+
+  void StartSplitting() {
+    splitter_ = SplitInput(probed_.front(), DoneOf(probed_.front().input), plan_, secrets_);
+  }
+
+  Slice TakeSome(uint64_t decoded_bytes) {
+    if (!splitter_) StartSplitting();
+    Slice slice = splitter_->Next(decoded_bytes);
+    if (slice.last) {
+      splitter_.reset();
+      probed_.pop_front();
+    }
+    return slice;
+  }
+
+  Slice TakeRest() {
+    if (splitter_) return TakeSome(kToTheEnd);
+    Probe probe = std::move(probed_.front());
+    probed_.pop_front();
+    const uint64_t size = probe.input.size;
+    return {.input = std::move(probe.input),
+            .end = size,
+            .bytes = size,
+            .detected = std::move(probe.detected)};
+  }
+
+  const Plan& plan_;
+  const Secrets& secrets_;
+  const TextTarget target_;
+  const CutOptions options_;
+  std::map<std::string, const Slice*> done_;
+  std::set<std::string> told_;
+
+  std::deque<Input> unprobed_;
+  std::deque<Probe> probed_;
+  std::unique_ptr<Splitter> splitter_;  // Of probed_.front(), once part of that is cut.
+
+  uint64_t unprobed_bytes_ = 0;
+  uint64_t seen_stored_bytes_ = 0;
+  uint64_t seen_decoded_bytes_ = 0;
+  uint64_t multiple_ = 0;
+  uint64_t batches_left_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Batcher> CutInputs(const Plan& plan, const Secrets& secrets,
+                                   std::vector<Input> inputs, CutOptions options) {
+  return std::make_unique<EvenBatcher>(plan, secrets, std::move(inputs), std::move(options));
+}
+
+}  // namespace partload::read

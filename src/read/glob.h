@@ -1,0 +1,26 @@
+// Patterns for paths and object keys: *, ?, [a-z], ** for any number of folders, {a,b}, {1..12}.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace partload::read {
+
+bool HasWildcards(std::string_view pattern);
+
+// As the shell does. Throws kUsage past 100,000 results.
+std::vector<std::string> ExpandBraces(const std::string& pattern);
+
+// Names that start with '.' or '_', such as _SUCCESS and _temporary, but not key=value folders.
+bool IsHiddenName(std::string_view name);
+
+// Whether `pattern`, which has no braces, names the file `path` or a folder that holds it. A hidden
+// name matches only where the pattern spells out its first character.
+bool MatchesPath(std::string_view pattern, std::string_view path);
+
+// The local files that a path, a folder or a pattern stands for, sorted within each folder. A path
+// that exists is never taken for a pattern.
+std::vector<std::string> ExpandLocal(const std::string& argument);
+
+}  // namespace partload::read

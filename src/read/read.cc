@@ -1,0 +1,141 @@
+#include "read/read.h"
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/text.h"
+#include "read/detect.h"
+#include "read/folder_columns.h"
+#include "read/query.h"
+#include "read/tally.h"
+#include "read/typed/checked_select.h"
+#include "read/typed/typed_reader.h"
+
+namespace partload::read {
+namespace {
+
+// Reads the slices of one batch. Both kinds of reader hold rows back, so that small files share
+// blocks; each is flushed before the other starts.
+class BatchReader {
+ public:
+  BatchReader(const ReadContext& context, types::BlockSink& sink)
+      : context_(context), sink_(sink), target_(TargetOf(context.plan)), tally_(context) {}
+
+  ReadCounts Read(const Batch& batch) {
+    for (const Slice& slice : batch.slices) {
+      if (tally_.done()) break;
+      try {
+        ReadSlice(slice);
+      } catch (const FinalError&) {
+        throw;
+      } catch (const Error& error) {
+        // A worker's own trouble is not the input's.
+        if (error.kind() != ErrorKind::kBadInput) throw;
+        throw Labelled(error, slice.input.label);
+      }
+    }
+    FlushText();
+    if (typed_) typed_->Flush();
+    tally_.Finish();
+    return tally_.counts();
+  }
+
+ private:
+  void ReadSlice(const Slice& slice) {
+    if (IsQuery(slice.input)) return Typed().ReadQuery(slice);
+    const std::unique_ptr<Source> source =
+        OpenSource(slice.input, context_.secrets, context_.plan.patience);
+    Failpoint("input-opened");
+    if (slice.detected != detected_json_ && !slice.detected.empty()) {
+      detected_ = ParseDetected(slice.detected);
+    }
+    detected_json_ = slice.detected;
+    if (!slice.detected.empty() && detected_.row_groups) {
+      return Typed().ReadRowGroups(slice, *source);
+    }
+    DecodedStream stream(*source, slice.begin, slice.last ? kToTheEnd : slice.end, true);
+    if (slice.detected.empty()) detected_ = Detect(stream, slice.input, target_);
+    if (detected_.format.empty()) return ReadText(slice, stream);
+    Typed().ReadFile(slice, detected_.format, *source, stream);
+  }
+
+  void ReadText(const Slice& slice, DecodedStream& stream) {
+    if (typed_) typed_->Flush();
+    if (tally_.done()) return;
+    if (!text_) {
+      text_rows_ = 0;
+      text_.emplace(target_,
+                    TextReaderOptions{.threads = context_.threads,
+                                      .row_limit = tally_.rows_left(),
+                                      .bad_row = [this](const BadRow& row) { Reject(row); },
+                                      .progress = [this](uint64_t) { text_progress_(); }},
+                    sink_);
+    }
+    uint64_t counted = 0;
+    const auto count = [&](uint64_t bytes) {
+      tally_.Add(text_->rows() - text_rows_, bytes - counted);
+      text_rows_ = text_->rows();
+      counted = bytes;
+    };
+    text_progress_ = [&] { count(stream.stored_bytes()); };
+    if (!stream.bytes().Peek(1).empty()) {
+      text_->Read(stream.bytes(), {.label = slice.input.label,
+                                   .format = detected_.text,
+                                   .at_start = slice.begin == 0,
+                                   .at_end = slice.last,
+                                   .first_line = slice.first_line,
+                                   .constants = FolderColumns(slice.input)});
+    }
+    text_progress_();
+    text_progress_ = [] {};
+  }
+
+  void Reject(const BadRow& row) {
+    const TextSlice& slice = row.slice;
+    Constants folders = slice.constants;
+    std::erase_if(folders, [&](const auto& folder) {
+      return std::ranges::none_of(target_.columns, [&](const ColumnDef& column) {
+        return EqualsIgnoringCase(column.name, folder.first);
+      });
+    });
+    try {
+      row.Throw();
+    } catch (const Error& problem) {
+      tally_.Reject({slice.label, RejectsExtension(slice.format), RejectsPreamble(slice.format),
+                     std::move(folders)},
+                    row.raw, problem);
+    }
+  }
+
+  void FlushText() {
+    if (!text_) return;
+    text_->Flush();
+    tally_.Add(text_->rows() - text_rows_, 0);
+    text_.reset();
+  }
+
+  TypedReader& Typed() {
+    FlushText();
+    if (!typed_) typed_.emplace(context_, tally_, sink_);
+    return *typed_;
+  }
+
+  const ReadContext& context_;
+  types::BlockSink& sink_;
+  const TextTarget target_;
+  Tally tally_;
+  std::string detected_json_;  // Neighbouring slices mostly have the same.
+  Detected detected_;
+  std::optional<TypedReader> typed_;
+  std::function<void()> text_progress_;
+  std::optional<TextReader> text_;
+  uint64_t text_rows_ = 0;  // Of text_->rows(), those in the tally.
+};
+
+}  // namespace
+
+ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
+  return BatchReader(context, sink).Read(batch);
+}
+
+}  // namespace partload::read

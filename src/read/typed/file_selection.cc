@@ -1,0 +1,123 @@
+#include "read/typed/file_selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/quote.h"
+#include "base/text.h"
+#include "read/folder_columns.h"
+#include "types/type.h"
+
+namespace partload::read {
+namespace {
+
+using types::Kind;
+using types::Type;
+
+// The type to ask the engine for if `stored`, else what that stands for. The engine refuses a whole
+// file for one far date, so dates are read as numbers.
+std::string WideName(const Type& type, bool stored, bool in_struct) {
+  const auto child = [&](size_t i, bool optional) {
+    return WideName(type.children[i], stored, optional);
+  };
+  // The fields of a NULL struct read as NULL if they can, and else as zeros.
+  const auto leaf = [&](const std::string& name) {
+    return in_struct ? fmt::format("Nullable({})", name) : name;
+  };
+  switch (type.kind) {
+    case Kind::kNullable:
+      return fmt::format("Nullable({})", child(0, false));
+    case Kind::kLowCardinality:
+      return fmt::format("LowCardinality({})", child(0, in_struct));
+    case Kind::kArray:
+      return type.name.starts_with("Array") ? fmt::format("Array({})", child(0, false)) : type.name;
+    case Kind::kMap:
+      return fmt::format("Map({}, {})", child(0, false), child(1, false));
+    case Kind::kTuple: {
+      if (type.child_names.empty()) return type.name;
+      std::vector<std::string> elements;
+      elements.reserve(type.children.size());
+      for (size_t i = 0; i < type.children.size(); ++i) {
+        elements.push_back(SqlName(type.child_names[i]) + " " + child(i, true));
+      }
+      return fmt::format("Tuple({})", Join(elements, ", "));
+    }
+    case Kind::kDate32:
+      return leaf(stored ? "Int32" : "Date32");
+    case Kind::kDateTime:  // Arrow's date64.
+      return leaf(stored ? "Int64" : "DateTime64(3, 'UTC')");
+    case Kind::kDateTime64:
+      return leaf(type.time_zone.empty() ? fmt::format("DateTime64({}, 'UTC')", type.scale)
+                                         : type.name);
+    case Kind::kVariant:
+    case Kind::kDynamic:
+    case Kind::kJson:
+    case Kind::kOther:
+      return type.name;
+    default:
+      return leaf(type.name);
+  }
+}
+
+bool HoldsDateTime(const Type& type) {
+  return type.kind == Kind::kDateTime || std::ranges::any_of(type.children, HoldsDateTime);
+}
+
+// All the origins have the same keys. Their values are looked up by row number.
+std::vector<std::pair<std::string, std::string>> FolderExpressions(
+    const std::vector<Origin>& origins) {
+  std::vector<Constants> folders;
+  folders.reserve(origins.size());
+  for (const Origin& origin : origins) folders.push_back(FolderColumns(origin.slice->input));
+  std::vector<std::pair<std::string, std::string>> expressions;
+  for (size_t key = 0; key < folders[0].size(); ++key) {
+    std::vector<std::string> starts;
+    std::vector<std::string> values;
+    for (size_t i = 0; i < origins.size(); ++i) {
+      const std::string value = SqlString(folders[i].at(key).second);
+      const bool empty = i + 1 < origins.size() && origins[i + 1].start == origins[i].start;
+      if (empty || (!values.empty() && values.back() == value)) continue;
+      starts.push_back(std::to_string(origins[i].start));
+      values.push_back(value);
+    }
+    const std::string text =
+        values.size() == 1
+            ? values[0]
+            : fmt::format("transform(roundDown(rowNumberInAllBlocks(), [{0}]), [{0}], [{1}], '')",
+                          Join(starts, ", "), Join(values, ", "));
+    expressions.emplace_back(folders[0][key].first, fmt::format(R"(nullIf({}, '\\N'))", text));
+  }
+  return expressions;
+}
+
+}  // namespace
+
+std::string FileFunction(int fd, const std::string& format,
+                         const std::vector<types::Field>& columns) {
+  return fmt::format("file('{}', {}{})", PathOfDescriptor(fd), format,
+                     columns.empty() ? "" : ", " + SqlString(StructureOf(columns)));
+}
+
+bool HasArrowDate64(const std::vector<types::Field>& described) {
+  return std::ranges::any_of(described, [](const types::Field& field) {
+    return HoldsDateTime(types::ParseType(field.type));
+  });
+}
+
+Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
+                     const std::vector<Origin>& origins) {
+  Selection selection{
+      .columns = described, .raw_dates = format != "Native", .extras = FolderExpressions(origins)};
+  std::vector<types::Field> stored = described;
+  for (size_t i = 0; selection.raw_dates && i < described.size(); ++i) {
+    const Type type = types::ParseType(described[i].type);
+    selection.columns[i].type = WideName(type, false, false);
+    stored[i].type = WideName(type, true, false);
+  }
+  selection.sql =
+      fmt::format("SELECT * FROM {} SETTINGS max_threads = 1", FileFunction(fd, format, stored));
+  return selection;
+}
+
+}  // namespace partload::read

@@ -1,0 +1,49 @@
+// Parquet footers. The engine cannot read part of a file, and pays for each file that it opens, so
+// row groups are copied, as they are, into a file of the right size with a footer of its own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "read/source.h"
+#include "read/typed/thrift.h"
+
+namespace partload::read {
+
+struct RowGroup {
+  uint64_t rows = 0;
+  uint64_t begin = 0;  // Where its pages are in the file.
+  uint64_t end = 0;
+  uint64_t decoded_bytes = 0;  // An estimate.
+  std::string_view encoded;    // Its entry in the footer.
+};
+
+class ParquetFooter {
+ public:
+  // Throws kBadInput if the file is truncated, damaged or encrypted.
+  explicit ParquetFooter(const Source& source);
+  ParquetFooter(const ParquetFooter&) = delete;
+  ParquetFooter& operator=(const ParquetFooter&) = delete;
+
+  const std::vector<RowGroup>& groups() const { return groups_; }
+  // A footer without row groups. Files with equal ones can share a file.
+  std::string Schema() const;
+
+ private:
+  std::string bytes_;
+  ThriftStruct root_;
+  std::vector<RowGroup> groups_;
+};
+
+constexpr std::string_view kParquetMagic = "PAR1";
+
+// The footer entry of `group` once its pages have moved to `begin`.
+std::string MoveRowGroup(const RowGroup& group, uint64_t begin);
+
+// What ends a file of `count` row groups, whose entries are joined in `entries`.
+std::string ParquetTrailer(std::string_view schema, uint64_t rows, uint64_t count,
+                           std::string_view entries);
+
+}  // namespace partload::read

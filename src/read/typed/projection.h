@@ -1,0 +1,35 @@
+// Matches the columns of a SELECT with the table's, and writes the query that converts them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "read/text/text.h"
+#include "read/typed/conversion.h"
+#include "types/block.h"
+
+namespace partload::read {
+
+constexpr std::string_view kProblemColumn = "__problem";
+
+struct Projection {
+  // Gives `fields`. If `checked`, a String named kProblemColumn comes first. It is empty in a good
+  // row, and else has three lines: an index into `fields`, that value, and the row, both as JSON.
+  std::string sql;
+  bool checked = false;
+  std::vector<types::Field> fields;
+};
+
+struct ProjectionOptions {
+  ConversionRules rules;
+  bool whole_rows = false;  // Otherwise a problem's third line is empty.
+  // More columns, as names and expressions of Nullable(String), or of String. One that the table
+  // lacks, or that the SELECT has too, is ignored.
+  std::vector<std::pair<std::string, std::string>> extras;
+};
+
+// `select` gives `columns`. Throws kBadInput for columns that the table cannot take.
+Projection Project(const std::string& select, const std::vector<types::Field>& columns,
+                   const TextTarget& target, const ProjectionOptions& options);
+
+}  // namespace partload::read

@@ -1,0 +1,279 @@
+#include "read/typed/typed_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "read/folder_columns.h"
+#include "read/query.h"
+#include "read/typed/arrow.h"
+#include "read/typed/avro.h"
+#include "read/typed/file_selection.h"
+
+namespace partload::read {
+namespace {
+
+// No input is to blame for a failure of the next stage.
+class WatchedSink : public types::BlockSink {
+ public:
+  explicit WatchedSink(types::BlockSink& sink) : sink_(sink) {}
+
+  void Append(const types::Block& block) override {
+    try {
+      sink_.Append(block);
+    } catch (const Error& error) {
+      throw FinalError(error);
+    }
+  }
+
+ private:
+  types::BlockSink& sink_;
+};
+
+bool IsReadFailure(const Error& error) {
+  constexpr int kMemoryLimit = 241;
+  return error.kind() == ErrorKind::kOther && error.server_code() != 0 &&
+         error.server_code() != kMemoryLimit;
+}
+
+// The engine's complaint about a file, without its scratch path, its code and our SQL.
+Error UnreadableFile(const Error& error, const std::string& format, const std::string& label) {
+  std::string message = error.message();
+  for (const std::string_view lead : {"format file. Error:\n", "DB::Exception: "}) {
+    if (const size_t at = message.find(lead); at != std::string::npos)
+      message.erase(0, at + lead.size());
+  }
+  for (const char* tail : {": (in file/uri", ": While executing", ": while executing", " (version ",
+                           "You can specify the structure", ": In scope "}) {
+    message = message.substr(0, message.find(tail));
+  }
+  return {ErrorKind::kBadInput,
+          fmt::format("{}: cannot read it as {}: {}", label, format, Trim(message)), "",
+          error.server_code()};
+}
+
+std::vector<std::string> FolderKeys(const Input& input) {
+  std::vector<std::string> keys;
+  for (auto& [key, value] : FolderColumns(input)) keys.push_back(std::move(key));
+  return keys;
+}
+
+}  // namespace
+
+TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockSink& sink)
+    : context_(context),
+      tally_(tally),
+      sink_(sink),
+      select_(context.engine, TargetOf(context.plan), context.plan.layout.version,
+              context.threads) {}
+
+void TypedReader::ReadRowGroups(const Slice& slice, const Source& source) {
+  AddRowGroups(slice, source, slice.begin, slice.last ? kToTheEnd : slice.end);
+}
+
+void TypedReader::AddRowGroups(const Slice& slice, const Source& source, uint64_t begin,
+                               uint64_t end) {
+  const ParquetFooter footer(source);
+  const std::string schema = footer.Schema();
+  next_row_ = slice.first_line;
+  uint64_t bytes_left = slice.bytes;
+  for (uint64_t i = begin; i < std::min<uint64_t>(end, footer.groups().size()); ++i) {
+    const RowGroup& group = footer.groups()[i];
+    if (group.rows == 0) continue;
+    const std::unique_ptr<ByteStream> pages = source.Open(group.begin, group.end);
+    const Piece piece{.schema = schema,
+                      .rows = group.rows,
+                      .body = pages.get(),
+                      .size = group.end - group.begin,
+                      .group = &group};
+    if (!AddPiece("Parquet", piece, slice)) return;
+    const uint64_t bytes = std::min(bytes_left, piece.size);
+    held_bytes_ += bytes;
+    bytes_left -= bytes;
+  }
+  held_bytes_ += bytes_left;
+}
+
+void TypedReader::ReadFile(const Slice& slice, const std::string& format, const Source& source,
+                           DecodedStream& stream) {
+  if (format == "ArrowStream" || format == "Avro") {
+    next_row_ = 1;
+    uint64_t counted = 0;
+    const auto count = [&] {
+      const uint64_t stored = stream.stored_bytes();
+      held_bytes_ += stored - counted;
+      counted = stored;
+    };
+    (format == "Avro" ? SplitAvro : SplitArrowStream)(stream.bytes(), [&](const Piece& piece) {
+      count();
+      return AddPiece(format, piece, slice);
+    });
+    return count();
+  }
+  // The other formats are read from their end, or by the engine alone.
+  std::unique_ptr<Source> copy;
+  if (source.file() == nullptr || !stream.compression().empty()) {
+    File file = MakeScratchFile(context_.work_dir);
+    CopyStream(stream.bytes(), file);
+    copy = SourceOfFile(std::move(file));
+  }
+  if (slice.bytes == 0) held_bytes_ += stream.stored_bytes();
+  if (format == "Parquet") return AddRowGroups(slice, copy ? *copy : source, 0, kToTheEnd);
+  ReadWholeFile(slice, format, copy ? *copy : source);
+}
+
+bool TypedReader::AddPiece(const std::string& format, const Piece& piece, const Slice& slice) {
+  if (bundle_) {
+    const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
+    const bool same_keys =
+        bundle_->origins().back().slice == &slice || FolderKeys(slice.input) == folder_keys_;
+    if (enough || !same_keys || !bundle_->Takes(format, piece)) Flush();
+  }
+  if (tally_.done()) return false;
+  if (!bundle_) {
+    bundle_.emplace(format, piece.schema, context_.work_dir);
+    folder_keys_ = FolderKeys(slice.input);
+  }
+  bundle_->Add(piece, slice, next_row_);
+  next_row_ += piece.rows;
+  return true;
+}
+
+void TypedReader::Flush() {
+  if (!bundle_) {
+    if (held_bytes_ > 0) tally_.Add(0, std::exchange(held_bytes_, 0));
+    return;
+  }
+  const std::string& format = bundle_->format();
+  const std::string& first_label = bundle_->origins()[0].slice->input.label;
+  const File& file = bundle_->Finish();
+  try {
+    if (described_schema_ != bundle_->schema()) {
+      described_.clear();
+      described_ = select_.Describe(FileFunction(file.fd(), format));
+      described_schema_ = bundle_->schema();
+    }
+    if (format == "ArrowStream" && HasArrowDate64(described_)) RelabelArrowDates(file, true);
+    const uint64_t rows =
+        Run(SelectFile(file.fd(), format, described_, bundle_->origins()), bundle_->origins());
+    if (rows != bundle_->rows() && !tally_.done()) {
+      throw Error(
+          ErrorKind::kBadInput,
+          fmt::format(
+              "it is damaged, or one of the files after it is: {} were declared and {} read",
+              FormatCount(bundle_->rows(), "row"), FormatCount(rows)));
+    }
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!IsReadFailure(error)) {
+      throw FinalError(error.kind() == ErrorKind::kBadInput ? Labelled(error, first_label) : error);
+    }
+    throw FinalError(
+        UnreadableFile(error, format, FindDamage(*bundle_, described_).slice->input.label));
+  }
+  bundle_.reset();
+  tally_.Add(0, std::exchange(held_bytes_, 0));
+}
+
+const Origin& TypedReader::FindDamage(const Bundle& bundle,
+                                      const std::vector<types::Field>& described) {
+  const std::vector<Origin>& origins = bundle.origins();
+  size_t sound = 0;  // So many origins can be read, and `damaged` many cannot.
+  size_t damaged = described.empty() ? 1 : origins.size();
+  while (damaged - sound > 1) {
+    const size_t middle = (sound + damaged) / 2;
+    const File prefix = bundle.Prefix(middle);
+    try {
+      select_.connection().Query(SelectFile(prefix.fd(), bundle.format(), described, origins).sql,
+                                 "Null");
+      sound = middle;
+    } catch (const Error&) {
+      damaged = middle;
+    }
+  }
+  return origins[damaged - 1];
+}
+
+void TypedReader::ReadWholeFile(const Slice& slice, const std::string& format,
+                                const Source& source) {
+  Flush();
+  if (tally_.done() || source.size() == 0) return tally_.Add(0, slice.bytes);
+  if (format == "Arrow" &&
+      !source.ReadRange(source.size() - 6, source.size()).starts_with("ARROW1")) {
+    ThrowTruncated("the Arrow file");
+  }
+  try {
+    int fd = source.file()->fd();
+    const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
+    File copy;
+    if (format == "Arrow" && HasArrowDate64(described)) {
+      copy = MakeScratchFile(context_.work_dir);
+      CopyStream(*source.Open(0, kToTheEnd), copy);
+      RelabelArrowDates(copy, false);
+      fd = copy.fd();
+    }
+    const std::vector<Origin> origins = {{.slice = &slice}};
+    Run(SelectFile(fd, format, described, origins), origins);
+  } catch (const FinalError&) {
+    source.CheckUnchanged();
+    throw;
+  } catch (const Error& error) {
+    source.CheckUnchanged();
+    if (!IsReadFailure(error)) throw;
+    throw UnreadableFile(error, format, slice.input.label)
+        .As(ErrorKind::kBadInput, "check that the file is complete, and not truncated");
+  }
+  source.CheckUnchanged();
+  tally_.Add(0, slice.bytes);
+}
+
+void TypedReader::ReadQuery(const Slice& slice) {
+  Flush();
+  const std::string& query = context_.secrets.query;
+  if (query.empty()) {
+    throw Error(ErrorKind::kUsage, "the job loads a query, whose text is not kept",
+                "run the same command again, with its --query");
+  }
+  try {
+    const std::string sql = BareQuery(query);
+    Run({.sql = sql, .columns = select_.Describe("(\n" + sql + "\n)")}, {{.slice = &slice}});
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Labelled(ScrubQueryError(error, query), slice.input.label);
+  }
+}
+
+uint64_t TypedReader::Run(Selection selection, const std::vector<Origin>& origins) {
+  selection.row_limit = tally_.rows_left();
+  selection.whole_rows = tally_.saves_rejects();
+  selection.bad_row = [&](const BadResultRow& row) {
+    const Origin& origin = *--std::ranges::upper_bound(origins, row.index, {}, &Origin::start);
+    const std::string& label = origin.slice->input.label;
+    const uint64_t number = origin.first_row + row.index - origin.start;
+    try {
+      tally_.Reject({.label = label, .extension = ".jsonl"}, std::string(row.json) + "\n",
+                    {ErrorKind::kBadInput, fmt::format("{} row {}: {}", label, number, row.reason),
+                     row.hint});
+    } catch (const Error& error) {
+      throw FinalError(error);
+    }
+  };
+  uint64_t counted = 0;
+  selection.progress = [&](uint64_t rows) {
+    const uint64_t step = rows - counted;
+    // The bundle's bytes are told in step with its rows.
+    const uint64_t rows_left = bundle_ ? std::max(bundle_->rows(), rows) - counted : 0;
+    const uint64_t bytes = rows_left == 0 ? 0 : held_bytes_ / rows_left * step;
+    held_bytes_ -= bytes;
+    counted = rows;
+    tally_.Add(step, bytes);
+  };
+  WatchedSink sink(sink_);
+  return select_.Run(selection, sink);
+}
+
+}  // namespace partload::read

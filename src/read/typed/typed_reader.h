@@ -1,0 +1,59 @@
+// Reads the inputs whose values already have types, through the engine: Parquet, ORC, Arrow, Avro,
+// Native, and queries.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "read/decoded_stream.h"
+#include "read/read.h"
+#include "read/source.h"
+#include "read/tally.h"
+#include "read/typed/bundle.h"
+#include "read/typed/checked_select.h"
+
+namespace partload::read {
+
+// An error to pass on as it is: it names its input already, which need not be the one that is
+// being added, or it concerns none.
+class FinalError : public Error {
+ public:
+  explicit FinalError(const Error& error) : Error(error) {}
+};
+
+// Small inputs are held back and read together, so slices must outlive the next Flush().
+class TypedReader {
+ public:
+  TypedReader(const ReadContext& context, Tally& tally, types::BlockSink& sink);
+
+  void ReadRowGroups(const Slice& slice, const Source& source);
+  // All of an input. `stream` stands at its start.
+  void ReadFile(const Slice& slice, const std::string& format, const Source& source,
+                DecodedStream& stream);
+  void ReadQuery(const Slice& slice);
+  void Flush();
+
+ private:
+  void AddRowGroups(const Slice& slice, const Source& source, uint64_t begin, uint64_t end);
+  bool AddPiece(const std::string& format, const Piece& piece, const Slice& slice);
+  void ReadWholeFile(const Slice& slice, const std::string& format, const Source& source);
+  const Origin& FindDamage(const Bundle& bundle, const std::vector<types::Field>& described);
+  // Returns the number of rows.
+  uint64_t Run(Selection selection, const std::vector<Origin>& origins);
+
+  const ReadContext& context_;
+  Tally& tally_;
+  types::BlockSink& sink_;
+  CheckedSelect select_;
+
+  std::optional<Bundle> bundle_;
+  std::vector<std::string> folder_keys_;  // Of every input in the bundle.
+  uint64_t next_row_ = 1;                 // Of the input being added.
+  uint64_t held_bytes_ = 0;               // Stored bytes that are read once the bundle is.
+
+  std::string described_schema_;
+  std::vector<types::Field> described_;
+};
+
+}  // namespace partload::read
