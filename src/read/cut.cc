@@ -75,8 +75,9 @@ class EvenBatcher : public Batcher {
 
   void ProbeSome() {
     ThrowIfInterrupted();
-    std::vector<Probe> probes(std::min(kProbeWindow, unprobed_.size()));
-    if (probes.empty()) return;
+    if (unprobed_.empty()) return;
+    std::vector<Probe> probes;
+    probes.resize(std::min(kProbeWindow, unprobed_.size()));
     const bool remote = !unprobed_.front().name.starts_with('/');
     InParallel(
         probes.size(),

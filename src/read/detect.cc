@@ -100,7 +100,8 @@ Detected Detect(DecodedStream& stream, const Input& input, const TextTarget& tar
     }
   }
   if (detected.format.empty() && !start.empty()) {
-    detected.text = DetectText(stream.bytes(), input.label, target, FolderColumns(input));
+    detected.text =
+        DetectText(stream.bytes(), input.label, target, FolderColumns(input, target.options));
   }
   return detected;
 }

@@ -29,9 +29,9 @@ void AddFolderColumns(std::string_view path, Constants& constants) {
 
 }  // namespace
 
-Constants FolderColumns(const Input& input) {
+Constants FolderColumns(const Input& input, const ReadOptions& options) {
   Constants constants;
-  if (!input.repeatable) return constants;
+  if (!input.repeatable || !options.path_columns) return constants;
   AddFolderColumns(input.name, constants);
   AddFolderColumns(input.label, constants);
   return constants;

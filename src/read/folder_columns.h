@@ -11,7 +11,7 @@ namespace partload::read {
 
 // From the input's real path and from the path that the user wrote. An inner folder overrides an
 // outer one of the same key.
-Constants FolderColumns(const Input& input);
+Constants FolderColumns(const Input& input, const ReadOptions& options);
 
 // The relative path, ending in '/' unless it is empty, whose folders give `constants`.
 std::string FolderPath(const Constants& constants);

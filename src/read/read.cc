@@ -84,7 +84,7 @@ class BatchReader {
                                    .at_start = slice.begin == 0,
                                    .at_end = slice.last,
                                    .first_line = slice.first_line,
-                                   .constants = FolderColumns(slice.input)});
+                                   .constants = FolderColumns(slice.input, target_.options)});
     }
     text_progress_();
     text_progress_ = [] {};

@@ -25,9 +25,10 @@ bool Bundle::Takes(const std::string& format, const Piece& piece) const {
          piece.schema == schema_;
 }
 
-void Bundle::Add(const Piece& piece, const Slice& slice, uint64_t first_row) {
-  if (origins_.empty() || origins_.back().slice != &slice) {
-    origins_.push_back({&slice, first_row, end_.rows});
+void Bundle::Add(const Piece& piece, const Origin& origin) {
+  if (origins_.empty() || origins_.back().slice != origin.slice) {
+    origins_.push_back(origin);
+    origins_.back().start = end_.rows;
     ends_.emplace_back();
   }
   if (piece.group != nullptr) entries_ += MoveRowGroup(*piece.group, end_.bytes);

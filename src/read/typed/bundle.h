@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "plan/batch.h"
 #include "read/byte_stream.h"
+#include "read/text/text.h"
 #include "read/typed/parquet.h"
 
 namespace partload::read {
@@ -35,6 +36,7 @@ struct Origin {
   const Slice* slice = nullptr;
   uint64_t first_row = 1;  // In the input.
   uint64_t start = 0;      // How many rows of the file come before it.
+  Constants folders;
 };
 
 class Bundle {
@@ -42,8 +44,8 @@ class Bundle {
   Bundle(std::string format, std::string_view schema, std::string directory);
 
   bool Takes(const std::string& format, const Piece& piece) const;
-  // `slice` outlives the bundle. Throws kBadInput if the body ends early.
-  void Add(const Piece& piece, const Slice& slice, uint64_t first_row);
+  // Sets `origin.start`. Throws kBadInput if the body ends early.
+  void Add(const Piece& piece, const Origin& origin);
   // Completes the file. Nothing may be added afterwards.
   const File& Finish();
   // A complete file of the first `count` origins.

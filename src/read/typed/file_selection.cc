@@ -6,7 +6,6 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "read/folder_columns.h"
 #include "types/type.h"
 
 namespace partload::read {
@@ -67,15 +66,12 @@ bool HoldsDateTime(const Type& type) {
 // All the origins have the same keys. Their values are looked up by row number.
 std::vector<std::pair<std::string, std::string>> FolderExpressions(
     const std::vector<Origin>& origins) {
-  std::vector<Constants> folders;
-  folders.reserve(origins.size());
-  for (const Origin& origin : origins) folders.push_back(FolderColumns(origin.slice->input));
   std::vector<std::pair<std::string, std::string>> expressions;
-  for (size_t key = 0; key < folders[0].size(); ++key) {
+  for (size_t key = 0; key < origins[0].folders.size(); ++key) {
     std::vector<std::string> starts;
     std::vector<std::string> values;
     for (size_t i = 0; i < origins.size(); ++i) {
-      const std::string value = SqlString(folders[i].at(key).second);
+      const std::string value = SqlString(origins[i].folders.at(key).second);
       const bool empty = i + 1 < origins.size() && origins[i + 1].start == origins[i].start;
       if (empty || (!values.empty() && values.back() == value)) continue;
       starts.push_back(std::to_string(origins[i].start));
@@ -86,7 +82,8 @@ std::vector<std::pair<std::string, std::string>> FolderExpressions(
             ? values[0]
             : fmt::format("transform(roundDown(rowNumberInAllBlocks(), [{0}]), [{0}], [{1}], '')",
                           Join(starts, ", "), Join(values, ", "));
-    expressions.emplace_back(folders[0][key].first, fmt::format(R"(nullIf({}, '\\N'))", text));
+    expressions.emplace_back(origins[0].folders[key].first,
+                             fmt::format(R"(nullIf({}, '\\N'))", text));
   }
   return expressions;
 }

@@ -54,10 +54,9 @@ Error UnreadableFile(const Error& error, const std::string& format, const std::s
           error.server_code()};
 }
 
-std::vector<std::string> FolderKeys(const Input& input) {
-  std::vector<std::string> keys;
-  for (auto& [key, value] : FolderColumns(input)) keys.push_back(std::move(key));
-  return keys;
+bool SameFolderKeys(const Origin& a, const Origin& b) {
+  constexpr auto kKey = &Constants::value_type::first;
+  return std::ranges::equal(a.folders, b.folders, {}, kKey, kKey);
 }
 
 }  // namespace
@@ -69,6 +68,12 @@ TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockS
       select_(context.engine, TargetOf(context.plan), context.plan.layout.version,
               context.threads) {}
 
+Origin TypedReader::OriginOf(const Slice& slice) const {
+  return {.slice = &slice,
+          .first_row = slice.first_line,
+          .folders = FolderColumns(slice.input, context_.plan.read)};
+}
+
 void TypedReader::ReadRowGroups(const Slice& slice, const Source& source) {
   AddRowGroups(slice, source, slice.begin, slice.last ? kToTheEnd : slice.end);
 }
@@ -77,7 +82,7 @@ void TypedReader::AddRowGroups(const Slice& slice, const Source& source, uint64_
                                uint64_t end) {
   const ParquetFooter footer(source);
   const std::string schema = footer.Schema();
-  next_row_ = slice.first_line;
+  Origin origin = OriginOf(slice);
   uint64_t bytes_left = slice.bytes;
   for (uint64_t i = begin; i < std::min<uint64_t>(end, footer.groups().size()); ++i) {
     const RowGroup& group = footer.groups()[i];
@@ -88,7 +93,7 @@ void TypedReader::AddRowGroups(const Slice& slice, const Source& source, uint64_
                       .body = pages.get(),
                       .size = group.end - group.begin,
                       .group = &group};
-    if (!AddPiece("Parquet", piece, slice)) return;
+    if (!AddPiece("Parquet", piece, origin)) return;
     const uint64_t bytes = std::min(bytes_left, piece.size);
     held_bytes_ += bytes;
     bytes_left -= bytes;
@@ -99,7 +104,7 @@ void TypedReader::AddRowGroups(const Slice& slice, const Source& source, uint64_
 void TypedReader::ReadFile(const Slice& slice, const std::string& format, const Source& source,
                            DecodedStream& stream) {
   if (format == "ArrowStream" || format == "Avro") {
-    next_row_ = 1;
+    Origin origin = OriginOf(slice);
     uint64_t counted = 0;
     const auto count = [&] {
       const uint64_t stored = stream.stored_bytes();
@@ -108,7 +113,7 @@ void TypedReader::ReadFile(const Slice& slice, const std::string& format, const 
     };
     (format == "Avro" ? SplitAvro : SplitArrowStream)(stream.bytes(), [&](const Piece& piece) {
       count();
-      return AddPiece(format, piece, slice);
+      return AddPiece(format, piece, origin);
     });
     return count();
   }
@@ -124,20 +129,16 @@ void TypedReader::ReadFile(const Slice& slice, const std::string& format, const 
   ReadWholeFile(slice, format, copy ? *copy : source);
 }
 
-bool TypedReader::AddPiece(const std::string& format, const Piece& piece, const Slice& slice) {
+bool TypedReader::AddPiece(const std::string& format, const Piece& piece, Origin& origin) {
   if (bundle_) {
     const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
-    const bool same_keys =
-        bundle_->origins().back().slice == &slice || FolderKeys(slice.input) == folder_keys_;
+    const bool same_keys = SameFolderKeys(bundle_->origins().back(), origin);
     if (enough || !same_keys || !bundle_->Takes(format, piece)) Flush();
   }
   if (tally_.done()) return false;
-  if (!bundle_) {
-    bundle_.emplace(format, piece.schema, context_.work_dir);
-    folder_keys_ = FolderKeys(slice.input);
-  }
-  bundle_->Add(piece, slice, next_row_);
-  next_row_ += piece.rows;
+  if (!bundle_) bundle_.emplace(format, piece.schema, context_.work_dir);
+  bundle_->Add(piece, origin);
+  origin.first_row += piece.rows;
   return true;
 }
 
@@ -215,7 +216,7 @@ void TypedReader::ReadWholeFile(const Slice& slice, const std::string& format,
       RelabelArrowDates(copy, false);
       fd = copy.fd();
     }
-    const std::vector<Origin> origins = {{.slice = &slice}};
+    const std::vector<Origin> origins = {OriginOf(slice)};
     Run(SelectFile(fd, format, described, origins), origins);
   } catch (const FinalError&) {
     source.CheckUnchanged();

@@ -35,8 +35,9 @@ class TypedReader {
   void Flush();
 
  private:
+  Origin OriginOf(const Slice& slice) const;
   void AddRowGroups(const Slice& slice, const Source& source, uint64_t begin, uint64_t end);
-  bool AddPiece(const std::string& format, const Piece& piece, const Slice& slice);
+  bool AddPiece(const std::string& format, const Piece& piece, Origin& origin);
   void ReadWholeFile(const Slice& slice, const std::string& format, const Source& source);
   const Origin& FindDamage(const Bundle& bundle, const std::vector<types::Field>& described);
   // Returns the number of rows.
@@ -48,9 +49,7 @@ class TypedReader {
   CheckedSelect select_;
 
   std::optional<Bundle> bundle_;
-  std::vector<std::string> folder_keys_;  // Of every input in the bundle.
-  uint64_t next_row_ = 1;                 // Of the input being added.
-  uint64_t held_bytes_ = 0;               // Stored bytes that are read once the bundle is.
+  uint64_t held_bytes_ = 0;  // Stored bytes that are read once the bundle is.
 
   std::string described_schema_;
   std::vector<types::Field> described_;
