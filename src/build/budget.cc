@@ -18,6 +18,8 @@ Budget::Budget(const Share& share) {
   const uint64_t free = std::max(share.memory_bytes, fixed + kFewestRowBytes) - fixed;
   held_bytes = free / 100 * 55;
   block_bytes = free / 100 * 12;
+  stored_bytes = free / 100 * 68;
+  stored_block_bytes = free / 100 * 8;
 }
 
 uint64_t SmallestShareBytes() { return kEngineBytes + kReaderThreadBytes + kFewestRowBytes; }

@@ -10,8 +10,12 @@ namespace partload::build {
 struct Budget {
   explicit Budget(const Share& share);
 
-  uint64_t held_bytes;   // Rows that wait to be written.
-  uint64_t block_bytes;  // Rows that are written at once, which takes a few copies of them.
+  // Rows that wait in the engine, and those that it sorts and writes at once, in a few copies.
+  uint64_t held_bytes;
+  uint64_t block_bytes;
+  // The same for rows that wait outside it.
+  uint64_t stored_bytes;
+  uint64_t stored_block_bytes;
 };
 
 }  // namespace partload::build

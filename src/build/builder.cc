@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <utility>
 
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "build/direct_router.h"
 #include "build/engine_router.h"
 #include "build/part_collector.h"
 #include "build/part_format.h"
@@ -42,21 +44,18 @@ class RoutingBuilder : public Builder {
   using SinkMaker = std::function<std::unique_ptr<RoutedSink>(const Schema&, Session&)>;
 
   RoutingBuilder(const BuildContext& context, uint64_t most_partitions, const SinkMaker& make_sink)
-      : schema_(context.plan), session_(context.engine, context.plan) {
+      : schema_(context.plan),
+        session_(context.engine, context.plan),
+        routing_{schema_, session_, Budget(context.share), SlotExpressionFor(schema_, session_),
+                 most_partitions} {
     MakeDirectories(context.work_dir);
-    const RouterContext routing{schema_,
-                                session_,
-                                Budget(context.share),
-                                SlotExpressionFor(schema_, session_),
-                                most_partitions,
-                                context.work_dir};
-    router_ = NewEngineRouter(routing);
     sink_ = make_sink(schema_, session_);
   }
 
   void Append(const types::Block& block) override {
     if (block.rows == 0) return;
     try {
+      ChooseRouter(block.fields);
       if (router_->Add(block)) return;
       EndRound(false);
       PARTLOAD_CHECK(router_->Add(block));
@@ -75,15 +74,31 @@ class RoutingBuilder : public Builder {
   }
 
  private:
+  // The quicker router takes one set of fields. Input that changes them once may do so often, and
+  // each change of routers ends a round, so the other one takes the rest of the batch.
+  void ChooseRouter(const std::vector<types::Field>& fields) {
+    if (!router_) {
+      router_ = NewDirectRouter(routing_, fields);
+      if (router_) direct_fields_ = fields;
+    } else if (direct_fields_ && *direct_fields_ != fields) {
+      EndRound(false);
+      router_.reset();
+      direct_fields_.reset();
+    }
+    if (!router_) router_ = NewEngineRouter(routing_);
+  }
+
   void EndRound(bool last) {
-    router_->Drain(*sink_);
+    if (router_) router_->Drain(*sink_);
     sink_->EndRound(last);
   }
 
   const Schema schema_;
   Session session_;
+  const RouterContext routing_;
   std::unique_ptr<RoutedSink> sink_;
   std::unique_ptr<Router> router_;
+  std::optional<std::vector<types::Field>> direct_fields_;  // While it is the direct one.
 };
 
 }  // namespace

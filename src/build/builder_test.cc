@@ -129,6 +129,24 @@ TEST_F(BuilderTest, MakesOnePartForEachShardAndPartition) {
   EXPECT_EQ(parts_.size(), 300);
 }
 
+TEST_F(BuilderTest, RegroupsEveryShapeOfColumn) {
+  Create(
+      "(k Int64, d LowCardinality(String), e LowCardinality(String), n Nullable(String), "
+      "a Array(Array(Nullable(Int16))), m Map(String, Tuple(FixedString(3), Array(String))), "
+      "u UUID) ENGINE = MergeTree PARTITION BY k % 3 ORDER BY (d, k)",
+      "intDiv(k, 3)", {1, 2});
+  const std::string rows =
+      "SELECT toInt64(cityHash64(number)) AS k, repeat('é', number % 300) AS d, "
+      "toLowCardinality(toString(number)) AS e, nullIf(repeat('x', number % 200), '') AS n, "
+      "arrayMap(i -> arrayMap(j -> nullIf(toInt16(j), 1), range(i)), range(number % 4)) AS a, "
+      "mapFromArrays(arrayMap(i -> toString(i), range(number % 3)), arrayMap(i -> "
+      "(toFixedString('ab', 3), arrayMap(j -> e::String, range(i))), range(number % 3))) AS m, "
+      "reinterpretAsUUID(MD5(e::String)) AS u FROM numbers(5000) SETTINGS max_block_size = 700";
+  EXPECT_EQ(Load({rows}).staged, 5000);
+  const std::string digest = "SELECT sum(cityHash64(toString((k, d, e, n, a, m, u)))) FROM ";
+  EXPECT_EQ(Query(digest + "merge('test', '^s')"), Query(digest + "(" + rows + ")"));
+}
+
 TEST_F(BuilderTest, EvaluatesADefaultOnce) {
   Create(
       "(a UInt8, r UInt32 DEFAULT rand(), m UInt64 MATERIALIZED r + 1) ENGINE = MergeTree ORDER BY "

@@ -36,7 +36,9 @@ class EmbeddedWriter : public PartWriter {
         rows.ColumnList(), SessionZoneSetting(context_.plan.layout));
     if (rows.select.empty()) {
       engine::InsertStream stream(session_.connection(), insert, "Native");
-      rows.produce([&](std::string_view bytes, uint64_t) { stream.Append(bytes); });
+      rows.produce([&](std::string_view bytes, uint64_t) {
+        if (!bytes.empty()) stream.Append(bytes);
+      });
       stream.Finish();
     } else {
       session_.connection().Execute(fmt::format("{}, min_insert_block_size_bytes = {} {}", insert,

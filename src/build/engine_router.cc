@@ -75,6 +75,12 @@ class EngineRouter : public Router {
       rows.select = fmt::format(
           "SELECT {} FROM {} WHERE __slot = {} AND __partition BETWEEN {} AND {}",
           rows.ColumnList(), session_.Name("store"), range.slot, range.first, range.last);
+      if (const uint64_t most = schema_.MostRowsInBlock(); most != 0) {
+        // A Memory table gives its blocks whole, but ARRAY JOIN cuts them.
+        rows.select =
+            fmt::format("SELECT {} FROM ({}) ARRAY JOIN [0] AS __once SETTINGS max_block_size = {}",
+                        rows.ColumnList(), rows.select, most);
+      }
       rows.produce = [&](const ByteSink& consume) {
         session_.connection().Stream(rows.select, "Native", consume);
       };

@@ -16,7 +16,6 @@ struct RouterContext {
   Budget budget;
   std::string slot;          // SQL for a row's slot, over the target's columns.
   uint64_t most_partitions;  // In one RoutedRows.
-  std::string work_dir;
 };
 
 // Holds rows in memory, and gives them out by shard.

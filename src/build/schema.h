@@ -43,6 +43,9 @@ class Schema {
   // Whether the order between partitions matters too, as it can to a materialized view.
   bool KeepsInputOrder() const { return plan_.method == Method::kInsert; }
 
+  // 0 for no limit.
+  uint64_t MostRowsInBlock() const { return KeepsInputOrder() ? plan_.build.insert_rows : 0; }
+
   // Whether rows with these fields can go into the local table as they are, and their shard and
   // partition follow from the fields alone.
   bool PassesThrough(const std::vector<types::Field>& fields) const;

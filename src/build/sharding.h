@@ -24,6 +24,7 @@ class Sharding {
   // SQL for the first slot of the shard that owns `slot`.
   std::string FirstSlotExpression(std::string_view slot) const;
 
+  uint64_t slots() const { return slots_; }
   // The shard's number.
   int ShardOf(uint64_t slot) const;
 

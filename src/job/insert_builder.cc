@@ -20,6 +20,7 @@ class BlockFileSink : public build::RoutedSink {
   BlockFileSink(const Plan& plan, std::string work_dir, build::PartSink sink)
       : encoding_(OldestRelease(plan.layout) >= Release{22, 1} ? insert::Encoding::kZstd
                                                                : insert::Encoding::kGzip),
+        most_rows_(plan.build.insert_rows == 0 ? UINT64_MAX : plan.build.insert_rows),
         work_dir_(std::move(work_dir)),
         sink_(std::move(sink)) {}
 
@@ -35,6 +36,7 @@ class BlockFileSink : public build::RoutedSink {
       sink_({part});
     };
     routed.produce([&](std::string_view native, uint64_t rows) {
+      if (file && part.rows + rows > most_rows_) hand_over();
       if (!file) {
         part = {.path = fmt::format("{}/rows-{}", work_dir_, RandomHex(16)), .shard = routed.shard};
         file.emplace(part.path, encoding_, routed.ColumnList());
@@ -52,6 +54,7 @@ class BlockFileSink : public build::RoutedSink {
 
  private:
   const insert::Encoding encoding_;
+  const uint64_t most_rows_;
   const std::string work_dir_;
   const build::PartSink sink_;
   RowCounts counts_;

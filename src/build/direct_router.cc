@@ -1,0 +1,168 @@
+#include "build/direct_router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/quote.h"
+#include "build/rows/row_store.h"
+
+namespace partload::build {
+namespace {
+
+// A row's group in the engine's table, and its number in that group's list.
+constexpr uint64_t kBytesBesideRow = 8 + 4;
+constexpr size_t kKeyPieceBytes = 256 * kKiB;
+
+// The row numbers of each shard and partition, in input order. A key is the shard's first slot,
+// above 32 bits of the partition's hash.
+using Groups = std::map<uint64_t, std::vector<uint32_t>>;
+
+class DirectRouter : public Router {
+ public:
+  DirectRouter(RouterContext context, const std::vector<types::Field>& fields, RowLayout layout)
+      : context_(std::move(context)),
+        layout_(std::move(layout)),
+        most_bytes_(std::min(context_.budget.stored_bytes, RowStore::kMostBytes / 2)),
+        keys_table_(context_.session.Name("keys")) {
+    const Schema& schema = context_.schema;
+    const Table& target = schema.layout().target;
+    const std::string partition = schema.PartitionExpression(fields);
+    Names read = ColumnsIn(partition, target);
+    read.merge(ColumnsIn(schema.sharding().key(), target));
+    // A block needs a column, even for keys that read none.
+    if (read.empty()) read.insert(fields[0].name);
+    std::string columns;
+    for (size_t field = 0; field < fields.size(); ++field) {
+      const std::string& name = fields[field].name;
+      if (!read.contains(name)) continue;
+      key_fields_.push_back(field);
+      key_names_.push_back(name);
+      columns += fmt::format("{} {} EPHEMERAL, ", SqlName(name), FindColumn(target, name)->type);
+    }
+    context_.session.Define(fmt::format(
+        "CREATE TABLE {} ({}__group UInt64 DEFAULT bitShiftLeft({}, 32) + toUInt32({})) "
+        "ENGINE = Memory",
+        keys_table_, columns, schema.sharding().FirstSlotExpression(context_.slot), partition));
+  }
+
+  bool Add(const types::Block& block) override {
+    const uint64_t needed = RowStore::BytesFor(layout_, block);
+    if (!store_) {
+      store_.emplace(layout_, std::max(most_bytes_, needed));
+      keys_.emplace(context_.session.connection(),
+                    fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192{}",
+                                keys_table_, NameList(key_names_),
+                                SessionZoneSetting(context_.schema.layout())),
+                    "Native");
+    } else if (store_->bytes() + store_->rows() * kBytesBesideRow + needed > most_bytes_) {
+      return false;
+    }
+    std::vector<std::string_view> columns;
+    for (NativeCursor in(block.native); in.left() > 0;) {
+      const uint64_t rows = store_->Add(in, columns);
+      if (rows == 0) continue;
+      PutVarint(key_blocks_, key_fields_.size());
+      PutVarint(key_blocks_, rows);
+      for (const size_t field : key_fields_) key_blocks_ += columns[field];
+    }
+    if (key_blocks_.size() >= kKeyPieceBytes) SendKeys();
+    return true;
+  }
+
+  void Drain(RoutedSink& sink) override {
+    if (!store_) return;
+    Groups groups = ReadGroups();
+    while (!groups.empty()) {
+      const uint64_t slot = groups.begin()->first >> 32;
+      const auto end = groups.upper_bound(slot << 32 | UINT32_MAX);
+      RoutedRows rows{.shard = context_.schema.sharding().ShardOf(slot), .fields = layout_.output};
+      for (auto group = groups.begin(); group != end; ++group) rows.rows += group->second.size();
+      rows.produce = [&](const ByteSink& consume) {
+        for (auto group = groups.begin(); group != end; ++group) Write(group->second, consume);
+      };
+      sink.Take(rows);
+      groups.erase(groups.begin(), end);
+    }
+    store_.reset();
+  }
+
+ private:
+  void SendKeys() {
+    if (!key_blocks_.empty()) keys_->Append(key_blocks_);
+    key_blocks_.clear();
+  }
+
+  Groups ReadGroups() {
+    SendKeys();
+    keys_->Finish();
+    keys_.reset();
+    Groups groups;
+    // A cache in front of `groups`.
+    std::vector<std::pair<uint64_t, std::vector<uint32_t>*>> recent(1 << 14);
+    uint32_t row = 0;
+    const auto add_block = [&](NativeCursor& in) {
+      PARTLOAD_CHECK(in.Varint() == 1);
+      const uint64_t rows = in.Varint();
+      in.String();
+      PARTLOAD_CHECK(in.String() == "UInt64");
+      for (uint64_t left = rows; left > 0; --left) {
+        const uint64_t key = in.Word();
+        auto& [known, group] = recent[(key * 0x9e3779b97f4a7c15) >> 50];
+        if (known != key || group == nullptr) {
+          known = key;
+          group = &groups[key];
+        }
+        group->push_back(row++);
+      }
+    };
+    engine::Connection& connection = context_.session.connection();
+    connection.Stream("SELECT __group FROM " + keys_table_, "Native",
+                      [&](std::string_view bytes, uint64_t) {
+                        for (NativeCursor in(bytes); in.left() > 0;) add_block(in);
+                      });
+    PARTLOAD_CHECK(row == store_->rows());
+    connection.Execute("TRUNCATE TABLE " + keys_table_);
+    return groups;
+  }
+
+  // As one block, unless that would be too large.
+  void Write(std::span<uint32_t> rows, const ByteSink& consume) {
+    while (!rows.empty()) {
+      const size_t fitting = store_->RowsWithin(rows, context_.budget.stored_block_bytes);
+      const size_t blocks = (rows.size() + fitting - 1) / fitting;
+      const std::span<uint32_t> block = rows.first((rows.size() + blocks - 1) / blocks);
+      store_->Sort(block);
+      store_->WriteBlock(block, consume);
+      rows = rows.subspan(block.size());
+    }
+  }
+
+  const RouterContext context_;
+  const RowLayout layout_;
+  const uint64_t most_bytes_;
+  const std::string keys_table_;
+  std::vector<size_t> key_fields_;
+  std::vector<std::string> key_names_;
+
+  // These exist while it holds rows.
+  std::optional<RowStore> store_;
+  std::optional<engine::InsertStream> keys_;
+  std::string key_blocks_;  // Not sent yet.
+};
+
+}  // namespace
+
+std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
+                                        const std::vector<types::Field>& fields) {
+  if (!context.schema.PassesThrough(fields) || context.schema.sharding().slots() > UINT32_MAX) {
+    return nullptr;
+  }
+  std::optional<RowLayout> layout = RowLayout::For(fields, context.schema.layout().local);
+  if (!layout) return nullptr;
+  return std::make_unique<DirectRouter>(context, fields, std::move(*layout));
+}
+
+}  // namespace partload::build
