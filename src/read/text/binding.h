@@ -1,0 +1,66 @@
+// Which of the table's columns each of an input's goes to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "read/text/text.h"
+#include "types/block_writer.h"
+
+namespace partload::read {
+
+// Finds names as people write them: in another letter case, with spaces around them, or with a
+// space or a dash for an underscore.
+class NameMatcher {
+ public:
+  explicit NameMatcher(const std::vector<std::string>& names);
+
+  // Nothing if there is no such name, or if several are equally near.
+  std::optional<size_t> Find(std::string_view name) const;
+
+ private:
+  std::unordered_map<std::string, size_t> exact_;
+  std::unordered_map<std::string, std::optional<size_t>> loose_;
+};
+
+// Says that the table takes no such column, and why or which was meant.
+types::Fault UnknownColumn(std::string_view name, const std::vector<ColumnDef>& columns);
+
+// The columns that an input without a header has: those of an INSERT without a list.
+std::vector<std::string> ColumnsInOrder(const TextTarget& target, const Constants& constants);
+
+// ClickHouse's CSV gives a field to each element of a tuple. This is "(?,(?,?))" for a type with
+// three, and "?" for one that is no tuple.
+std::string FieldPattern(const types::Type& type);
+
+types::Spelling SpellingOf(const TextFormat& format, const TextTarget& target);
+
+struct TextBinding {
+  static constexpr int kSkipped = -1;
+  static constexpr int kMustBeEmpty = -2;
+
+  // One or more neighbouring fields.
+  struct Source {
+    size_t field;
+    int slot;             // An index of `targets`, or one of the two above.
+    std::string pattern;  // For a tuple with a field for each element; else empty.
+  };
+
+  // Throws kBadInput if the slice names a column that the table lacks.
+  TextBinding(const TextSlice& slice, const TextTarget& target);
+
+  // What a key=value folder gives a column, or kAbsent.
+  types::Value Constant(size_t slot) const;
+
+  TextFormat format;
+  types::Spelling spelling;
+  std::vector<types::BlockWriter::Target> targets;    // In the table's order.
+  std::vector<std::optional<std::string>> constants;  // For each target.
+  std::vector<Source> sources;                        // None for JSON.
+  size_t width = 0;                                   // Fields in a row.
+};
+
+}  // namespace partload::read

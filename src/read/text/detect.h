@@ -1,0 +1,45 @@
+// The steps of DetectText(). Each fills in its part of the format.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "read/text/binding.h"
+#include "read/text/options.h"
+#include "read/text/sample.h"
+
+namespace partload::read {
+
+// Enough rows to see a dialect by, and few enough for ten thousand small files.
+constexpr size_t kSampleBytes = 4096;
+
+struct TextHead {
+  const std::string& label;
+  const TextTarget& target;
+  const Constants& constants;
+  GivenText given;
+  std::vector<std::string> names;  // Of all the table's columns.
+  NameMatcher matcher;             // For those.
+  // In UTF-8, from behind the preamble found so far, and padded. If it is the `whole` input, it
+  // ends in a line end.
+  std::string_view text;
+  bool whole = false;
+
+  // Whether the label has this extension, perhaps before that of a compression.
+  bool Named(std::string_view extension) const;
+  // How many of `fields` name a column of the table.
+  size_t CountNames(const std::vector<std::string>& fields) const;
+};
+
+// The syntax, if it is JSON. Else false.
+bool DetectJson(const TextHead& head, TextFormat& format);
+// The delimiter, quotes and escapes.
+void DetectDialect(const TextHead& head, TextFormat& format);
+// The title, the header and the columns. Returns the bytes of `head.text` that stand above the
+// rows.
+size_t DetectColumns(const TextHead& head, TextFormat& format);
+// The decimal mark and the order of day and month.
+void DetectSpelling(const TextHead& head, TextFormat& format);
+
+}  // namespace partload::read

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+#include "read/text/detect.h"
+
+namespace partload::read {
+namespace {
+
+using TextSyntax = TextFormat::Syntax;
+
+std::string_view SkipSpace(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+// A delimited row may start with a JSON object or an array too, but then a delimiter follows it.
+bool LooksLikeJson(const TextHead& head, std::string_view text, size_t first_end) {
+  if (text.empty()) return head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson");
+  if (text[0] != '{' && text[0] != '[') return false;
+  if (head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson")) return true;
+  const std::string_view second = SkipSpace(text.substr(1));
+  if (text[0] == '[' && second.starts_with(']'))
+    return SkipSpace(second.substr(1)).empty() && head.names.size() > 1;
+  if (text[0] == '[' && !second.starts_with('{')) return false;
+  const std::string_view key = text[0] == '[' ? SkipSpace(second.substr(1)) : second;
+  if (!key.starts_with('"') && !key.starts_with('}')) return false;
+  if (head.Named(".tsv") && head.names.size() == 1) return false;
+  const std::string_view rest = SkipSpace(text.substr(first_end));
+  if (first_end == 0 || rest.empty()) return true;
+  if (text[first_end] == '\t' || rest.starts_with("]\t")) return false;
+  return rest[0] == '{' || rest[0] == ']' || rest[0] == ',' || text[first_end] == '\n' ||
+         text[first_end] == '\r';
+}
+
+struct BackslashUse {
+  bool any = false;     // Other than \N.
+  bool proven = false;  // \\ or \', which people do not type.
+};
+
+BackslashUse BackslashesIn(std::string_view text) {
+  BackslashUse use;
+  for (size_t at = text.find('\\'); at < text.size() - 1 && !use.proven;
+       at = text.find('\\', at + 2)) {
+    use.any |= text[at + 1] != 'N';
+    use.proven |= text[at + 1] == '\\' || text[at + 1] == '\'';
+  }
+  return use;
+}
+
+// Whether the quotes are the writer's: around a field that needs them, or around all of a column.
+bool QuotesAreSyntax(const TextSample& sample) {
+  const IndexedFields fields = sample.fields();
+  const size_t width = sample.UsualWidth().fields;
+  std::vector<size_t> bare(width);
+  std::vector<size_t> quoted(width);
+  for (size_t row = 0; row < sample.rows(); ++row) {
+    for (size_t i = 0; i < width && fields.width(row) == width; ++i) {
+      const std::string_view raw = fields.Field(row, i);
+      if (IsQuotedForCause(raw)) return true;
+      if (raw.starts_with('"')) {
+        ++quoted[i];
+      } else if (row > 0 && !raw.empty() && raw != "\\N" && raw != "NA") {
+        ++bare[i];
+      }
+    }
+    if (row == 0 && width > 1 && std::count(quoted.begin(), quoted.end(), 0) == 0) return true;
+  }
+  for (size_t i = 0; i < width; ++i) {
+    if (quoted[i] > 1 && bare[i] == 0) return true;
+  }
+  return false;
+}
+
+// ClickHouse and databases escape TSV with backslashes; spreadsheets and Python quote it.
+void DetectTabSyntax(const TextHead& head, TextFormat& format) {
+  const std::string_view text = head.text.substr(0, head.text.rfind(format.newline) + 1);
+  const bool literal = HasLiteralBackslash(text);
+  const BackslashUse use = text.empty() ? BackslashUse() : BackslashesIn(text);
+  format.syntax = TextSyntax::kEscaped;
+  if (use.proven && !literal) return;
+
+  bool quotes_parse = true;
+  bool quotes_count = false;
+  if (Contains(text, "\"")) {
+    format.syntax = TextSyntax::kQuoted;
+    const TextSample sample(text, format, text.size());
+    quotes_parse = sample.Flaws(head.whole) == 0;
+    quotes_count = quotes_parse && QuotesAreSyntax(sample);
+  }
+  const std::string_view first_line = text.substr(0, text.find('\n'));
+  const bool windows = format.bom || format.newline == '\r' || first_line.ends_with('\r');
+  if (literal || quotes_count || (windows && use.any)) {
+    const bool quoted = quotes_count || !Contains(text, "\"");
+    format.syntax = quoted ? TextSyntax::kQuoted : TextSyntax::kPlain;
+  } else {
+    format.syntax = TextSyntax::kEscaped;
+    format.guessed = true;
+  }
+}
+
+void DetectQuotes(const TextHead& head, TextFormat& format) {
+  const GivenText& given = head.given;
+  format.syntax = given.syntax.value_or(TextSyntax::kQuoted);
+  if (format.delimiter == "\t" && given.backslash && format.syntax != TextSyntax::kPlain) {
+    const bool escaped = *given.backslash && given.syntax != TextSyntax::kQuoted;
+    format.syntax = escaped ? TextSyntax::kEscaped : TextSyntax::kQuoted;
+  } else if (format.delimiter == "\t" && !given.syntax) {
+    DetectTabSyntax(head, format);
+  } else if (format.delimiter == "\x01" && !given.syntax) {
+    format.syntax = TextSyntax::kPlain;  // Hive's.
+  }
+  if (format.syntax != TextSyntax::kQuoted) return;
+  format.backslash_quotes = given.backslash.value_or(false);
+  if (given.backslash || !Contains(head.text, "\\\"")) return;
+
+  const auto merit = [&](bool backslash) {
+    format.backslash_quotes = backslash;
+    const TextSample sample(head.text, format, head.text.size());
+    return std::make_tuple(-static_cast<int64_t>(sample.Flaws(head.whole)),
+                           sample.UsualWidth().share);
+  };
+  const bool backslash = merit(true) > merit(false);
+  format.backslash_quotes = backslash;
+}
+
+std::string DetectDelimiter(const TextHead& head, TextFormat format) {
+  constexpr size_t kRowsToSearch = 12;
+  const std::vector<std::string>& listed = head.target.options.columns;
+  const size_t expected =
+      listed.empty() ? ColumnsInOrder(head.target, head.constants).size() : listed.size();
+  const bool tabs_first = !head.given.syntax && (head.Named(".tsv") || head.Named(".tab"));
+  std::string best = tabs_first ? "\t" : ",";
+  // Names in a header count most, then the table's width, then rows of one width.
+  std::tuple<size_t, bool, bool, double> best_merit;
+  bool first = true;
+  for (const char* candidate :
+       {tabs_first ? "\t" : ",", tabs_first ? "," : "\t", ";", "|", "\x01"}) {
+    format.delimiter = candidate;
+    if (!first && !Contains(head.text, candidate)) continue;
+    format.syntax = format.delimiter == "\t" && !Contains(head.text.substr(0, kSampleBytes), "\"\t")
+                        ? TextSyntax::kPlain
+                        : TextSyntax::kQuoted;
+    const TextSample sample(head.text, format, kSampleBytes);
+    const TextSample::Width width = sample.UsualWidth();
+    size_t names = 0;
+    for (size_t row = 0; row < std::min(sample.rows(), kRowsToSearch); ++row) {
+      names = std::max(names, head.CountNames(sample.Texts(row)));
+      if (sample.FilledFields(row) > 2 && sample.fields().width(row) == width.fields) break;
+    }
+    const bool fits = width.fields == expected && (expected > 1 || (first && tabs_first));
+    const bool splits = width.fields > 1 && (width.share > 0.5 || expected > 1);
+    const auto merit = std::make_tuple(names, fits, splits, splits ? width.share : 0);
+    // A header of one name is the same under every delimiter.
+    if (first && names == 1 && sample.fields().width(0) == 1 &&
+        head.CountNames(sample.Texts(0)) == 1)
+      return best;
+    if (first || merit > best_merit) std::tie(best, best_merit) = std::make_pair(candidate, merit);
+    if (fits && width.share == 1 && (names == expected || expected > 3)) break;
+    first = false;
+  }
+  return best;
+}
+
+}  // namespace
+
+bool DetectJson(const TextHead& head, TextFormat& format) {
+  if (head.given.syntax ? head.given.syntax != TextSyntax::kJsonLines
+                        : !head.given.delimiter.empty())
+    return false;
+  const std::string_view text = SkipSpace(head.text);
+  const bool brackets = text.starts_with('{') || text.starts_with('[');
+  const size_t first_end =
+      brackets ? FindRowEnd(text, {.syntax = TextSyntax::kJsonObjects}, 0).bytes : 0;
+  if (!head.given.syntax && !LooksLikeJson(head, text, first_end)) return false;
+
+  const size_t line_end = std::min(text.find(format.newline), text.size());
+  const bool fills_line = first_end > 0 && first_end <= line_end &&
+                          SkipSpace(text.substr(first_end, line_end - first_end)).empty();
+  const bool broken_line =
+      (first_end == 0 || first_end > line_end) && text.substr(line_end).substr(0, 2).ends_with('{');
+  format.syntax = text.starts_with('[')                    ? TextSyntax::kJsonArray
+                  : fills_line || broken_line || !brackets ? TextSyntax::kJsonLines
+                                                           : TextSyntax::kJsonObjects;
+  // A column whose zero only the engine knows must be left out of the blocks to take it.
+  for (const ColumnDef& column : head.target.columns) {
+    if (column.type.starts_with("AggregateFunction") &&
+        !Contains(text, "\"" + column.name + "\"")) {
+      format.absent.push_back(column.name);
+    }
+  }
+  return true;
+}
+
+void DetectDialect(const TextHead& head, TextFormat& format) {
+  format.delimiter =
+      head.given.delimiter.empty() ? DetectDelimiter(head, format) : head.given.delimiter;
+  DetectQuotes(head, format);
+}
+
+}  // namespace partload::read

@@ -1,0 +1,66 @@
+#include "types/block_writer.h"
+
+#include "base/error.h"
+
+namespace partload::types {
+
+BlockWriter::BlockWriter(const std::vector<Target>& targets, const Spelling& spelling) {
+  for (const Target& target : targets) {
+    slots_.push_back({target, NewColumn(ParseType(target.type), spelling)});
+    fields_.push_back({target.name, slots_.back().column->type()});
+    if (target.has_default)
+      fields_.push_back({std::string(kDefaultMaskPrefix) + target.name, "UInt8"});
+  }
+}
+
+Fault BlockWriter::Append(size_t index, Value value) {
+  Slot& slot = slots_[index];
+  Column& target = *slot.column;
+  value = target.Interpret(value);
+  if (slot.target.has_default && (value.form == Value::Form::kAbsent ||
+                                  (value.form == Value::Form::kNull && !target.takes_null()))) {
+    slot.defaulted.push_back(target.size());
+    target.AppendZero();
+    return {};
+  }
+  Fault fault = target.AppendInterpreted(value);
+  return fault ? Blame(index, std::move(fault)) : Fault();
+}
+
+Fault BlockWriter::Blame(size_t index, Fault fault) const {
+  return std::move(fault).Within("column " + slots_[index].target.name);
+}
+
+void BlockWriter::RollBack() {
+  for (Slot& slot : slots_) {
+    slot.column->Truncate(rows_);
+    while (!slot.defaulted.empty() && slot.defaulted.back() >= rows_) slot.defaulted.pop_back();
+  }
+}
+
+void BlockWriter::Write(Bytes& out) {
+  out.Resize(0);
+  PutVarint(fields_.size(), out);
+  PutVarint(rows_, out);
+  auto field = fields_.begin();
+  const auto put_field = [&] {
+    PutString(field->name, out);
+    PutString(field->type, out);
+    ++field;
+  };
+  for (const Slot& slot : slots_) {
+    PARTLOAD_CHECK(slot.column->size() == rows_);
+    put_field();
+    if (rows_ > 0) slot.column->WritePrefix(out);
+    slot.column->Write(out);
+    if (!slot.target.has_default) continue;
+    put_field();
+    const size_t mask = out.size();
+    out.Fill(rows_, 0);
+    for (const size_t row : slot.defaulted) out[mask + row] = 1;
+  }
+  rows_ = 0;
+  RollBack();
+}
+
+}  // namespace partload::types

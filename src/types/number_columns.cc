@@ -1,0 +1,243 @@
+// Integers, decimals, floats and booleans.
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/text.h"
+#include "types/digits.h"
+#include "types/families.h"
+#include "types/number.h"
+
+namespace partload::types {
+namespace {
+
+// A bare number in JSON or in brackets has a point, whatever the fields around it have.
+const Spelling& SpellingFor(Value value, const Spelling& spelling) {
+  static const Spelling point;
+  return value.form == Value::Form::kToken && !spelling.strict ? point : spelling;
+}
+
+// Integers and decimals. T is unsigned, and as wide as the type.
+template <typename T>
+class ExactColumn final : public FixedColumn<T> {
+ public:
+  ExactColumn(const Type& type, Spelling spelling)
+      : FixedColumn<T>(type.name, Column::Nature::kNumber),
+        type_(type),
+        spelling_(std::move(spelling)) {}
+
+  size_t AppendUsual(const std::string_view* texts, size_t count) override {
+    if (type_.kind == Kind::kDecimal) return AppendDecimals(texts, count);
+    constexpr uint64_t kMost = ~0ULL >> (64 - 8 * std::min<size_t>(sizeof(T), 8));
+    if (type_.kind == Kind::kUInt) {
+      return this->AppendWhile(texts, count, [](std::string_view text, T& out) {
+        uint64_t value = 0;
+        const bool valid = ParseDigits(text.data(), text.size(), value);
+        out = Signed(value, false);
+        return valid && value <= kMost;
+      });
+    }
+    return this->AppendWhile(texts, count, [](std::string_view text, T& out) {
+      if (text.empty()) return false;
+      const bool negative = text[0] == '-';
+      uint64_t value = 0;
+      const bool valid = ParseDigits(text.data() + negative, text.size() - negative, value);
+      out = Signed(value, negative);
+      return valid && value <= kMost / 2 + negative;
+    });
+  }
+
+  Fault Parse(Value value) override {
+    if (value.form == Value::Form::kToken && !spelling_.strict) {
+      if (value.text == "true") value.text = "1";
+      if (value.text == "false") value.text = "0";
+    }
+    Number number;
+    Wide wide;
+    if (Fault fault = ReadNumber(value.text, SpellingFor(value, spelling_), type_, number)) {
+      return fault;
+    }
+    if (Fault fault = ToScaledInteger(number, type_, value.text, wide)) return fault;
+    T narrow;
+    std::memcpy(&narrow, wide.data(), sizeof narrow);
+    return this->Push(narrow);
+  }
+
+ private:
+  static T Signed(uint64_t magnitude, bool negative) {
+    const uint64_t low = (magnitude ^ -static_cast<uint64_t>(negative)) + negative;
+    if constexpr (sizeof(T) <= 8) {
+      return static_cast<T>(low);
+    } else {
+      T wide;
+      wide.fill(negative && magnitude != 0 ? ~0ULL : 0);
+      wide[0] = low;
+      return wide;
+    }
+  }
+
+  size_t AppendDecimals(const std::string_view* texts, size_t count) {
+    const char mark = spelling_.decimal == ',' ? ',' : '.';
+    const size_t scale = type_.scale;
+    const uint64_t limit = kPowersOfTen[std::min(type_.precision, 19)];
+    if (scale > 19) return 0;
+    return this->AppendWhile(texts, count, [=](std::string_view text, T& out) {
+      if (text.empty()) return false;
+      const bool negative = text[0] == '-';
+      uint64_t value = 0;
+      size_t fraction = 0;
+      if (!ParsePointed(text.data() + negative, text.size() - negative, mark, value, fraction) ||
+          fraction > scale ||
+          __builtin_mul_overflow(value, kPowersOfTen[scale - fraction], &value)) {
+        return false;
+      }
+      out = Signed(value, negative);
+      return value < limit;
+    });
+  }
+
+  Type type_;
+  Spelling spelling_;
+};
+
+// Stores a Float as a T: the same, or for BFloat16 its upper half, as ClickHouse does.
+template <typename Float, typename T = Float>
+class FloatColumn final : public FixedColumn<T> {
+ public:
+  FloatColumn(const Type& type, Spelling spelling)
+      : FixedColumn<T>(type.name, Column::Nature::kNumber),
+        type_(type),
+        spelling_(std::move(spelling)) {}
+
+  size_t AppendUsual(const std::string_view* texts, size_t count) override {
+    const char mark = spelling_.decimal == ',' ? ',' : '.';
+    return this->AppendWhile(texts, count, [=](std::string_view text, T& out) {
+      if (text.empty()) return false;
+      const bool negative = text[0] == '-';
+      uint64_t digits = 0;
+      size_t fraction = 0;
+      // Both sides of this division are exact, so it rounds correctly.
+      if (ParsePointed(text.data() + negative, text.size() - negative, mark, digits, fraction) &&
+          digits >> std::numeric_limits<Float>::digits == 0 &&
+          fraction <= (sizeof(Float) == 4 ? 10 : 18)) {
+        const Float value = static_cast<Float>(static_cast<int64_t>(digits)) /
+                            static_cast<Float>(static_cast<int64_t>(kPowersOfTen[fraction]));
+        out = Stored(std::copysign(value, static_cast<Float>(-static_cast<int>(negative))));
+        return true;
+      }
+      Float value = 0;
+      const bool valid = ReadFloat(text, mark, value) && std::isnormal(value);
+      out = Stored(value);
+      return valid;
+    });
+  }
+
+  Fault Parse(Value value) override {
+    std::string_view text = value.text;
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    Float result = 0;
+    if (text.find_first_of("0123456789(") == std::string_view::npos) {
+      if (value.form == Value::Form::kToken && !spelling_.strict &&
+          (text == "true" || text == "false")) {
+        return this->Push(Stored(text == "true" ? 1 : 0));
+      }
+      if (!ReadFloat(text, '.', result)) return Fault::NotA(value.text, type_.name);
+      return this->Push(Stored(result));
+    }
+    Number number;
+    if (Fault fault = ReadNumber(value.text, SpellingFor(value, spelling_), type_, number)) {
+      return fault;
+    }
+    const std::string plain =
+        fmt::format("{}0{}e{}", number.negative ? "-" : "", number.digits, number.exponent);
+    if (!ReadFloat(plain, '.', result) || std::isinf(result) ||
+        (Stored(std::abs(result)) == 0 && !number.digits.empty())) {
+      return Fault::Of(value.text, "does not fit " + type_.name);
+    }
+    return this->Push(Stored(result));
+  }
+
+ private:
+  static bool ReadFloat(std::string_view text, char mark, Float& value) {
+    const char* end = text.data() + text.size();
+    const auto result = fast_float::from_chars_advanced(
+        text.data(), end, value,
+        fast_float::parse_options(fast_float::chars_format::general, mark));
+    return result.ec == std::errc() && result.ptr == end;
+  }
+
+  static T Stored(Float value) {
+    if constexpr (std::is_same_v<T, Float>) {
+      return value;
+    } else {
+      return static_cast<T>(std::bit_cast<uint32_t>(value) >> 16);
+    }
+  }
+
+  Type type_;
+  Spelling spelling_;
+};
+
+class BoolColumn final : public FixedColumn<uint8_t> {
+ public:
+  BoolColumn(const Type& type, bool strict)
+      : FixedColumn(type.name, Nature::kNumber), strict_(strict) {}
+
+  size_t AppendUsual(const std::string_view* texts, size_t count) override {
+    return AppendWhile(texts, count, [](std::string_view text, uint8_t& out) {
+      if (text.size() - 1 >= 5) return false;
+      const uint64_t word = LoadWord(text.data()) << (64 - 8 * text.size()) | text.size();
+      out = static_cast<int>(word == Key("true")) | static_cast<int>(word == Key("1"));
+      return (out | static_cast<int>(word == Key("false")) | static_cast<int>(word == Key("0"))) !=
+             0;
+    });
+  }
+
+  Fault Parse(Value value) override {
+    // ClickHouse's spellings, false before true.
+    constexpr std::string_view kWords[] = {"false",   "true",   "0",        "1",      "f",   "t",
+                                           "no",      "yes",    "n",        "y",      "off", "on",
+                                           "disable", "enable", "disabled", "enabled"};
+    for (size_t i = 0; i < (strict_ ? 2 : std::size(kWords)); ++i) {
+      if (EqualsIgnoringCase(value.text, kWords[i])) return Push(i % 2);
+    }
+    return Fault::NotA(value.text, "Bool");
+  }
+
+ private:
+  static constexpr uint64_t Key(std::string_view word) {
+    uint64_t key = 0;
+    for (const char c : word) key = key >> 8 | static_cast<uint64_t>(c) << 56;
+    return key | word.size();
+  }
+
+  bool strict_;
+};
+
+}  // namespace
+
+std::unique_ptr<Column> NewNumberColumn(const Type& type, const Spelling& spelling) {
+  if (type.kind == Kind::kBool) return std::make_unique<BoolColumn>(type, spelling.strict);
+  if (type.kind == Kind::kFloat) {
+    if (type.size == 2) return std::make_unique<FloatColumn<float, uint16_t>>(type, spelling);
+    if (type.size == 4) return std::make_unique<FloatColumn<float>>(type, spelling);
+    return std::make_unique<FloatColumn<double>>(type, spelling);
+  }
+  switch (type.size) {
+    case 1:
+      return std::make_unique<ExactColumn<uint8_t>>(type, spelling);
+    case 2:
+      return std::make_unique<ExactColumn<uint16_t>>(type, spelling);
+    case 4:
+      return std::make_unique<ExactColumn<uint32_t>>(type, spelling);
+    case 8:
+      return std::make_unique<ExactColumn<uint64_t>>(type, spelling);
+    case 16:
+      return std::make_unique<ExactColumn<std::array<uint64_t, 2>>>(type, spelling);
+    default:
+      return std::make_unique<ExactColumn<Wide>>(type, spelling);
+  }
+}
+
+}  // namespace partload::types

@@ -1,0 +1,73 @@
+// A value as a text reader found it, and what can be wrong with one.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace partload::types {
+
+constexpr int kDeepestValue = 100;  // Brackets inside brackets.
+
+struct Value {
+  enum class Form {
+    kAbsent,  // An empty field, or a missing key.
+    kNull,
+    kField,   // A field of CSV or TSV, without its escapes.
+    kString,  // What stood in quotes, without them and their escapes.
+    kToken,   // A bare number or word, in JSON or inside brackets.
+    kNested,  // Brackets and what is inside them, as written.
+  };
+
+  Form form = Form::kAbsent;
+  std::string_view text;
+};
+
+// How an input writes what can be written in several ways.
+struct Spelling {
+  char decimal = '.';     // The decimal mark; 0 if unknown.
+  bool grouping = false;  // The other of '.' and ',' is known to separate thousands.
+  char date_order = 0;    // What comes first in 01/02/2024: 'd', 'm', or 0 if unknown.
+  std::string date_format;
+  std::string time_zone = "UTC";     // For types that name none.
+  bool skip_unknown_fields = false;  // Keys of an object that its tuple lacks.
+  bool strict = false;               // Only ClickHouse's own spellings count.
+
+  bool operator==(const Spelling&) const = default;
+};
+
+// Why a value was refused; false if it was not. Returned, not thrown, because a Variant tries
+// its types in turn and a load may skip millions of rows.
+class [[nodiscard]] Fault {
+ public:
+  Fault() = default;
+  explicit Fault(std::string reason, std::string hint = "");
+  // "\"12x\" `complaint`"
+  static Fault Of(std::string_view text, std::string_view complaint, std::string hint = "");
+  // "\"12x\" is not a valid UInt8"
+  static Fault NotA(std::string_view text, std::string_view type, std::string hint = "");
+
+  explicit operator bool() const { return detail_ != nullptr; }
+  const std::string& reason() const { return detail_->reason; }
+  const std::string& hint() const { return detail_->hint; }
+  // Itself, with "`place`: " before the reason.
+  Fault Within(std::string_view place) &&;
+
+ private:
+  struct Detail {
+    std::string reason;
+    std::string hint;
+  };
+  std::unique_ptr<Detail> detail_;
+};
+
+// `text` for a message: in quotes, on one line, valid UTF-8, and cut if it is long.
+std::string Show(std::string_view text);
+
+// Without the spaces, tabs, line ends and no-break spaces around it.
+std::string_view TrimBlanks(std::string_view text);
+
+// NA, NULL and the like, which mean NULL where they cannot be text.
+bool IsNullWord(std::string_view text);
+
+}  // namespace partload::types
