@@ -21,7 +21,7 @@ class DelimitedParser final : public RowParser {
 
  public:
   DelimitedParser(const TextBinding& binding, const TextTarget& target)
-      : binding_(binding), format_(binding.format), nulls_(target.options.nulls) {}
+      : binding_(binding), format_(binding.format), options_(target.options) {}
 
   ParsedChunk Parse(std::string_view text, uint64_t row_limit,
                     types::BlockWriter& writer) override {
@@ -90,7 +90,8 @@ class DelimitedParser final : public RowParser {
   void ParseRow(size_t row, ParsedChunk& parsed) {
     if (IsEmptyRow(row)) return;
     ++parsed.rows;
-    Fault fault = Fields().width(row) == binding_.width ? AppendRows(row, 1) : WrongWidth(row);
+    const bool fits = Fields().width(row) == binding_.width || options_.ragged_rows;
+    Fault fault = fits ? AppendRows(row, 1) : WrongWidth(row);
     if (fault) parsed.rejects.push_back({Fields().Row(row), std::move(fault)});
   }
 
@@ -137,7 +138,7 @@ class DelimitedParser final : public RowParser {
   Fault AppendSource(const Source& source, size_t first, size_t count) {
     if (source.slot == TextBinding::kSkipped) return {};
     if (source.slot == TextBinding::kMustBeEmpty) return CheckEmpty(source.field, first, count);
-    if (source.pattern.empty() && !check_utf8_) {
+    if (source.pattern.empty() && !check_utf8_ && Fields().width(first) == binding_.width) {
       Gather(source.field, first, count);
     } else {
       std::fill_n(texts_.begin(), count, std::string_view());
@@ -158,7 +159,10 @@ class DelimitedParser final : public RowParser {
     for (size_t i = 0; i < count && format_.guessed; ++i) {
       if (texts_[i].data()[0] == '"') texts_[i] = {texts_[i].data(), 0};
     }
-    for (const std::string& null : nulls_) {
+    for (size_t i = 0; i < count && options_.blank_is_null; ++i) {
+      if (Trim(texts_[i]).empty()) texts_[i] = {};
+    }
+    for (const std::string& null : options_.nulls) {
       std::replace(texts_.begin(), texts_.begin() + count, std::string_view(null),
                    std::string_view());
     }
@@ -190,11 +194,17 @@ class DelimitedParser final : public RowParser {
   }
 
   Fault Decode(const Source& source, size_t row, size_t column, Value& value) {
+    value = {};
+    if (column >= Fields().width(row)) return {};
     const std::string_view raw = Fields().Field(row, column);
+    if (options_.blank_is_null && Trim(raw).empty()) {
+      if (writer_->column(source.slot).takes_null()) value = {Value::Form::kNull};
+      return {};
+    }
     if (Fault fault = DecodeField(raw, format_, scratch_, value)) return fault;
     const types::Column& target = writer_->column(source.slot);
     const bool text = target.nature() == types::Column::Nature::kText;
-    for (const std::string& null : nulls_) {
+    for (const std::string& null : options_.nulls) {
       if (raw == null || (!text && types::TrimBlanks(value.text) == null))
         value = {Value::Form::kNull};
     }
@@ -222,7 +232,7 @@ class DelimitedParser final : public RowParser {
   }
 
   Fault CheckEmpty(size_t column, size_t first, size_t count) const {
-    for (size_t row = first; row < first + count; ++row) {
+    for (size_t row = first; row < first + count && !options_.ragged_rows; ++row) {
       const std::string_view raw = types::TrimBlanks(Fields().Field(row, column));
       if (raw.empty() || raw == "\"\"") continue;
       return Fault::Of(raw, fmt::format("is in field {}, which has no name", column + 1),
@@ -233,7 +243,7 @@ class DelimitedParser final : public RowParser {
 
   const TextBinding& binding_;
   const TextFormat& format_;
-  const std::vector<std::string>& nulls_;
+  const ReadOptions& options_;
   std::string_view text_;
   types::BlockWriter* writer_ = nullptr;
   bool check_utf8_ = false;  // The chunk has bytes that are not, so each field is looked at.

@@ -93,10 +93,18 @@ class JsonParser final : public RowParser {
     return more ? Malformed(raw, simdjson::TAPE_ERROR) : Fault();
   }
 
+  template <typename Brackets>
+  static simdjson::error_code RawBrackets(simdjson::simdjson_result<Brackets> result,
+                                          std::string_view& raw) {
+    Brackets brackets;
+    const simdjson::error_code error = std::move(result).get(brackets);
+    return error ? error : brackets.raw_json().get(raw);
+  }
+
   static simdjson::error_code RawValue(simdjson::ondemand::value& value, std::string_view& raw) {
     raw = value.raw_json_token();
-    if (raw.starts_with('{')) return value.get_object().raw_json().get(raw);
-    if (raw.starts_with('[')) return value.get_array().raw_json().get(raw);
+    if (raw.starts_with('{')) return RawBrackets(value.get_object(), raw);
+    if (raw.starts_with('[')) return RawBrackets(value.get_array(), raw);
     return simdjson::SUCCESS;
   }
 

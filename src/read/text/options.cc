@@ -74,7 +74,9 @@ GivenText GivenBy(const ReadOptions& options) {
   if (!options.delimiter.empty()) given.delimiter = DelimiterFrom(options.delimiter);
   if (!options.header.empty())
     given.header = IsFirstChoice("--header", options.header, "yes", "no");
-  if (!options.escape.empty()) {
+  if (options.escape == "none") {
+    if (given.syntax != TextFormat::Syntax::kJsonLines) given.syntax = TextFormat::Syntax::kPlain;
+  } else if (!options.escape.empty()) {
     given.backslash = IsFirstChoice("--escape", options.escape, "backslash", "double");
   }
   if (!options.decimal.empty()) {
