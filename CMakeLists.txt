@@ -32,5 +32,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(partload ${cli_sources})
 target_include_directories(partload PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(partload PRIVATE partload_job partload_jobfile partload_sandbox)
+# The tarball and the wheel carry libraries there. RPATH, unlike RUNPATH, also finds theirs.
+set_target_properties(partload PROPERTIES BUILD_RPATH "$ORIGIN/../lib/partload")
+target_link_options(partload PRIVATE -Wl,--disable-new-dtags)
 set_source_files_properties(src/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS PARTLOAD_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,8 @@
 PYTEST := build/venv/bin/pytest
 WERROR ?= OFF
 
-.PHONY: all dev test sanitize lint format clean setup-build setup-test
+.PHONY: all demo dev test sanitize lint format clean setup-build setup-test
+.PHONY: reference package test-packages
 
 all: setup-build
 	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
@@ -18,6 +19,9 @@ test: all setup-test
 	ctest --test-dir build --output-on-failure -j 2
 	$(PYTEST) -n 2
 
+demo: all
+	scripts/demo
+
 sanitize: setup-build
 	cmake --preset sanitize >/dev/null
 	cmake --build --preset sanitize --target unit_tests
@@ -30,6 +34,16 @@ lint: setup-build setup-test
 format: setup-test
 	scripts/setup lint
 	scripts/lint --fix
+
+reference: all
+	build/partload manual markdown > docs/reference.md
+
+package: all
+	scripts/setup package
+	scripts/package
+
+test-packages: package setup-test
+	$(PYTEST) tests/slow/check_packages.py
 
 clean:
 	rm -rf build dist

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/manual.h"
 #include "cli/sandbox_commands.h"
 
 namespace partload::cli {
@@ -7,6 +8,8 @@ std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   commands.push_back(SandboxCommand());
   commands.push_back(LocalCommand());
+  commands.push_back(CompletionsCommand());
+  commands.push_back(ManualCommand());
   return commands;
 }
 

@@ -20,6 +20,7 @@ namespace {
 
 struct SandboxFlags {
   sandbox::Request request = {.folder = sandbox::DefaultFolder()};
+  int node = 0;
   bool delete_data = false;
   bool json = false;
 };
@@ -74,7 +75,7 @@ The user is `default`, without a password. Try:
   partload sandbox{dir} sql "CREATE TABLE t_local (id UInt64, name String) ORDER BY id"
   partload sandbox{dir} sql "CREATE TABLE t AS t_local ENGINE = Distributed({cluster}, default, t_local, id)"
   printf 'id,name\n1,one\n2,two\n' | partload load --host {host} default.t -
-  curl {host} -d 'SELECT _shard_num, * FROM t'
+  partload sandbox{dir} sql --node 1 "SELECT _shard_num, * FROM t"
   partload sandbox{dir} down
 )guide",
       fmt::arg("cluster", sandbox::kClusterName), fmt::arg("folder", folder),
@@ -94,6 +95,9 @@ void RunSandbox(const SandboxFlags& flags, const std::vector<std::string>& words
     if (!sandbox::Nodes(folder).empty()) {
       fmt::print("The data stays in {}; --delete removes it.\n", folder);
     }
+  } else if (words.size() == 2 && words[0] == "sql") {
+    const std::string output = sandbox::Execute(folder, words[1], flags.node);
+    flags.json ? PrintSandboxSummary("done", 0, {{"output", output}}) : fmt::print("{}", output);
   } else {
     throw Error(ErrorKind::kUsage, "sandbox takes up, down, or sql and one statement",
                 "see `partload sandbox --help`");
@@ -135,6 +139,8 @@ Command SandboxCommand() {
        .help = "The sandbox's folder (default $XDG_STATE_HOME/partload/sandbox)",
        .set = [flags](Text value) { flags->request.folder = value; },
        .env = "PARTLOAD_SANDBOX_DIR"},
+      {"node", "N", "With sql: run it on this node alone",
+       [flags](Text value) { flags->node = SandboxNumber(value); }},
       {"delete", "", "With down: remove the folder too",
        [flags](Text) { flags->delete_data = true; }},
       {"json", "", "Print one JSON object", [flags](Text) { flags->json = true; }},

@@ -18,6 +18,7 @@
 #include "base/process.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "cluster/client.h"
 #include "engine/library.h"
 #include "sandbox/shape.h"
 
@@ -190,6 +191,24 @@ std::vector<Node> Up(const Request& request) {
   for (size_t i = 0; i < missing.size(); ++i) AwaitNode(missing[i], *started[i], shape.time_zone);
   for (const auto& process : started) process->Release();
   return Nodes(folder);
+}
+
+std::string Execute(const std::string& folder, const std::string& sql, size_t number) {
+  std::vector<Node> nodes = Nodes(folder);
+  if (number > nodes.size() && !nodes.empty()) {
+    throw Error(ErrorKind::kUsage, "the sandbox has only " + FormatCount(nodes.size(), "node"));
+  }
+  if (number > 0 && !nodes.empty()) nodes = {nodes[number - 1]};
+  if (nodes.empty() || !std::ranges::all_of(nodes, &Node::pid)) {
+    throw Error(ErrorKind::kCheck, "the sandbox in " + folder + " is not running",
+                "start it with `partload sandbox up`");
+  }
+  std::string replies;
+  for (const Node& node : nodes) {
+    const std::string endpoint = fmt::format("{}:{}", node.host, node.http_port);
+    replies += cluster::Client({}, "", endpoint, std::chrono::hours(1)).Send({.sql = sql});
+  }
+  return replies;
 }
 
 int Down(const std::string& folder, bool delete_data) {

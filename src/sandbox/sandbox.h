@@ -46,6 +46,10 @@ std::vector<Node> Up(const Request& request);
 // The nodes of the sandbox in `folder`; none if it holds no sandbox.
 std::vector<Node> Nodes(const std::string& folder);
 
+// Runs one statement on node `number`, counted from 1, or on each node in turn if that is 0, as ON
+// CLUSTER would. Returns the replies, joined.
+std::string Execute(const std::string& folder, const std::string& sql, size_t number);
+
 // Stops the folder's nodes, and no other process. Returns how many were running.
 int Down(const std::string& folder, bool delete_data);
 
