@@ -13,6 +13,7 @@ partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash)
 partload_folder(types HOT USES base cctz)
 partload_folder(engine USES base ${CMAKE_DL_LIBS})
 partload_folder(plan USES base nlohmann_json::nlohmann_json)
+partload_folder(transform USES plan types engine)
 partload_folder(remote USES plan)
 partload_folder(cluster USES plan CURL::libcurl)
 
@@ -25,7 +26,7 @@ partload_folder(commit USES cluster remote SQLite::SQLite3)
 partload_folder(insert USES cluster engine types PkgConfig::zstd PkgConfig::isal)
 
 partload_folder(sandbox USES cluster engine)
-partload_folder(jobfile USES plan types)
+partload_folder(jobfile USES transform)
 partload_folder(job USES read build ship commit insert)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
