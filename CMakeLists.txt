@@ -19,7 +19,7 @@ partload_folder(cluster USES plan CURL::libcurl)
 
 partload_folder(read HOT USES plan types engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
                 PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
-                PkgConfig::rdkafka)
+                PkgConfig::rdkafka PkgConfig::crypto)
 partload_folder(build HOT USES plan types engine)
 partload_folder(ship USES remote PkgConfig::isal)
 partload_folder(commit USES cluster remote SQLite::SQLite3)

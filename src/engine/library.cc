@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -17,6 +19,10 @@ constexpr const char* kLibraryHint =
 
 Library Load() {
   const std::string path = FindLibrary();
+  // Otherwise s3() without keys would ask the cloud's metadata service for the machine's own.
+  setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
+  unsetenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
+  unsetenv("AWS_CONTAINER_CREDENTIALS_FULL_URI");
   void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle == nullptr) {
     throw Error(ErrorKind::kCheck, fmt::format("cannot load the engine: {}", dlerror()),

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "read/detect.h"
 #include "read/glob.h"
+#include "read/net/urls.h"
 #include "read/query.h"
 #include "read/read.h"
 #include "read/source.h"
@@ -50,7 +51,9 @@ Error NothingMatches(const std::string& argument) {
                       listable ? Suggest(BaseName(argument), ListDirectory(folder)) : "")};
 }
 
-std::vector<Input> ExpandArgument(const std::string& argument, Secrets& secrets) {
+std::vector<Input> ExpandArgument(const std::string& argument, Secrets& secrets,
+                                  const Patience& patience) {
+  if (IsUrl(argument)) return ListUrl(argument, secrets, patience);
   if (argument == kStandardInput || argument == "/dev/stdin") {
     return {{.name = std::string(kStandardInput), .label = "standard input", .repeatable = false}};
   }
@@ -64,7 +67,7 @@ std::vector<Input> ExpandArgument(const std::string& argument, Secrets& secrets)
 }  // namespace
 
 std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const ReadOptions& options,
-                              Secrets& secrets) {
+                              Secrets& secrets, const Patience& patience) {
   CheckFormatName(options.format);
   if (!secrets.query.empty()) {
     if (!arguments.empty())
@@ -74,15 +77,19 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
   std::vector<Input> inputs;
   std::set<std::string> names;
   for (const std::string& argument : arguments) {
-    for (Input& input : ExpandArgument(argument, secrets)) {
+    for (Input& input : ExpandArgument(argument, secrets, patience)) {
       if (names.insert(input.name).second) inputs.push_back(std::move(input));
     }
   }
   return inputs;
 }
 
-std::optional<Input> Restat(const Input& input, const Secrets& secrets) {
-  (void)secrets;
+std::string PublicArgument(const std::string& argument) {
+  return IsUrl(argument) ? PublicUrl(argument) : argument;
+}
+
+std::optional<Input> Restat(const Input& input, const Secrets& secrets, const Patience& patience) {
+  if (IsUrl(input.name)) return RestatUrl(input, secrets, patience);
   if (!input.repeatable) return input;
   return StatLocal(input.name, input.label);
 }

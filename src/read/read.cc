@@ -1,11 +1,14 @@
 #include "read/read.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/failpoint.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "read/detect.h"
 #include "read/folder_columns.h"
+#include "read/net/urls.h"
 #include "read/query.h"
 #include "read/tally.h"
 #include "read/typed/checked_select.h"
@@ -22,8 +25,9 @@ class BatchReader {
       : context_(context), sink_(sink), target_(TargetOf(context.plan)), tally_(context) {}
 
   ReadCounts Read(const Batch& batch) {
-    for (const Slice& slice : batch.slices) {
-      if (tally_.done()) break;
+    for (size_t i = 0; i < batch.slices.size() && !tally_.done(); ++i) {
+      const Slice& slice = batch.slices[i];
+      if (fetched_.empty()) FetchSmallObjects(std::span(batch.slices).subspan(i));
       try {
         ReadSlice(slice);
       } catch (const FinalError&) {
@@ -40,11 +44,43 @@ class BatchReader {
     return tally_.counts();
   }
 
+  std::vector<types::Field> Describe(const Slice& slice) {
+    std::vector<types::Field> columns;
+    Typed().OnlyDescribe(columns);
+    Read({.slices = {slice}});
+    return columns;
+  }
+
  private:
+  // One after another, small objects would spend most of their time waiting for the server.
+  void FetchSmallObjects(std::span<const Slice> slices) {
+    constexpr size_t kAtOnce = 16;
+    constexpr uint64_t kSmall = 2 * kMiB;
+    size_t count = 0;
+    for (; count < std::min(kAtOnce, slices.size()); ++count) {
+      const Input& input = slices[count].input;
+      if (!IsUrl(input.name) || input.size == 0 || input.size > kSmall) break;
+    }
+    if (count == 0) return;
+    fetched_.resize(count);
+    InParallel(count, [&](size_t i) {
+      File copy = MakeMemoryFile();
+      const auto object = OpenSource(slices[i].input, context_.secrets, context_.plan.patience);
+      CopyStream(*object->Open(0, kToTheEnd), copy, slices[i].input.size);
+      fetched_[count - 1 - i] = SourceOfFile(std::move(copy));
+    });
+  }
+
+  std::unique_ptr<Source> Open(const Input& input) {
+    if (fetched_.empty()) return OpenSource(input, context_.secrets, context_.plan.patience);
+    std::unique_ptr<Source> source = std::move(fetched_.back());
+    fetched_.pop_back();
+    return source;
+  }
+
   void ReadSlice(const Slice& slice) {
     if (IsQuery(slice.input)) return Typed().ReadQuery(slice);
-    const std::unique_ptr<Source> source =
-        OpenSource(slice.input, context_.secrets, context_.plan.patience);
+    const std::unique_ptr<Source> source = Open(slice.input);
     Failpoint("input-opened");
     if (slice.detected != detected_json_ && !slice.detected.empty()) {
       detected_ = ParseDetected(slice.detected);
@@ -124,7 +160,8 @@ class BatchReader {
   types::BlockSink& sink_;
   const TextTarget target_;
   Tally tally_;
-  std::string detected_json_;  // Neighbouring slices mostly have the same.
+  std::vector<std::unique_ptr<Source>> fetched_;  // Of the next slices, the nearest last.
+  std::string detected_json_;                     // Neighbouring slices mostly have the same.
   Detected detected_;
   std::optional<TypedReader> typed_;
   std::function<void()> text_progress_;
@@ -136,6 +173,19 @@ class BatchReader {
 
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
   return BatchReader(context, sink).Read(batch);
+}
+
+std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice& slice) {
+  class NoSink : public types::BlockSink {
+    void Append(const types::Block& /*block*/) override {}
+  } sink;
+  if (!slice.detected.empty() && ParseDetected(slice.detected).format.empty()) return {};
+  const ReadContext first_row{.plan = context.plan,
+                              .secrets = context.secrets,
+                              .engine = context.engine,
+                              .work_dir = context.work_dir,
+                              .row_limit = 1};
+  return BatchReader(first_row, sink).Describe(slice);
 }
 
 }  // namespace partload::read

@@ -19,10 +19,14 @@ namespace partload::read {
 // one input. Moves credentials out of the names into `secrets`. Throws kUsage for an argument
 // that matches nothing. Runs in the coordinator.
 std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const ReadOptions& options,
-                              Secrets& secrets);
+                              Secrets& secrets, const Patience& patience = {.retries = 3});
+
+// What may be stored or shown of one of those arguments: a URL loses its credentials.
+std::string PublicArgument(const std::string& argument);
 
 // The input as it is now, or nothing if it is gone.
-std::optional<Input> Restat(const Input& input, const Secrets& secrets);
+std::optional<Input> Restat(const Input& input, const Secrets& secrets,
+                            const Patience& patience = {.retries = 3});
 
 // Hands out batches in input order. Batch::number is left for the journal to set.
 class Batcher {
@@ -75,5 +79,9 @@ struct ReadContext {
 // Throws kBadInput, naming file, line, column and value, at the first bad row past `max_errors`,
 // and kCheck if an input is no longer what its slice says.
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink);
+
+// The slice's own columns, if its format has types; none for text, or if it has no rows. It reads
+// the start of the slice, so it is not for a pipe. Runs in a worker.
+std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice& slice);
 
 }  // namespace partload::read

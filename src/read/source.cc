@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "read/net/urls.h"
 
 namespace partload::read {
 namespace {
@@ -121,7 +123,7 @@ void Source::ThrowIfCancelled() const {
 
 std::unique_ptr<Source> OpenSource(const Input& input, const Secrets& secrets,
                                    const Patience& patience) {
-  (void)patience;
+  if (IsUrl(input.name)) return OpenUrl(input, secrets, patience);
   if (input.name == kStandardInput) {
     const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0) throw SystemError("cannot read standard input");
@@ -185,6 +187,12 @@ uint64_t CopyStream(ByteStream& from, const File& to, uint64_t most) {
     copied += count;
   }
   return copied;
+}
+
+File MakeMemoryFile() {
+  const int fd = memfd_create("input", MFD_CLOEXEC);
+  if (fd < 0) throw SystemError("cannot make a file in memory");
+  return {fd, "a file in memory"};
 }
 
 File MakeScratchFile(const std::string& directory) {

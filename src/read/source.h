@@ -67,5 +67,6 @@ uint64_t CopyStream(ByteStream& from, const File& to, uint64_t most = kToTheEnd)
 
 // An empty file in `directory` that has no name, and so vanishes when it is closed.
 File MakeScratchFile(const std::string& directory);
+File MakeMemoryFile();
 
 }  // namespace partload::read

@@ -1,12 +1,12 @@
 #include "read/typed/checked_select.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "read/source.h"
 #include "read/typed/projection.h"
 #include "read/typed/varint.h"
 
@@ -156,14 +156,12 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
 std::string CheckedSelect::DropBadRows(std::string_view block,
                                        const std::vector<types::Field>& fields) {
   if (!spare_) spare_.emplace(ConnectForSelects(engine_, 1, {}));
-  const int fd = memfd_create("block", MFD_CLOEXEC);
-  if (fd < 0) throw SystemError("cannot make a file in memory");
-  const File file(fd, "a block in memory");
+  const File file = MakeMemoryFile();
   file.Write(block);
   const std::string structure = fmt::format("{} String, {}", kProblemColumn, StructureOf(fields));
   return spare_->Query(
       fmt::format("SELECT * EXCEPT {0} FROM file('{1}', Native, {2}) WHERE empty({0})",
-                  kProblemColumn, PathOfDescriptor(fd), SqlString(structure)),
+                  kProblemColumn, PathOfDescriptor(file.fd()), SqlString(structure)),
       "Native");
 }
 

@@ -249,6 +249,11 @@ void TypedReader::ReadQuery(const Slice& slice) {
 }
 
 uint64_t TypedReader::Run(Selection selection, const std::vector<Origin>& origins) {
+  if (columns_wanted_ != nullptr) {
+    *columns_wanted_ = selection.columns;
+    tally_.Add(1, 0);
+    return 0;
+  }
   selection.row_limit = tally_.rows_left();
   selection.whole_rows = tally_.saves_rejects();
   selection.bad_row = [&](const BadResultRow& row) {

@@ -34,6 +34,9 @@ class TypedReader {
   void ReadQuery(const Slice& slice);
   void Flush();
 
+  // From now on, the first input's columns are put in `columns`, and it counts as one row.
+  void OnlyDescribe(std::vector<types::Field>& columns) { columns_wanted_ = &columns; }
+
  private:
   Origin OriginOf(const Slice& slice) const;
   void AddRowGroups(const Slice& slice, const Source& source, uint64_t begin, uint64_t end);
@@ -53,6 +56,7 @@ class TypedReader {
 
   std::string described_schema_;
   std::vector<types::Field> described_;
+  std::vector<types::Field>* columns_wanted_ = nullptr;
 };
 
 }  // namespace partload::read

@@ -1,0 +1,24 @@
+// s3://bucket/key, on Amazon or on a compatible server.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "read/net/aws.h"
+#include "read/net/object.h"
+
+namespace partload::read {
+
+constexpr std::string_view kS3Scheme = "s3://";
+
+// The objects that a key, a folder or a pattern without braces stands for, in the order of their
+// keys.
+std::vector<Input> ListS3(const std::string& url, const AwsSettings& settings,
+                          const Patience& patience);
+
+Fetch FetchFromS3(const std::string& url, const AwsSettings& settings);
+
+// Where a bucket is: a URL without a closing '/'.
+std::string BucketUrl(const std::string& bucket, const AwsSettings& settings);
+
+}  // namespace partload::read
