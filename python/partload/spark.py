@@ -39,6 +39,11 @@ def write(
     Raises PartloadError if planning or the commit fails, and Spark's own error if its job does.
     """
     passwords = program.take_secrets(options)
+    context = _context_of(dataframe)
+    on_one_machine = context and context.master.startswith("local")
+    # That the driver sees a server's files says nothing about the executors' machines.
+    if options.get("copy_method") in (None, "auto") and not on_one_machine:
+        options["copy_method"] = "tar"
     stage_flags = program.flags_of({name: options.get(name) for name in _STAGE_OPTIONS})
     state_flags = program.flags_of({"state_dir": options.get("state_dir")})
     job_id = job_id or f"spark-{secrets.token_hex(8)}"
