@@ -99,17 +99,24 @@ void SendByTar(const Delivery& delivery, remote::SshNode& node) {
   ThrowIfStepFailed(delivery, "tar", node.Exchange({.script = script, .feed = feed}));
 }
 
+// File by file, because scp does not follow a link to a directory.
+void LinkPart(const Item& item, const std::string& to) {
+  MakeDirectories(to);
+  for (const std::string& folder : item.contents->folders) MakeDirectories(to + "/" + folder);
+  for (const PartFile& file : item.contents->files) {
+    const std::string source = AbsolutePath(item.source + "/" + file.path);
+    if (symlink(source.c_str(), (to + "/" + file.path).c_str()) != 0) {
+      throw SystemError("cannot make a link in " + to);
+    }
+  }
+}
+
 // The tool copies a local twin of the inbox, in which links give the parts their staged names.
 void SendByTool(const Delivery& delivery, remote::SshNode& node, const std::string& tool) {
   ThrowIfStepFailed(delivery, "mkdir", node.Run(OpenInboxScript(delivery)));
   const TempDir scratch(ParentPath(AbsolutePath(delivery.items[0].source)), "outbox-");
   const std::string outbox = scratch.path() + "/" + delivery.inbox;
-  MakeDirectories(outbox);
-  for (const Item& item : delivery.items) {
-    if (symlink(AbsolutePath(item.source).c_str(), (outbox + "/" + item.name).c_str()) != 0) {
-      throw SystemError("cannot make a link in " + outbox);
-    }
-  }
+  for (const Item& item : delivery.items) LinkPart(item, outbox + "/" + item.name);
   const uint64_t rate = delivery.bytes_per_second;
   Pacer pacer(rate);
   ThrowIfStepFailed(delivery, tool,
