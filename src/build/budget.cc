@@ -7,7 +7,7 @@
 namespace partload::build {
 namespace {
 
-constexpr uint64_t kEngineBytes = 240 * kMiB;
+constexpr uint64_t kEngineBytes = 220 * kMiB;
 constexpr uint64_t kReaderThreadBytes = 64 * kMiB;
 constexpr uint64_t kFewestRowBytes = 80 * kMiB;
 
@@ -18,13 +18,13 @@ Budget::Budget(const Share& share) {
   const uint64_t free = std::max(share.memory_bytes, fixed + kFewestRowBytes) - fixed;
   held_bytes = free / 100 * 55;
   block_bytes = free / 100 * 12;
-  stored_bytes = free / 100 * 68;
-  stored_block_bytes = free / 100 * 8;
+  stored_bytes = free / 100 * 76;
+  stored_block_bytes = free / 100 * 6;
 }
 
 uint64_t SmallestShareBytes() { return kEngineBytes + kReaderThreadBytes + kFewestRowBytes; }
 
-// Leaves room for a wrong estimate, since a batch that overflows makes a second set of parts.
-uint64_t BatchBytesFor(const Share& share) { return Budget(share).held_bytes / 100 * 85; }
+// Text is usually somewhat larger than its rows. A batch that overflows takes a second round.
+uint64_t BatchBytesFor(const Share& share) { return Budget(share).stored_bytes / 100 * 110; }
 
 }  // namespace partload::build

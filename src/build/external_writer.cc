@@ -156,8 +156,10 @@ class ExternalWriter : public PartWriter {
                      .stdout_fd = out.fd(),
                      .stderr_fd = err.fd()});
     const std::optional<int> status = process.Wait(kLongestRun);
-    if (status == 0) return ReadFile(out.name());
-    const std::string said = ReadFile(err.name()) + ReadFile(out.name());
+    const std::string complaints = ReadFile(err.name());
+// Some releases end with status 0 after a statement has failed.
+if (status == 0 && !Contains(complaints, "DB::Exception")) return ReadFile(out.name());
+    const std::string said = complaints + ReadFile(out.name());
     const std::string message(Trim(std::string_view(said).substr(0, kLongestMessage)));
     const std::string outcome = status ? fmt::format("failed with status {}", *status)
                                        : "did not end in " + FormatDuration(kLongestRun);
