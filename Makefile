@@ -5,6 +5,7 @@ WERROR ?= OFF
 
 .PHONY: all demo dev test sanitize lint format clean setup-build setup-test
 .PHONY: reference package test-packages
+.PHONY: bench compat property
 
 all: setup-build
 	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
@@ -21,6 +22,16 @@ test: all setup-test
 
 demo: all
 	scripts/demo
+
+bench: all setup-test
+	cmake --build --preset release --target reader_bench
+	PYTHONPATH=tests build/venv/bin/python -m bench $(ARGS)
+
+compat: all setup-test
+	PYTHONPATH=tests build/venv/bin/python -m compat $(ARGS)
+
+property: all setup-test
+	PARTLOAD_PROPERTY_CASES=1000 $(PYTEST) -n 2 --dist worksteal tests/test_property.py
 
 sanitize: setup-build
 	cmake --preset sanitize >/dev/null

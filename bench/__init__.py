@@ -1,0 +1,1 @@
+"""Times partload beside the other ways into ClickHouse. docs/performance.md has the method."""

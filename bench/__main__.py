@@ -1,0 +1,133 @@
+"""make bench ARGS='...'. Writes results.md, results.json and chart.svg."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from harness import BINARY, ROOT, Cluster
+from harness.sshd import Sshd
+
+from bench.chart import chart
+from bench.contenders import CONTENDERS, CORES, TUNED
+from bench.measure import Bench, Latency, Sample
+from bench.report import Results, latency_table, target_table
+from bench.workloads import WORKLOADS, generate, split
+
+# partload alone on the CSV workload, in another shape; then two measurements of their own.
+VARIANTS = ("shards", "tenfold", "files", "tiny")
+EXTRAS = ("dashboard", "reader")
+
+
+def parse_arguments() -> argparse.Namespace:
+    everything = [*WORKLOADS, *VARIANTS, *EXTRAS]
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--rows", type=int, default=8_000_000, help="of the CSV; others scale")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--workloads", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--out", type=Path, default=ROOT / "build/bench")
+    parser.add_argument("--data", type=Path, default=ROOT / "build/bench/data", help="kept inputs")
+    return parser.parse_args()
+
+
+class Session:
+    def __init__(self, options: argparse.Namespace, bench: Bench) -> None:
+        self.options = options
+        self.bench = bench
+        self.samples: list[Sample] = []
+        self.latencies: list[Latency] = []
+
+    def input(self, workload: str, rows: int | None = None) -> tuple[Path, int]:
+        rows = rows or int(self.options.rows * WORKLOADS[workload].scale)
+        return generate(WORKLOADS[workload], rows, self.options.data.resolve()), rows
+
+    def record(self, sample: Sample, rows: int) -> None:
+        print(f"{sample.workload:8} {sample.contender:13} {sample.wall_seconds:6.2f} s", flush=True)
+        if sample.rows != rows:
+            sys.exit(f"{sample.contender} loaded {sample.rows} rows of {rows}")
+        name = "csv" if sample.workload == "files" else sample.workload
+        for earlier in self.samples:
+            if earlier.workload == name and earlier.digest != sample.digest:
+                sys.exit(f"{sample.contender} and {earlier.contender} loaded different rows")
+        self.samples.append(sample)
+
+    def contenders(self, workload: str) -> list[str]:
+        """Once both tuned INSERTs have run, one that is clearly slower is dropped."""
+        results = Results(self.samples)
+        best = results.median(workload, "tuned") or 0
+        slow = [way for way in TUNED if (results.median(workload, way) or 0) > best * 1.1]
+        return [way for way in self.options.contenders if way not in slow]
+
+    def compare(self, name: str) -> None:
+        path, rows = self.input(name)
+        for _ in range(self.options.repeats):
+            for contender in self.contenders(name):
+                self.record(self.bench.sample(name, WORKLOADS[name], [path], contender), rows)
+
+    def vary(self, name: str, bench: Bench) -> None:
+        path, rows = self.input("csv", 100 if name == "tiny" else None)
+        paths = [split(path, 10_000)[0].parent] if name == "files" else [path]
+        if name == "tenfold":
+            paths, rows = [path.with_name(f"copy{n}-{path.name}") for n in range(10)], rows * 10
+            for copy in paths:
+                copy.unlink(missing_ok=True)
+                os.link(path, copy)
+        for _ in range(self.options.repeats):
+            self.record(bench.sample(name, WORKLOADS["csv"], paths, "local"), rows)
+
+    def run(self, name: str) -> None:
+        if name in WORKLOADS:
+            self.compare(name)
+        elif name == "shards":
+            with Cluster(weights=[1] * 16) as cluster:
+                self.vary(name, Bench(cluster, self.bench.sshd))
+        elif name in VARIANTS:
+            self.vary(name, self.bench)
+        elif name == "dashboard":
+            paths = [self.input("csv")[0]]
+            for contender in ["idle", *self.contenders("csv")]:
+                self.latencies.append(self.bench.latency(WORKLOADS["csv"], paths, contender))
+
+    def reader_ratio(self) -> float | None:
+        if "reader" not in self.options.workloads:
+            return None
+        command = [BINARY.with_name("reader_bench"), str(self.options.rows // 4)]
+        lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+        return float(json.loads(lines[0])["ratio"])  # The first is lineitem as CSV.
+
+
+def main() -> None:
+    options = parse_arguments()
+    with Cluster(weights=(1, 1)) as cluster, Sshd(["127.0.0.1", "127.0.0.2"]) as sshd:
+        session = Session(options, Bench(cluster, sshd))
+        version = cluster.value("SELECT version()")
+        for name in options.workloads:
+            session.run(name)
+
+    results = Results(session.samples)
+    targets = results.targets(session.reader_ratio())
+    tables = [results.table(), target_table(targets)]
+    tables += [latency_table(session.latencies)] if session.latencies else []
+    print("\n" + "\n".join(tables))
+    record = {
+        "cores": CORES,
+        "clickhouse": version,
+        "samples": [asdict(sample) for sample in session.samples],
+        "latencies": [asdict(latency) for latency in session.latencies],
+        "targets": [asdict(target) | {"met": target.met} for target in targets],
+    }
+    options.out.mkdir(parents=True, exist_ok=True)
+    (options.out / "results.md").write_text("\n".join(tables))
+    (options.out / "results.json").write_text(json.dumps(record, indent=1) + "\n")
+    if "csv" in options.workloads:
+        title = f"{options.rows:,} rows of CSV into two shards, everything on {CORES} cores"
+        (options.out / "chart.svg").write_text(chart(results, "csv", title))
+    print(f"Results are in {options.out}")
+
+
+if __name__ == "__main__":
+    main()

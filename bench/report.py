@@ -1,0 +1,117 @@
+"""Turns samples into medians, targets and tables."""
+
+import statistics
+from dataclasses import dataclass
+
+from bench.contenders import TITLES, TUNED
+from bench.measure import Latency, Sample
+from bench.workloads import WORKLOADS
+
+MIB = 1 << 20
+MEMORY_LIMIT_MIB = 2048  # partload's default.
+
+
+@dataclass
+class Target:
+    name: str
+    reached: float
+    bound: float
+    at_least: bool
+
+    @property
+    def met(self) -> bool:
+        return self.reached >= self.bound if self.at_least else self.reached <= self.bound
+
+
+class Results:
+    def __init__(self, samples: list[Sample]) -> None:
+        self.runs: dict[tuple[str, str], list[Sample]] = {}
+        for sample in samples:
+            self.runs.setdefault((sample.workload, sample.contender), []).append(sample)
+
+    def median(self, workload: str, contender: str, field: str = "wall_seconds") -> float | None:
+        """Nothing if it was not run. "tuned" is the faster tuned INSERT."""
+        if contender == "tuned":
+            return min(filter(None, (self.median(workload, way) for way in TUNED)), default=None)
+        runs = self.runs.get((workload, contender))
+        return float(statistics.median(getattr(run, field) for run in runs)) if runs else None
+
+    def targets(self, reader_ratio: float | None) -> list[Target]:
+        """Those that the runs cover."""
+        targets = []
+
+        def ratio(name: str, a: str, b: str, bound: float, field: str = "wall_seconds") -> None:
+            """`a` and `b` are workload/contender. A negative bound is an upper one."""
+            top, bottom = (self.median(*side.partition("/")[::2], field=field) for side in (a, b))
+            if top is not None and bottom:
+                targets.append(Target(name, top / bottom, abs(bound), bound > 0))
+
+        ratio("CSV, local copy: speed against plain INSERT", "csv/plain", "csv/local", 3)
+        ratio("CSV, local copy: speed against tuned INSERT", "csv/tuned", "csv/local", 2)
+        ratio("CSV, SSH: speed against plain INSERT", "csv/plain", "csv/ssh", 2.2)
+        ratio("CSV, SSH: speed against the classic recipe", "csv/classic", "csv/ssh", 2.2)
+        for name in list(WORKLOADS)[1:]:
+            ratio(f"{name}: speed against tuned INSERT", f"{name}/tuned", f"{name}/local", 1)
+        cpu = "server_cpu_seconds"
+        ratio("Server CPU against plain INSERT", "csv/local", "csv/plain", -0.03, cpu)
+        ratio("Parts against plain INSERT", "csv/local", "csv/plain", -0.5, "parts")
+        if reader_ratio is not None:
+            targets.append(Target("CSV reader: speed against the engine's", reader_ratio, 5, True))
+        cpu = "loader_cpu_seconds"
+        ratio("16 shards: loader CPU against 2", "shards/local", "csv/local", -1.3, cpu)
+        ratio("Ten times the rows: time", "tenfold/local", "csv/local", -11)
+        if peak := self.median("tenfold", "local", "loader_peak_bytes"):
+            targets.append(Target("Ten times the rows: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
+        ratio("10,000 files: time against one", "files/local", "csv/local", -1.5)
+        ratio("10,000 files: parts against one", "files/local", "csv/local", -1, "parts")
+        if seconds := self.median("tiny", "local"):
+            targets.append(Target("100 rows: seconds", seconds, 1, False))
+        return targets
+
+    def table(self) -> str:
+        columns = {
+            "Wall s": ("wall_seconds", 1, 2),
+            "Loader CPU s": ("loader_cpu_seconds", 1, 1),
+            "Server CPU s": ("server_cpu_seconds", 1, 2),
+            "sshd CPU s": ("sshd_cpu_seconds", 1, 1),
+            "Loader MiB": ("loader_peak_bytes", MIB, 0),
+            "Server MiB": ("server_peak_bytes", MIB, 0),
+            "Parts": ("parts", 1, 0),
+        }
+        rows = [["Workload", "Way", "Runs", *columns]]
+        for (workload, contender), runs in self.runs.items():
+            rows.append([workload, TITLES[contender], str(len(runs))])
+            for field, unit, digits in columns.values():
+                rows[-1].append(spread([getattr(run, field) / unit for run in runs], digits))
+        return markdown(rows)
+
+
+def spread(values: list[float], digits: int) -> str:
+    """The median, and how far the farthest value is from it."""
+    median = statistics.median(values)
+    distance = round(max(abs(value - median) for value in values), digits)
+    return f"{median:.{digits}f}" + (f" ±{distance:.{digits}f}" if distance else "")
+
+
+def markdown(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
+
+
+def target_table(targets: list[Target]) -> str:
+    rows = [["Target", "Reached", "Bound", ""]]
+    for target in targets:
+        bound = f"{'at least' if target.at_least else 'at most'} {target.bound:g}"
+        rows.append(
+            [target.name, f"{target.reached:.4g}", bound, "met" if target.met else "MISSED"]
+        )
+    return markdown(rows)
+
+
+def latency_table(latencies: list[Latency]) -> str:
+    rows = [["Dashboard query during", "Median ms", "95th percentile ms"]]
+    for latency in latencies:
+        title = TITLES.get(latency.contender, "no load")
+        rows.append([title, f"{latency.median_ms:.0f}", f"{latency.p95_ms:.0f}"])
+    return markdown(rows)
