@@ -30,8 +30,10 @@ void CatchInterrupts() {
 
 int InterruptSignal() { return caught_signal; }
 
+bool ShouldStop() { return caught_signal != 0 && shields == 0; }
+
 void ThrowIfInterrupted() {
-  if (caught_signal == 0 || shields > 0) return;
+  if (!ShouldStop()) return;
   throw Error(ErrorKind::kInterrupted, caught_signal == SIGINT ? "interrupted" : "terminated");
 }
 

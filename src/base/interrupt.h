@@ -11,7 +11,10 @@ void CatchInterrupts();
 // The signal that asked for a stop, or 0.
 int InterruptSignal();
 
-// Throws kInterrupted if a stop was asked for, unless an InterruptShield exists.
+// Whether a stop was asked for and no InterruptShield exists.
+bool ShouldStop();
+
+// Throws kInterrupted if ShouldStop().
 void ThrowIfInterrupted();
 
 // Sleeps, calling ThrowIfInterrupted() as it does.

@@ -162,7 +162,7 @@ struct Client::State {
     State& state = *static_cast<State*>(opaque);
     if (std::exchange(state.moved, down + up) != down + up) state.last_moved = Clock::now();
     return Since(state.last_moved) > state.timeout ||
-           (state.interruptible && InterruptSignal() != 0);
+           (state.interruptible && ShouldStop());
   }
 
   std::string Url(const Request& request) const {
@@ -224,7 +224,7 @@ std::string Client::Send(const Request& request) {
   // When a kept connection closes without a reply, libcurl sends the request again unasked.
   curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.changes_data ? 1L : 0L);
   state_->reply.clear();
-  state_->interruptible = !request.changes_data && InterruptSignal() == 0;
+  state_->interruptible = !request.changes_data;
   state_->last_moved = Clock::now();
   const CURLcode code = curl_easy_perform(curl);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);

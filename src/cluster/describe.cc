@@ -94,6 +94,15 @@ std::string LocalTableId(Client& client, const Record& table, const std::string&
                      (paths.empty() ? table.Text("data_path") : paths[0]) + table.Text("name"));
 }
 
+std::string KeeperId(Client& client, const std::string& path) {
+  const std::string birth =
+      TrySelectValue(client,
+                     "SELECT concat(toString(czxid), ' ', toString(toUInt32(ctime))) FROM "
+                     "system.zookeeper WHERE name = 'replicas' AND path = " + SqlString(path))
+          .value_or("");
+  return birth.empty() ? "" : "keeper:" + Fingerprint(path + " " + birth);
+}
+
 std::string ProblemOf(const std::vector<Record>& replicas) {
   if (replicas.empty()) return "it is not among the server's replicas";
   if (replicas[0].Number("is_session_expired") != 0) return "its Keeper session has expired";
@@ -156,6 +165,7 @@ Description Describe(Client& client, std::string database, const std::string& na
     const std::vector<Record> replicas = ReplicaRecords(client, database, name);
     replica.problem = ProblemOf(replicas);
     if (!replicas.empty()) description.keeper_path = replicas[0].Text("zookeeper_path");
+    if (replica.problem.empty()) description.keeper_id = KeeperId(client, description.keeper_path);
   }
   return description;
 }

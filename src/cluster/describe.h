@@ -14,6 +14,7 @@ struct Description {
   Table table;
   Replica replica;  // Without host, native_port and local.
   std::string keeper_path;
+  std::string keeper_id;  // Like Replica::table_id, but shared by the replicas; may be unknown.
   std::string storage_policy;
   std::vector<Volume> volumes;
 };

@@ -181,6 +181,7 @@ void AddDefinition(const Member& member, const Member& first, Discovery& discove
     discovery.disagreement = fmt::format("{} is defined differently on {} and on {}",
                                          layout.local.name, NameOf(first), NameOf(member));
   }
+  if (!description.keeper_id.empty()) discovery.keeper_ids.push_back(description.keeper_id);
   for (const std::string& view : description.table.views) {
     if (std::ranges::count(layout.local.views, view) == 0) layout.local.views.push_back(view);
   }

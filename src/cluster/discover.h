@@ -13,6 +13,8 @@ namespace partload::cluster {
 struct Discovery {
   Layout layout;  // Without destinations. A replica that cannot be used has a `problem`.
   Replica entry;  // The server that answered, and its copy of the target.
+  // Ids that the replicas of a shard share, so that the table is known through any of them.
+  std::vector<std::string> keeper_ids;
   // Why no one part would suit every replica, or "".
   std::string disagreement;
   // Old servers don't say; then each shard's internal_replication is its default, false.

@@ -17,7 +17,7 @@ std::vector<ServerPart> ListParts(Client& client, const std::string& database,
   std::vector<ServerPart> parts;
   if (partitions.empty()) return parts;
   std::string sql = fmt::format(
-      "SELECT partition_id, min_block_number, max_block_number, rows, active, path "
+      "SELECT partition_id, min_block_number, max_block_number, rows, active, path, bytes_on_disk "
       "FROM system.parts WHERE database = {} AND table = {}",
       SqlString(database), SqlString(table));
   if (partitions.size() <= kMostNamed) {
@@ -29,7 +29,7 @@ std::vector<ServerPart> ListParts(Client& client, const std::string& database,
   for (const Row& row : client.Select(sql)) {
     if (!partitions.contains(row.at(0))) continue;
     parts.push_back({row[0], std::stoll(row.at(1)), std::stoll(row.at(2)), std::stoull(row.at(3)),
-                     row.at(4) != "0", row.at(5)});
+                     row.at(4) != "0", row.at(5), std::stoull(row.at(6))});
   }
   return parts;
 }

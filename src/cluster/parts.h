@@ -18,6 +18,7 @@ struct ServerPart {
   uint64_t rows = 0;
   bool active = false;
   std::string path;
+  uint64_t bytes = 0;
 };
 
 // In these partitions. Parts that a merge has replaced are listed for some minutes more.

@@ -1,0 +1,35 @@
+// What every step of a commit works with.
+#pragma once
+
+#include <functional>
+
+#include "base/retry.h"
+#include "cluster/client.h"
+#include "commit/job_log.h"
+#include "plan/plan.h"
+#include "remote/node.h"
+
+namespace partload::commit {
+
+struct Context {
+  const Plan& plan;
+  JobLog& log;
+  const cluster::Servers& servers;
+  remote::Nodes& nodes;
+  Notify notify;
+  std::function<void(size_t parts)> attached;  // For progress; called from any thread.
+
+  RetryPolicy retry_policy() const { return {.retries = plan.patience.retries}; }
+};
+
+// The parts of a commit that go to one replica, in input order.
+struct Consignment {
+  const Shard* shard = nullptr;
+  int replica = 0;
+  std::vector<PartRecord> parts;
+};
+
+// One for each destination, and for each other replica that has parts.
+std::vector<Consignment> Consign(const Plan& plan, const std::vector<PartRecord>& parts);
+
+}  // namespace partload::commit

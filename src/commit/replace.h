@@ -1,0 +1,39 @@
+// --replace-partitions: the parts go into a staging table, whose partitions then replace the
+// target's.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "commit/context.h"
+
+namespace partload::commit {
+
+struct Replacement {
+  std::string partition_id;
+  uint64_t old_rows = 0;  // Summed over the shards.
+  uint64_t new_rows = 0;
+};
+
+// What committing these parts would replace. Throws kCheck if a server would refuse to drop that
+// much. Changes nothing.
+std::vector<Replacement> PlanReplacements(const Context& context,
+                                          const std::vector<PartRecord>& parts);
+
+// Fills this replica's staging table, and checks its rows. Safe to repeat, and to kill.
+void FillStagingTable(const Context& context, Consignment& consignment);
+
+// Replaces each of `partitions` on this replica, or drops it where the shard has no new rows, then
+// drops the staging table. A repeat does again only the partition that was under way.
+void ReplacePartitions(const Context& context, const Consignment& consignment,
+                       const std::set<std::string>& partitions);
+
+void DropStagingTable(const Context& context, const Replica& replica);
+
+// Plain MergeTree, with `table`'s columns, keys and settings, and without merges.
+std::string StagingTableQuery(const Table& table, const std::string& database,
+                              const std::string& name);
+
+}  // namespace partload::commit

@@ -1,0 +1,19 @@
+// The commit of the insert method: sends one replica's spooled files, each exactly once, in order.
+#pragma once
+
+#include <functional>
+
+#include "commit/context.h"
+
+namespace partload::commit {
+
+struct Sender {
+  std::function<void(cluster::Client&, const StagedPart&)> send;
+  bool deduplicates = false;  // Whether the table drops a block whose token it remembers.
+};
+
+// An INSERT that fails after it began may have taken effect. It is repeated only while the table
+// remembers its token; otherwise this throws kMismatch for the operator to settle.
+void SendAll(const Context& context, Consignment& consignment, const Sender& sender);
+
+}  // namespace partload::commit

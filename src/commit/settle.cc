@@ -1,0 +1,183 @@
+#include "commit/settle.h"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "base/failpoint.h"
+#include "base/interrupt.h"
+#include "base/quote.h"
+#include "cluster/definition.h"
+#include "cluster/parts.h"
+#include "commit/dedup.h"
+#include "commit/names.h"
+#include "commit/replicas.h"
+
+namespace partload::commit {
+namespace {
+
+struct Sighting {
+  Whereabouts where;
+  PartFacts facts;
+};
+
+bool AttachDeduplicates(Target& target, const PartRecord& record) {
+  // Without a UUID, a different part with the same rows would count as the same.
+  return target.table.replicated() && record.state == PartState::kIntent &&
+         !record.part.uuid.empty() && cluster::VersionAtLeast(target.replica.version, 23, 8) &&
+         WindowCovers(target.table, target.replica, record,
+                      DedupClock(target.client, target.table, target.replica), std::time(nullptr));
+}
+
+// A listing can miss a directory that is being renamed, and a query can start or end at any
+// moment. So it lists on both sides of the question, and gives nothing if the two differ.
+std::optional<std::vector<Sighting>> Look(Target& target, std::span<const PartRecord> parts) {
+  const Listing before(target.detached.List());
+  std::vector<Sighting> sightings;
+  sightings.reserve(parts.size());
+  for (const PartRecord& record : parts) {
+    const Whereabouts where = before.Find(record.part);
+    const bool in_flight = record.state == PartState::kIntent && where.named.empty();
+    sightings.push_back(
+        {where,
+         {.state = record.state,
+          .doubted = record.doubted,
+          .staged = where.staged,
+          .named = !where.named.empty(),
+          .attaching = !where.attaching.empty(),
+          .set_aside = !where.set_aside.empty(),
+          .kept = where.kept,
+          .running = in_flight && cluster::IsRunning(target.client, QueryId(record.part)),
+          .replicated = target.table.replicated(),
+          .deduplicates = in_flight && AttachDeduplicates(target, record)}});
+  }
+  const Listing after(target.detached.List());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (after.Find(parts[i].part) != sightings[i].where) return std::nullopt;
+  }
+  return sightings;
+}
+
+std::string WhyAsk(const Sighting& sighting) {
+  if (!sighting.where.staged && sighting.where.Renamed().empty()) {
+    return "something other than partload removed it from detached/";
+  }
+  return sighting.facts.state == PartState::kAttached
+             ? "the server accepted it and left it in detached/, as it does with a duplicate"
+             : "it is in detached/ under two names";
+}
+
+// Takes one step for each part, and returns whether all are settled.
+bool TakeSteps(const Context& context, Target& target, std::span<PartRecord> parts,
+               const std::vector<Sighting>& sightings, std::vector<PartRecord>& attached) {
+  std::vector<remote::Detached::Move> fences;
+  std::vector<PartRecord*> done;
+  bool settled = true;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    PartRecord& record = parts[i];
+    const Whereabouts& where = sightings[i].where;
+    switch (NextStep(sightings[i].facts)) {
+      case Step::kAttach:
+        // A plain table's directory outranks the journal.
+        if (record.state == PartState::kAttached) record.state = PartState::kIntent;
+        break;
+      case Step::kFence:
+        fences.push_back({where.Renamed(), record.part.name});
+        [[fallthrough]];
+      case Step::kWait:
+        settled = false;
+        break;
+      case Step::kRestore:
+        record.doubted = true;
+        context.log.Save({record});
+        target.detached.Link({{KeptName(record.part), record.part.name}});
+        settled = false;
+        break;
+      case Step::kDiscard:
+        target.detached.Remove({where.staged ? record.part.name : where.Renamed()});
+        break;
+      case Step::kSearch:
+        if (!FindOnOtherReplicas(context, target.shard, target.replica, record)) {
+          throw Unsettled(context, target.replica, record,
+                          "its ATTACH got no good reply, and no other replica shows it");
+        }
+        if (where.staged) target.detached.Remove({record.part.name});
+        [[fallthrough]];
+      case Step::kDone:
+        if (record.state != PartState::kAttached) done.push_back(&record);
+        break;
+      case Step::kAsk:
+        throw Unsettled(context, target.replica, record, WhyAsk(sightings[i]));
+    }
+  }
+  if (!fences.empty()) {
+    target.detached.Rename(fences);
+    Failpoint("settle.fenced");
+  }
+  if (!done.empty()) {
+    // The record must not outlive the server's renames in a power cut.
+    target.detached.Sync();
+    for (PartRecord* record : done) {
+      record->state = PartState::kAttached;
+      attached.push_back(*record);
+    }
+    context.log.Save(attached);
+  }
+  return settled;
+}
+
+}  // namespace
+
+Target::Target(const Context& context, const Shard& its_shard, Replica its_replica, Table its_table)
+    : shard(its_shard),
+      replica(std::move(its_replica)),
+      table(std::move(its_table)),
+      client(context.servers.Connect(replica.endpoint)),
+      detached(context.nodes.For(replica), replica.data_path) {}
+
+std::vector<PartRecord> Settle(const Context& context, Target& target,
+                               std::span<PartRecord> parts) {
+  std::vector<PartRecord> attached;
+  const Clock::time_point start = Clock::now();
+  for (int round = 0; round < 3 || Since(start) < context.plan.patience.timeout; ++round) {
+    if (round >= 2) SleepFor(Duration(100));
+    const std::optional<std::vector<Sighting>> sightings = Look(target, parts);
+    if (sightings && TakeSteps(context, target, parts, *sightings, attached)) return attached;
+  }
+  throw Error(ErrorKind::kTemporary,
+              fmt::format("an earlier ATTACH is still running on {}", target.replica.endpoint));
+}
+
+void FenceNamed(Target& target, std::span<const PartRecord> parts) {
+  const Listing listing(target.detached.List());
+  std::vector<remote::Detached::Move> fences;
+  for (const PartRecord& record : parts) {
+    const std::string named = listing.Find(record.part).named;
+    if (record.state == PartState::kIntent && !named.empty()) {
+      fences.push_back({named, record.part.name});
+    }
+  }
+  if (!fences.empty()) target.detached.Rename(fences);
+}
+
+Error Unsettled(const Context& context, const Replica& replica, const PartRecord& record,
+                const std::string& cause) {
+  const StagedPart& part = record.part;
+  const std::string look =
+      context.plan.method == Method::kInsert
+          ? "look for its rows in the table"
+          : fmt::format(
+                "once the replicas agree, look for its rows, starting from\n"
+                "  SELECT name, rows, active FROM system.parts WHERE database = {} AND table = {} "
+                "AND partition_id = {} AND max_block_number > {}",
+                SqlString(replica.database), SqlString(context.plan.layout.local.name),
+                SqlString(part.partition_id), record.last_block);
+  return {ErrorKind::kMismatch,
+          fmt::format("cannot tell whether {} ({}) is in the table on {}: {}", part.name,
+                      FormatCount(part.rows, "row"), replica.endpoint, cause),
+          fmt::format("{}\nthen record the answer with one of\n"
+                      "  partload resume {} --attached {}\n  partload resume {} --not-attached {}",
+                      look, context.log.id(), part.name, context.log.id(), part.name)};
+}
+
+}  // namespace partload::commit
