@@ -8,6 +8,7 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/quote.h"
+#include "base/text.h"
 #include "cluster/definition.h"
 #include "commit/census.h"
 #include "commit/dedup.h"
@@ -97,6 +98,15 @@ class Attacher {
     Failpoint("attach.intent");
   }
 
+  void Mark(std::span<const PartRecord> group) {
+    std::string script = "cd " + ShellWord(target_.detached.path()) + " && mkdir -p -m 755";
+    for (const PartRecord& record : group) script += " " + ShellWord(KeptName(record.part));
+    const RunResult result = context_.nodes.For(target_.replica).Run(script);
+    if (result.status != 0) {
+      throw Error(ErrorKind::kTemporary, fmt::format("cannot write to {}: {}", target_.detached.path(), Trim(result.err)));
+    }
+  }
+
   void Name(std::span<const PartRecord> group) {
     std::vector<remote::Detached::Move> copies;
     std::vector<remote::Detached::Move> renames;
@@ -104,7 +114,11 @@ class Attacher {
       copies.push_back({record.part.name, KeptName(record.part)});
       renames.push_back({record.part.name, AttachName(record.part, record.n)});
     }
-    if (target_.table.replicated()) target_.detached.Link(copies);
+    if (target_.table.replicated()) {
+      target_.detached.Link(copies);
+    } else {
+      Mark(group);
+    }
     const std::vector<bool> moved = target_.detached.Rename(renames);
     Failpoint("attach.renamed");
     std::vector<PartRecord> missed;

@@ -13,18 +13,22 @@ constexpr uint64_t kEndings = 1000;
 constexpr uint64_t kLeastStem = 1'000'000'000'000'000;
 
 // Below 8 * 10^15, so that the number fits an Int64.
-uint64_t Stem(const StagedPart& part) {
-  return kLeastStem + std::stoull(Fingerprint(part.name).substr(0, 16), nullptr, 16) % (7 * kLeastStem);
+uint64_t Stem(const std::string& staged_name) {
+  return kLeastStem + std::stoull(Fingerprint(staged_name).substr(0, 16), nullptr, 16) % (7 * kLeastStem);
+}
+
+const std::string& NameStart(const StagedPart& part) {
+  return part.dates.empty() ? part.partition_id : part.dates;
 }
 
 }  // namespace
 
 uint64_t FreshNumber(const StagedPart& part, uint64_t previous) {
-  return Stem(part) * kEndings + (previous + 1 + RandomNumber() % (kEndings - 1)) % kEndings;
+  return Stem(part.name) * kEndings + (previous + 1 + RandomNumber() % (kEndings - 1)) % kEndings;
 }
 
 std::string AttachName(const StagedPart& part, uint64_t n) {
-  return fmt::format("{}_{}_{}_0", part.partition_id, n, n);
+  return fmt::format("{}_{}_{}_0", NameStart(part), n, n);
 }
 
 std::string KeptName(const StagedPart& part) { return part.name + "-keep"; }
@@ -47,13 +51,18 @@ Listing::Listing(const std::vector<std::string>& names) : sorted_(names) {
   }
 }
 
+std::vector<std::string> Listing::Renamed(const std::string& staged_name) const {
+  std::vector<std::string> names;
+  const auto [first, last] = by_stem_.equal_range(Stem(staged_name));
+  for (auto it = first; it != last; ++it) names.push_back(it->second);
+  return names;
+}
+
 Whereabouts Listing::Find(const StagedPart& part) const {
   Whereabouts found{std::ranges::binary_search(sorted_, part.name),
                     std::ranges::binary_search(sorted_, KeptName(part))};
-  const std::string start = fmt::format("{}_{}", part.partition_id, Stem(part));
-  const auto [first, last] = by_stem_.equal_range(Stem(part));
-  for (auto it = first; it != last; ++it) {
-    const std::string& name = it->second;
+  const std::string start = fmt::format("{}_{}", NameStart(part), Stem(part.name));
+  for (const std::string& name : Renamed(part.name)) {
     if (name.starts_with(start)) {
       found.named = name;
     } else if (name.starts_with("attaching_" + start)) {

@@ -15,6 +15,8 @@ namespace partload::commit {
 uint64_t FreshNumber(const StagedPart& part, uint64_t previous);
 
 std::string AttachName(const StagedPart& part, uint64_t n);  // <partition>_<n>_<n>_0
+// Made before a part gets its attach name, which does not show whose it is. For a Replicated table
+// it is a hard-linked copy; otherwise it is empty.
 std::string KeptName(const StagedPart& part);
 std::string QueryId(const StagedPart& part);
 
@@ -35,6 +37,8 @@ class Listing {
  public:
   explicit Listing(const std::vector<std::string>& names);
   Whereabouts Find(const StagedPart& part) const;
+  // The names that hold one of its numbers.
+  std::vector<std::string> Renamed(const std::string& staged_name) const;
 
  private:
   std::vector<std::string> sorted_;

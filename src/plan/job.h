@@ -51,6 +51,8 @@ struct Job {
   bool allow_shrink = false;
   bool ignore_views = false;
   bool dry_run = false;
+  std::string name;  // From --job-id. A job of this name loads into the table once.
+  std::map<std::string, bool> answers;  // The operator's: whether each of these parts is attached.
 };
 
 }  // namespace partload

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "plan/batch.h"
+#include "plan/job.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"
 
@@ -56,12 +57,19 @@ PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)
 PARTLOAD_FIELDS(Plan, job_id, method, server, layout, read, build, ship, patience, spool_dir)
 PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second)
 
+// Without the secrets, and without the input arguments, which may hold some.
+PARTLOAD_FIELDS(StreamOptions, follow, checkpoint_interval, settle, metrics_address)
+PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone)
+PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream, sink,
+                threads, memory_bytes, batch_bytes, temp_dir, ledger_table, again,
+                commit_every_bytes, replace_partitions, allow_shrink, ignore_views)
+
 PARTLOAD_FIELDS(Input, name, label, size, version, repeatable)
 PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 
 PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired)
-PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum)
+PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum, dates)
 PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts)
 
 namespace {
@@ -143,6 +151,7 @@ T FromJson(std::string_view text) {
   template std::string ToJson<T>(const T&); \
   template T FromJson<T>(std::string_view);
 
+PARTLOAD_JSON_TYPE(Job)
 PARTLOAD_JSON_TYPE(Plan)
 PARTLOAD_JSON_TYPE(Share)
 PARTLOAD_JSON_TYPE(Secrets)

@@ -7,7 +7,7 @@
 
 namespace partload {
 
-// One line. Defined for Plan, Share, Secrets, Input, Batch, Manifest, StagedPart and RowCounts.
+// One line. Defined for Job, Plan, Share, Secrets, Input, Batch, Manifest, StagedPart and RowCounts.
 template <typename T>
 std::string ToJson(const T& value);
 

@@ -46,6 +46,7 @@ struct StagedPart {
   uint64_t bytes = 0;
   std::string uuid;
   std::string checksum;  // A fingerprint of its files' names, sizes and CRCs.
+  std::string dates;     // In the old MergeTree(date, ...) syntax, how its name starts.
 };
 
 struct Manifest {

@@ -1,0 +1,60 @@
+#include "job/account.h"
+
+#include <fmt/core.h>
+
+namespace partload::job {
+
+void Account(const commit::JobLog& log, Summary& summary) {
+  const commit::JobRecord record = log.Record();
+  summary.job_id = record.id;
+  summary.rows = record.rows;
+  summary.rejects_dir = record.rows.rejected > 0 ? record.plan.read.rejects_dir : "";
+  std::map<int, ShardTotal> shards;
+  for (const Shard& shard : record.plan.layout.shards) shards[shard.number] = {shard.number};
+  summary.rows_attached = 0;
+  for (const commit::PartitionTotal& total : log.Totals()) {
+    ShardTotal& sum = shards[total.shard];
+    sum = {total.shard, sum.rows + total.rows, sum.parts + total.parts, sum.bytes + total.bytes};
+    summary.rows_attached += total.rows;
+  }
+  summary.shards.clear();
+  for (const auto& entry : shards) summary.shards.push_back(entry.second);
+}
+
+void CheckAccount(const commit::JobRecord& record, const Summary& summary) {
+  const std::string hint = fmt::format(
+      "`partload verify {}` compares the job with the table; do not load its input again before "
+      "you know what is missing",
+      record.id);
+  if (!record.mismatch.empty()) throw Error(ErrorKind::kMismatch, record.mismatch, hint);
+  if (record.rows.AddsUp() && record.rows.staged == summary.rows_attached) return;
+  throw Error(ErrorKind::kMismatch,
+              fmt::format("{} were built, but {} attached", FormatCount(record.rows.staged, "row"),
+                          FormatCount(summary.rows_attached)),
+              hint);
+}
+
+std::string StateOfTable(const commit::JobRecord& record, const Summary& summary) {
+  if (record.state == commit::JobState::kCommitting) {
+    return record.request.replace_partitions
+               ? "the commit is unfinished: each partition may have its old rows or its new ones"
+               : fmt::format("the commit is unfinished: the table has at least {} of this job, and "
+                             "the rest wait",
+                             FormatCount(summary.rows_attached, "row"));
+  }
+  if (summary.rows_attached == 0) return "the table is unchanged";
+  return fmt::format("the table has the {} that this job committed",
+                     FormatCount(summary.rows_attached, "row"));
+}
+
+uint64_t StagedInputBytes(const commit::JobLog& log) {
+  uint64_t bytes = 0;
+  // Only a slice of plain text counts in bytes; for others this is a low estimate.
+  for (const Slice& slice : log.Positions()) bytes += std::min(slice.end, slice.input.size);
+  for (const commit::BatchRecord& record : log.Batches()) {
+    for (const Slice& slice : record.batch.slices) bytes += record.manifest ? slice.bytes : 0;
+  }
+  return bytes;
+}
+
+}  // namespace partload::job

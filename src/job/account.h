@@ -1,0 +1,24 @@
+// A job's account: what it read, and where every row went.
+#pragma once
+
+#include <string>
+
+#include "commit/job_log.h"
+#include "job/events.h"
+
+namespace partload::job {
+
+// Fills in the summary's counts from the journal.
+void Account(const commit::JobLog& log, Summary& summary);
+
+// Throws kMismatch unless rows read = attached + rejected + filtered + collapsed + expired, and the
+// servers showed every part.
+void CheckAccount(const commit::JobRecord& record, const Summary& summary);
+
+// For the user, after a failure.
+std::string StateOfTable(const commit::JobRecord& record, const Summary& summary);
+
+// How much of its unfinished inputs the job need not read again.
+uint64_t StagedInputBytes(const commit::JobLog& log);
+
+}  // namespace partload::job

@@ -1,0 +1,125 @@
+#include "job/batch_runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "job/account.h"
+
+namespace partload::job {
+namespace {
+
+// The same command in another folder names other files. A signature changes between runs.
+std::string ArgumentForKey(const std::string& argument) {
+  if (argument == "-") return argument;
+  return Contains(argument, "://") ? argument.substr(0, argument.find('?')) : AbsolutePath(argument);
+}
+
+// A job that a stopped run had all but finished has committed its standard input. Whether ours is
+// the same cannot be known, and a wrong guess would double rows or lose them.
+void RefuseUnreadInput(Session& session, const std::vector<Input>& claimed) {
+  const Job& job = session.job();
+  if (!job.name.empty() || std::ranges::count(job.inputs, "-") == 0 ||
+      !std::ranges::all_of(claimed, &Input::repeatable)) {
+    return;
+  }
+  LoadClaimed(session, claimed);
+  throw Error(ErrorKind::kMismatch,
+              "an earlier run stopped while it committed its standard input; that is now loaded, "
+              "and this run's input was not read",
+              "if this is other data, run the command again; with --job-id, partload can tell");
+}
+
+}  // namespace
+
+NamedInputs NameInputs(Job& job) {
+  std::vector<std::string> arguments(job.inputs.size());
+  std::ranges::transform(job.inputs, arguments.begin(), ArgumentForKey);
+  return {JobKey(job, arguments), read::ListInputs(job.inputs, job.read, job.secrets)};
+}
+
+std::vector<Input> ClaimForBatchJob(Session& session, const std::vector<Input>& inputs) {
+  std::vector<Input> claimed = session.Claim(inputs);
+  const Summary& summary = session.summary();
+  commit::JobLog& log = session.held().log();
+  if (summary.files_busy > 0) {
+    const std::string message = "another process is loading " + FormatCount(summary.files_busy, "file");
+    if (claimed.empty() && log.Record().commits == 0 && log.Batches().empty()) {
+      throw Error(ErrorKind::kLocked, message + ", and there are no others", "wait for it");
+    }
+    session.reporter().Warn(message + " of these; leaving them to it");
+  }
+  // An earlier run may have claimed files that the arguments no longer match.
+  std::set<std::string> names;
+  for (const Input& input : claimed) names.insert(input.name);
+  std::vector<Input> begun;
+  for (commit::FileRecord& file : log.journal().FilesOf(log.id(), false)) {
+    if (names.contains(file.input.name)) continue;
+    if (file.state == commit::FileRecord::State::kClaimed) {
+      log.Release(file.input.name);
+    } else {
+      begun.push_back(std::move(file.input));
+    }
+  }
+  claimed.insert(claimed.begin(), begun.begin(), begun.end());
+  return claimed;
+}
+
+void LoadClaimed(Session& session, std::vector<Input> claimed) {
+  uint64_t bytes = 0;
+  for (const Input& input : claimed) bytes += input.size;
+  if (std::ranges::all_of(claimed, &Input::repeatable)) {
+    session.reporter().ExpectBytes(bytes - std::min(bytes, StagedInputBytes(session.held().log())));
+  }
+  const std::unique_ptr<read::Batcher> batcher = session.Cut(std::move(claimed));
+  for (bool more = true; more;) {
+    more = session.Stage(batcher.get(), session.job().commit_every_bytes);
+    session.Commit(!more);
+  }
+  session.Close();
+}
+
+Summary RunBatch(Job job, Observer& observer) {
+  return RunSession(std::move(job), observer, [](Session& session) {
+    session.Warm();
+    const auto [key, inputs] = NameInputs(session.job());
+    if (!session.Open(key, inputs)) return;
+    std::vector<Input> claimed = ClaimForBatchJob(session, inputs);
+    RefuseUnreadInput(session, claimed);
+    LoadClaimed(session, std::move(claimed));
+  });
+}
+
+Summary ResumeJob(Job job, const std::string& job_id, Observer& observer) {
+  return RunSession(std::move(job), observer, [&](Session& session) {
+    commit::Journal journal(session.job().state_dir);
+    const commit::JobRecord record = commit::JobLog(journal, job_id).Record();
+    if (record.state == commit::JobState::kAborted) {
+      throw Error(ErrorKind::kUsage, fmt::format("job {} was aborted", job_id),
+                  "run its command again, to start a new job");
+    }
+    if (record.state == commit::JobState::kLoaded) {
+      Account(commit::JobLog(journal, job_id), session.summary());
+      session.summary().already_loaded = true;
+      return;
+    }
+    session.Resume(record);
+
+    // The journal has no secrets, so only files can be read without the command.
+    const std::vector<commit::FileRecord> files = journal.FilesOf(job_id, false);
+    const auto is_file = [](const commit::FileRecord& file) { return file.input.repeatable; };
+    if (record.request.stream.follow || !std::ranges::all_of(files, is_file) ||
+        (files.empty() && session.held().log().Record().commits == 0)) {
+      session.reporter().Warn("no commit is left to finish; run the job's own command to go on");
+      return;
+    }
+    std::vector<Input> inputs;
+    for (const commit::FileRecord& file : files) {
+      if (auto now = read::Restat(file.input, session.job().secrets)) inputs.push_back(*now);
+    }
+    LoadClaimed(session, ClaimForBatchJob(session, inputs));
+  });
+}
+
+}  // namespace partload::job

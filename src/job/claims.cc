@@ -1,0 +1,195 @@
+#include "job/claims.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "job/roll_forward.h"
+
+namespace partload::job {
+namespace {
+
+using commit::FileRecord;
+using FileState = FileRecord::State;
+
+bool SameVersion(const Input& a, const Input& b) { return a.size == b.size && a.version == b.version; }
+
+bool LoadsRegardless(const Job& request) { return request.again || request.replace_partitions; }
+
+class Sorter {
+ public:
+  Sorter(commit::Journal& journal, commit::TableKey table, const std::string& job_id, bool regardless)
+      : journal_(journal), table_(table), job_id_(job_id), regardless_(regardless) {}
+
+  // Standard input and queries are remembered only within their own job.
+  std::vector<FileRecord> RecordsOf(const Input& input) {
+    if (input.repeatable) return journal_.FilesNamed(table_, input.name);
+    std::vector<FileRecord> own = journal_.FilesOf(job_id_, true);
+    std::erase_if(own, [&](const FileRecord& file) { return file.input.name != input.name; });
+    return own;
+  }
+
+  void Sort(const Input& input, Triage& triage) {
+    bool loaded = false;
+    bool busy = false;
+    bool changed = false;
+    bool resumed = false;
+    std::set<std::string> stopped;
+    for (const FileRecord& file : RecordsOf(input)) {
+      const bool own = file.job_id == job_id_;
+      const bool same = SameVersion(file.input, input);
+      if (file.state == FileState::kLoaded) {
+        loaded |= same && (own || !regardless_);
+        changed |= !same;
+      } else if (own) {
+        resumed |= same;
+        changed |= !same && file.state == FileState::kStarted;
+      } else if (IsRunning(file.job_id)) {
+        busy = true;
+      } else {
+        stopped.insert(file.job_id);
+        resumed |= same && file.state == FileState::kStarted;
+        changed |= !same && file.state == FileState::kStarted;
+      }
+    }
+    if (loaded) return triage.loaded.push_back(input);
+    if (busy && !regardless_) return triage.busy.push_back(input);
+    if (changed && !resumed && !regardless_) return triage.changed.push_back(input);
+    triage.wanted.push_back(input);
+    triage.stopped_jobs.merge(stopped);
+  }
+
+ private:
+  bool IsRunning(const std::string& job_id) {
+    if (!running_.contains(job_id)) running_[job_id] = journal_.IsHeld(job_id);
+    return running_[job_id];
+  }
+
+  commit::Journal& journal_;
+  const commit::TableKey table_;
+  const std::string& job_id_;
+  const bool regardless_;
+  std::map<std::string, bool> running_;
+};
+
+std::map<std::string, uint64_t> PositionsByName(const commit::JobLog& log) {
+  std::map<std::string, uint64_t> positions;
+  for (const Slice& slice : log.Positions()) positions[slice.input.name] = slice.end;
+  return positions;
+}
+
+// Afterwards `other` has no claim on any of `inputs`.
+void TakeOverFiles(HeldJob& job, HeldJob& other, const std::vector<Input>& inputs) {
+  std::set<std::string> names;
+  for (const Input& input : inputs) names.insert(input.name);
+  commit::Journal& journal = job.log().journal();
+  std::map<std::string, uint64_t> ours = PositionsByName(job.log());
+  std::map<std::string, uint64_t> theirs = PositionsByName(other.log());
+  journal.Transaction([&] {
+    for (const FileRecord& file : journal.FilesOf(other.id(), false)) {
+      const std::string& name = file.input.name;
+      if (!names.contains(name)) continue;
+      if (LoadsRegardless(job.request()) || file.state == FileState::kClaimed) {
+        other.log().Release(name);
+      } else if (!theirs.contains(name)) {
+        throw Error(ErrorKind::kCheck,
+                    fmt::format("job {} was aborted while it committed {}, so the table may have "
+                                "some of its rows",
+                                other.id(), file.input.label),
+                    "delete those rows, then load it with --again");
+      } else if (theirs[name] <= ours[name]) {
+        other.log().Release(name);
+      } else {
+        job.log().Release(name);
+        job.log().TakeOver(name, other.id());
+      }
+    }
+  });
+}
+
+void SettleStoppedJob(HeldJob& job, const std::string& id, const Plan& now,
+                      const std::vector<Input>& inputs) {
+  Surroundings& surroundings = job.surroundings();
+  std::optional<File> lock = surroundings.journal.TryLock(id);
+  const std::optional<commit::JobRecord> record = surroundings.journal.FindJob(id);
+  if (!lock || !record) return;
+  HeldJob other(surroundings, id, std::move(*lock));
+  if (record->state == commit::JobState::kCommitting) {
+    RollForward(other, now);
+  } else if (record->open()) {
+    surroundings.reporter.Note(fmt::format("taking over files from job {}, which has stopped", id));
+    Plan plan = *other.plan();
+    UpdateWays(plan, now);
+    other.SetPlan(std::move(plan));
+    other.Discard();
+  }
+  TakeOverFiles(job, other, inputs);
+  if (!record->open() || !surroundings.journal.FilesOf(id, false).empty()) return;
+  const bool loaded_some = !surroundings.journal.FilesOf(id, true).empty();
+  other.End(loaded_some ? commit::JobState::kLoaded : commit::JobState::kAborted, true);
+}
+
+// Returns false, with nothing changed, if the job has batches of a file that has since changed.
+bool RecordClaims(HeldJob& job, commit::TableKey table, const std::vector<Input>& wanted) {
+  commit::Journal& journal = job.log().journal();
+  std::map<std::string, FileRecord> own;
+  for (FileRecord& file : journal.FilesOf(job.id(), false)) own[file.input.name] = std::move(file);
+  const auto is_stale = [&](const Input& input) {
+    const auto found = own.find(input.name);
+    return found != own.end() && !SameVersion(found->second.input, input);
+  };
+  const auto spoils_batches = [&](const Input& input) {
+    return is_stale(input) && own[input.name].state == FileState::kStarted;
+  };
+  if (std::ranges::any_of(wanted, spoils_batches) && !job.log().Batches().empty()) return false;
+  for (const Input& input : wanted) {
+    if (is_stale(input)) job.log().Release(input.name);
+    if (is_stale(input) || !own.contains(input.name)) journal.AddFile(table, {input, job.id()});
+  }
+  return true;
+}
+
+}  // namespace
+
+Triage TriageInputs(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
+                    bool regardless, const std::vector<Input>& inputs) {
+  Triage triage;
+  journal.Transaction([&] {
+    Sorter sorter(journal, table, job_id, regardless);
+    for (const Input& input : inputs) sorter.Sort(input, triage);
+  });
+  return triage;
+}
+
+Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs) {
+  // Each round settles every stopped job that it sees, so more are needed only if more stop.
+  constexpr int kMostRounds = 10;
+  commit::Journal& journal = job.log().journal();
+  const commit::TableKey table = job.log().Record().table;
+  for (int round = 0; round < kMostRounds; ++round) {
+    Triage triage;
+    bool claimed = false;
+    journal.Transaction([&] {
+      triage = TriageInputs(journal, table, job.id(), LoadsRegardless(job.request()), inputs);
+      if (!triage.changed.empty()) throw ChangedFiles(triage.changed);
+      claimed = triage.stopped_jobs.empty() && RecordClaims(job, table, triage.wanted);
+    });
+    if (claimed) return triage;
+    if (triage.stopped_jobs.empty()) job.Discard();
+    for (const std::string& id : triage.stopped_jobs) SettleStoppedJob(job, id, now, triage.wanted);
+  }
+  throw Error(ErrorKind::kLocked, "other processes keep taking and leaving these files");
+}
+
+Error ChangedFiles(const std::vector<Input>& changed) {
+  constexpr size_t kMostNamed = 10;
+  std::vector<std::string> labels;
+  for (size_t i = 0; i < std::min(changed.size(), kMostNamed); ++i) labels.push_back(changed[i].label);
+  if (changed.size() > kMostNamed) labels.push_back(fmt::format("{} more", changed.size() - kMostNamed));
+  return {ErrorKind::kCheck,
+          fmt::format("{} changed after being loaded or partly staged", Join(labels, ", ")),
+          "leave it out, or load it whole with --again, which keeps any rows loaded before"};
+}
+
+}  // namespace partload::job

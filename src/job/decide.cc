@@ -1,0 +1,126 @@
+#include "job/decide.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/failpoint.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "commit/census.h"
+#include "insert/insert.h"
+#include "job/prechecks.h"
+#include "remote/detached.h"
+
+namespace partload::job {
+namespace {
+
+std::vector<commit::PartRecord> StagedPartsOf(const std::vector<commit::BatchRecord>& batches) {
+  std::vector<commit::PartRecord> parts;
+  for (const commit::BatchRecord& record : batches) {
+    for (const StagedPart& part : record.manifest.value().parts) parts.push_back({.part = part});
+  }
+  return parts;
+}
+
+// The names of its parts that are not where the commit will need them.
+std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
+                                      const commit::Consignment& consignment) {
+  std::set<std::string> present;
+  if (std::ranges::count(consignment.shard->destinations, consignment.replica) > 0 &&
+      !consignment.parts.empty()) {
+    const Replica& replica = consignment.shard->replicas[consignment.replica];
+    if (plan.method == Method::kParts) {
+      const std::vector<std::string> names =
+          remote::Detached(job.surroundings().site.nodes().For(replica), replica.data_path).List();
+      present.insert(names.begin(), names.end());
+    }
+    for (const commit::PartRecord& record : consignment.parts) {
+      if (plan.method == Method::kInsert && PathExists(insert::SpoolPath(plan, record.part.name))) {
+        present.insert(record.part.name);
+      }
+    }
+  }
+  std::vector<std::string> missing;
+  for (const commit::PartRecord& record : consignment.parts) {
+    if (!present.contains(record.part.name)) missing.push_back(record.part.name);
+  }
+  return missing;
+}
+
+void CheckReplacements(const Job& request, const std::vector<commit::Replacement>& replacements,
+                       uint64_t rejected) {
+  if (rejected > 0) {
+    throw Error(ErrorKind::kBadInput,
+                fmt::format("{} rejected, so the new partitions would be incomplete",
+                            FormatCount(rejected, "row")),
+                "run without --max-errors to see the first bad row, and mend the input");
+  }
+  for (const commit::Replacement& partition : replacements) {
+    if (request.allow_shrink || partition.new_rows * 10 >= partition.old_rows) continue;
+    throw Error(ErrorKind::kCheck,
+                fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
+                            FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
+                "check that the input is complete; if it is, add --allow-shrink");
+  }
+}
+
+void CheckPartitionCount(HeldJob& job, const Plan& plan,
+                         const std::vector<commit::PartRecord>& parts) {
+  uint64_t most = 0;
+  for (const commit::Consignment& consignment : commit::Consign(plan, parts)) {
+    most = std::max<uint64_t>(most, consignment.parts.size());
+  }
+  const Check check = CheckPartitions(plan, commit::PartitionsOf(parts).size(), most);
+  if (check.level == Check::Level::kWarn) job.surroundings().reporter.Warn(check.message);
+  ThrowIfFailed({check});
+}
+
+}  // namespace
+
+bool StagedPartsAreThere(HeldJob& job) {
+  const std::vector<commit::PartRecord> parts = StagedPartsOf(job.log().Batches());
+  std::set<uint64_t> lost;
+  job.Persist("the check before the commit", [&] {
+    job.Reconsider();
+    const std::shared_ptr<const Plan> plan = job.plan();
+    const std::vector<commit::Consignment> consignments = commit::Consign(*plan, parts);
+    std::vector<std::vector<std::string>> missing(consignments.size());
+    InParallel(consignments.size(),
+               [&](size_t i) { missing[i] = MissingParts(job, *plan, consignments[i]); });
+    for (const std::vector<std::string>& names : missing) {
+      for (const std::string& name : names) lost.insert(StagedName::Parse(name).value().batch);
+    }
+  });
+  for (const uint64_t batch : lost) job.log().ForgetManifest(batch);
+  return lost.empty();
+}
+
+void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
+  const std::shared_ptr<const Plan> plan = job.plan();
+  const std::vector<commit::BatchRecord> batches = job.log().Batches();
+  const std::vector<commit::PartRecord> parts = StagedPartsOf(batches);
+  if (plan->method == Method::kParts) CheckPartitionCount(job, *plan, parts);
+  if (job.request().replace_partitions) {
+    job.Persist("counting old rows",
+                [&] { replacements = commit::PlanReplacements(job.ContextFor(*plan), parts); });
+    uint64_t rejected = 0;
+    for (const commit::BatchRecord& record : batches) rejected += record.manifest->rows.rejected;
+    CheckReplacements(job.request(), replacements, rejected);
+  }
+  if (auto ledger = job.Ledger(); ledger && !job.request().again && replacements.empty()) {
+    std::string file;
+    job.Persist("the ledger", [&] { file = ledger->FileOfAnotherJob(job.log()); });
+    if (!file.empty()) {
+      throw Error(ErrorKind::kCheck, fmt::format("another machine has committed {} meanwhile", file),
+                  "run the same command again, to load what is left");
+    }
+  }
+  ThrowIfInterrupted();
+  Failpoint("commit.checked");
+  job.log().Decide();
+  Failpoint("commit.decided");
+}
+
+}  // namespace partload::job

@@ -1,0 +1,131 @@
+#include "job/dispatch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <utility>
+
+#include "base/failpoint.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
+
+namespace partload::job {
+namespace {
+
+// Shipping has its own retries, inside each of these.
+constexpr int kMostBatchRetries = 3;
+
+class Dispatcher {
+ public:
+  Dispatcher(HeldJob& job, Stager& stager, read::Batcher* batcher, uint64_t limit_bytes)
+      : job_(job), stager_(stager), batcher_(batcher), limit_bytes_(limit_bytes) {
+    rejected_ = job.log().Record().rows.rejected;
+    for (commit::BatchRecord& record : job.log().Batches()) {
+      Hold(record.batch);
+      if (record.manifest) {
+        rejected_ += record.manifest->rows.rejected;
+      } else {
+        pending_.push_back(std::move(record.batch));
+      }
+    }
+  }
+
+  bool Run() {
+    InParallel(stager_.width(), [this](size_t) { Work(); }, stager_.width());
+    if (failure_) throw Error(*failure_);
+    return batcher_ != nullptr;
+  }
+
+ private:
+  void Hold(const Batch& batch) {
+    for (const Slice& slice : batch.slices) held_bytes_ += slice.bytes;
+  }
+
+  std::optional<Batch> Take() {
+    const std::lock_guard lock(cutting_);
+    if (failed_) return std::nullopt;
+    ThrowIfInterrupted();
+    if (!pending_.empty()) {
+      Batch batch = std::move(pending_.front());
+      pending_.pop_front();
+      return batch;
+    }
+    if (batcher_ == nullptr || (limit_bytes_ != 0 && held_bytes_ >= limit_bytes_)) return std::nullopt;
+    std::optional<Batch> batch = batcher_->Next();
+    if (!batch) {
+      batcher_ = nullptr;
+      return std::nullopt;
+    }
+    batch->number = job_.log().AddBatch(*batch);
+    Failpoint("batch.cut");
+    Hold(*batch);
+    return batch;
+  }
+
+  void Stage(const Batch& batch) {
+    Reporter& reporter = job_.surroundings().reporter;
+    const StageListener listener{
+        [&](const StageProgress& progress) { reporter.Staging(batch.number, progress); },
+        reporter.warner()};
+    const bool repeatable =
+        std::ranges::all_of(batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
+    const int retries = repeatable ? std::min(job_.plan()->patience.retries, kMostBatchRetries) : 0;
+    Manifest manifest;
+    bool first = true;
+    Retry({.retries = retries, .first_pause = Duration(500)}, fmt::format("batch {}", batch.number),
+          listener.notify, [&] {
+            if (!std::exchange(first, false)) job_.Reconsider();
+            const std::shared_ptr<const Plan> plan = job_.plan();
+            const uint64_t allowed = plan->read.max_errors;
+            manifest = stager_.Stage(plan,
+                                     {batch, job_.log().StartAttempt(batch.number),
+                                      allowed - std::min(allowed, rejected_.load())},
+                                     listener);
+          });
+    CheckRejected(*job_.plan(), rejected_ += manifest.rows.rejected);
+    Failpoint("batch.staged");
+    job_.log().SetManifest(manifest);
+    Failpoint("batch.recorded");
+    reporter.Staged(batch.number);
+  }
+
+  void Work() {
+    try {
+      while (const std::optional<Batch> batch = Take()) Stage(*batch);
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = CurrentError();
+      stager_.Cancel();
+    }
+  }
+
+  HeldJob& job_;
+  Stager& stager_;
+
+  std::mutex cutting_;  // Guards this group.
+  read::Batcher* batcher_;
+  const uint64_t limit_bytes_;
+  uint64_t held_bytes_ = 0;
+  std::deque<Batch> pending_;
+
+  std::atomic<uint64_t> rejected_;
+  std::atomic<bool> failed_ = false;
+  std::optional<Error> failure_;  // Written by the thread that sets `failed_`.
+};
+
+}  // namespace
+
+bool StageBatches(HeldJob& job, Stager& stager, read::Batcher* batcher, uint64_t limit_bytes) {
+  return Dispatcher(job, stager, batcher, limit_bytes).Run();
+}
+
+void CheckRejected(const Plan& plan, uint64_t rejected) {
+  if (rejected <= plan.read.max_errors) return;
+  throw Error(ErrorKind::kBadInput,
+              fmt::format("{}, more than --max-errors {}", FormatCount(rejected, "bad row"),
+                          plan.read.max_errors),
+              "raise --max-errors, or leave it out to see the first bad row");
+}
+
+}  // namespace partload::job

@@ -1,0 +1,160 @@
+#include "job/held_job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/parallel.h"
+#include "commit/replace.h"
+#include "commit/sweep.h"
+#include "job/rejects.h"
+
+namespace partload::job {
+namespace {
+
+std::string VisitNote(int shard, int replica) { return fmt::format("visited {} {}", shard, replica); }
+
+}  // namespace
+
+HeldJob::HeldJob(Surroundings& surroundings, const std::string& id, File lock)
+    : surroundings_(surroundings), lock_(std::move(lock)), log_(surroundings.journal, id) {
+  commit::JobRecord record = log_.Record();
+  request_ = std::move(record.request);
+  plan_ = std::make_shared<const Plan>(std::move(record.plan));
+}
+
+std::shared_ptr<const Plan> HeldJob::plan() const {
+  const std::lock_guard lock(mutex_);
+  return plan_;
+}
+
+void HeldJob::SetPlan(Plan plan) {
+  const std::shared_ptr<const Plan> old = this->plan();
+  log_.journal().Transaction([&] {
+    for (const Shard& shard : old->layout.shards) {
+      if (shard.number > std::ssize(plan.layout.shards)) break;
+      if (shard.destinations == plan.shard(shard.number).destinations) continue;
+      for (const int replica : shard.destinations) Visit(shard.number, replica);
+    }
+    log_.SetPlan(plan, request_);
+  });
+  const std::lock_guard lock(mutex_);
+  plan_ = std::make_shared<const Plan>(std::move(plan));
+}
+
+void HeldJob::SetRequest(const Job& request) {
+  const std::string ledger_table = request_.ledger_table;
+  request_ = request;
+  // A ledger that knows of the job must hear how it ends.
+  if (request_.ledger_table.empty()) request_.ledger_table = ledger_table;
+  log_.SetPlan(*plan(), request_);
+}
+
+commit::Context HeldJob::ContextFor(const Plan& plan) {
+  Reporter& reporter = surroundings_.reporter;
+  return {plan,
+          log_,
+          surroundings_.site.servers(),
+          surroundings_.site.nodes(),
+          reporter.warner(),
+          [&reporter](size_t parts) { reporter.Attached(parts); }};
+}
+
+std::optional<commit::Ledger> HeldJob::Ledger() {
+  if (request_.ledger_table.empty() || surroundings_.table_ids.empty()) return std::nullopt;
+  return commit::Ledger(surroundings_.site.servers(), plan()->layout, request_.ledger_table,
+                        surroundings_.table_ids);
+}
+
+void HeldJob::Persist(std::string_view action, const std::function<void()>& step) {
+  Retry({.retries = plan()->patience.retries}, action, surroundings_.reporter.warner(), step);
+}
+
+void HeldJob::Reconsider() {
+  const std::lock_guard lock(reconsidering_);
+  Plan next = *plan();
+  Plan now = surroundings_.site.Look(&next).plan;
+  RequireDestinations(now.layout, request_.replace_partitions);
+  if (const auto change = cluster::LayoutChange(next.layout, now.layout)) {
+    throw Error(ErrorKind::kCheck, *change + " during the load",
+                "run the same command again, to build for the table as it is now");
+  }
+  bool differs = false;
+  for (Shard& shard : next.layout.shards) {
+    const Shard& current = now.shard(shard.number);
+    differs |= std::exchange(shard.destinations, current.destinations) != current.destinations;
+    for (size_t i = 0; i < shard.replicas.size(); ++i) {
+      differs |= shard.replicas[i].problem.empty() != current.replicas[i].problem.empty();
+    }
+  }
+  if (!differs) return;
+  now.job_id = id();
+  surroundings_.site.Reach(now, 0);
+  UpdateWays(next, now);
+  SetPlan(std::move(next));
+}
+
+void HeldJob::Visit(int shard, int replica) { log_.SetNote(VisitNote(shard, replica), ""); }
+
+void HeldJob::Sweep() {
+  const std::shared_ptr<const Plan> current = plan();
+  DiscardRejects(*current);
+  if (current->method == Method::kInsert) return RemoveTree(current->spool_dir);
+
+  const std::map<std::string, std::string> notes = log_.Notes();
+  std::vector<const Replica*> replicas;
+  for (const Shard& shard : current->layout.shards) {
+    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+      if (std::ranges::count(shard.destinations, i) > 0 || notes.contains(VisitNote(shard.number, i))) {
+        replicas.push_back(&shard.replicas[i]);
+      }
+    }
+  }
+  InParallel(replicas.size(), [&](size_t i) {
+    try {
+      remote::Detached detached(surroundings_.site.nodes().For(*replicas[i]), replicas[i]->data_path);
+      Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
+            [&] { commit::SweepJob(detached, id()); });
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      surroundings_.reporter.Warn(fmt::format(
+          "directories of this job may remain on {}, for `partload abort {}` to remove: {}",
+          replicas[i]->host, id(), error.message()));
+    }
+  });
+}
+
+void HeldJob::Discard() {
+  // The manifests go first: a part must never be missing while the journal counts on it.
+  const std::vector<commit::BatchRecord> batches = log_.Batches();
+  log_.journal().Transaction([&] {
+    for (const commit::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
+  });
+  Sweep();
+  log_.ForgetBatches();
+}
+
+void HeldJob::End(commit::JobState state, bool forget) {
+  // A job that stops inside a file stays open in the ledger, where its position is.
+  if (auto ledger = Ledger(); ledger && log_.Record().commits > 0 && log_.Positions().empty()) {
+    Persist("the ledger", [&] { ledger->RecordEnd(id()); });
+  }
+  log_.End(state, forget);
+}
+
+void HeldJob::Abandon() {
+  if (auto ledger = Ledger()) Persist("the ledger", [&] { ledger->RecordEnd(id()); });
+  // First, so that no later run can take a directory that we remove for one that was attached.
+  log_.AbandonCommit();
+  Sweep();
+  if (!request_.replace_partitions) return;
+  const std::shared_ptr<const Plan> current = plan();
+  for (const Shard& shard : current->layout.shards) {
+    for (const int i : shard.destinations) {
+      commit::DropStagingTable(ContextFor(*current), shard.replicas[i]);
+    }
+  }
+}
+
+}  // namespace partload::job

@@ -1,0 +1,70 @@
+// A job whose lock this process holds, and the steps that change its state.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "commit/context.h"
+#include "commit/ledger.h"
+#include "job/reporter.h"
+#include "job/site.h"
+
+namespace partload::job {
+
+// What a run's jobs share.
+struct Surroundings {
+  Site& site;
+  commit::Journal& journal;
+  Reporter& reporter;
+  std::vector<std::string> table_ids;
+  std::string work_dir;
+};
+
+class HeldJob {
+ public:
+  HeldJob(Surroundings& surroundings, const std::string& id, File lock);
+
+  const std::string& id() const { return log_.id(); }
+  commit::JobLog& log() { return log_; }
+  Surroundings& surroundings() { return surroundings_; }
+  const Job& request() const { return request_; }
+  // Any thread may call it.
+  std::shared_ptr<const Plan> plan() const;
+  // Records it. Replicas that stop being destinations are still swept later.
+  void SetPlan(Plan plan);
+  void SetRequest(const Job& request);
+
+  commit::Context ContextFor(const Plan& plan);
+  // Nothing unless the job has one.
+  std::optional<commit::Ledger> Ledger();
+  // Retries temporary failures of `step`, as the plan says.
+  void Persist(std::string_view action, const std::function<void()>& step);
+
+  // Looks at the cluster again, and leaves destinations that have gone down for healthy replicas.
+  // Throws kCheck if the table or the cluster has changed. Any thread may call it.
+  void Reconsider();
+
+  // Marks a replica as one that may hold directories of this job.
+  void Visit(int shard, int replica);
+  // Removes the job's directories and files, wherever they are. Failures are only reported, since
+  // `status` finds what remains.
+  void Sweep();
+  // Forgets and sweeps what is staged and not decided.
+  void Discard();
+  // Ends the job. With `forget`, one that committed nothing leaves no record.
+  void End(commit::JobState state, bool forget);
+  // Gives a decided commit up, with whatever it has attached.
+  void Abandon();
+
+ private:
+  Surroundings& surroundings_;
+  File lock_;
+  commit::JobLog log_;
+  Job request_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Plan> plan_;
+  std::mutex reconsidering_;
+};
+
+}  // namespace partload::job

@@ -1,0 +1,29 @@
+// How much of the machine a job takes, and how its workers share that.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "plan/job.h"
+
+namespace partload::job {
+
+struct CgroupLimits {
+  int cpus = 0;  // Rounded up. 0 means no limit, as below.
+  uint64_t memory_bytes = 0;
+};
+
+// The tightest limits on the groups that `membership`, the text of /proc/self/cgroup, names under
+// `root`, and on their ancestors. Reads both versions of cgroups.
+CgroupLimits ReadCgroupLimits(const std::string& root, const std::string& membership);
+
+struct Crew {
+  int workers = 1;
+  Share share;
+};
+
+// As many workers as the threads and the memory allow, up to `most_workers`. Throws kUsage if the
+// memory is too little for one.
+Crew PlanCrew(const Job& job, int most_workers);
+
+}  // namespace partload::job

@@ -1,0 +1,205 @@
+#include "job/roll_forward.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/parallel.h"
+#include "commit/attach.h"
+#include "commit/census.h"
+#include "commit/names.h"
+#include "commit/replace.h"
+#include "commit/replicas.h"
+#include "commit/send.h"
+#include "insert/insert.h"
+#include "job/rejects.h"
+#include "job/relocate.h"
+
+namespace partload::job {
+namespace {
+
+using commit::Consignment;
+using commit::PartRecord;
+using commit::PartState;
+
+bool IsPending(const PartRecord& record) { return record.state != PartState::kAttached; }
+
+void AttachOnShard(HeldJob& job, const commit::Context& context, Consignment& consignment,
+                   bool fresh) {
+  const Shard& shard = *consignment.shard;
+  const Table& table = context.plan.layout.local;
+  std::vector<PartRecord>& parts = consignment.parts;
+  const std::set<std::string> partitions = commit::PartitionsOf(parts);
+  const bool has_others = table.replicated() && shard.replicas.size() > 1;
+  // Its parts went to another replica, and what it attached before that needs no second look.
+  if (std::ranges::none_of(parts, IsPending) && has_others) return;
+
+  int replica = consignment.replica;
+  if (has_others && !shard.replicas[replica].problem.empty()) {
+    replica = Relocate(job, context, shard, replica, parts).value_or(replica);
+  }
+  for (size_t moves = 0;; ++moves) {
+    try {
+      commit::Target target(context, shard, shard.replicas[replica], table);
+      commit::Attach(context, target, parts, {.fresh = fresh && replica == consignment.replica});
+      break;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kTemporary || !has_others || moves == shard.replicas.size()) throw;
+      const std::optional<int> other = Relocate(job, context, shard, replica, parts);
+      if (!other) throw;
+      replica = *other;
+    }
+  }
+  if (has_others) commit::AwaitReplicas(context, shard, shard.replicas[replica], partitions);
+}
+
+void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
+  const commit::Context context = job.ContextFor(plan);
+  const std::vector<PartRecord> parts = job.log().Parts();
+  std::vector<Consignment> consignments = commit::Consign(plan, parts);
+  const auto for_each = [&](const std::function<void(Consignment&)>& step) {
+    InParallel(consignments.size(), [&](size_t i) { step(consignments[i]); });
+  };
+  job.surroundings().reporter.Committing(std::ranges::count_if(parts, IsPending));
+  if (plan.method == Method::kInsert) {
+    const commit::Sender sender{
+        [&](cluster::Client& client, const StagedPart& part) {
+          insert::Send(plan, client, part, commit::QueryId(part));
+        },
+        insert::Deduplicates(plan)};
+    for_each([&](Consignment& each) { commit::SendAll(context, each, sender); });
+  } else if (job.request().replace_partitions) {
+    // No shard replaces anything until all are ready to.
+    const std::set<std::string> partitions = commit::PartitionsOf(parts);
+    for_each([&](Consignment& each) { commit::FillStagingTable(context, each); });
+    for_each([&](Consignment& each) { commit::ReplacePartitions(context, each, partitions); });
+  } else {
+    for_each([&](Consignment& each) { AttachOnShard(job, context, each, fresh); });
+  }
+}
+
+void FinishDecided(HeldJob& job, bool fresh) {
+  const Clock::time_point start = Clock::now();
+  const std::shared_ptr<const Plan> plan = job.plan();
+  commit::JobLog& log = job.log();
+  std::optional<commit::Ledger> ledger = job.Ledger();
+  bool finished_elsewhere = false;
+  if (ledger) {
+    job.Persist("the ledger", [&] {
+      finished_elsewhere = !fresh && ledger->IsFinished(log);
+      if (!finished_elsewhere) ledger->RecordDecision(log);
+    });
+    Failpoint("ledger.decided");
+  }
+  if (finished_elsewhere) {
+    std::vector<PartRecord> parts = log.Parts();
+    for (PartRecord& record : parts) record.state = PartState::kAttached;
+    log.Save(parts);
+  } else {
+    Deliver(job, *plan, fresh);
+  }
+  Failpoint("commit.attached");
+  for (const commit::BatchRecord& record : log.Batches()) PublishRejects(*plan, *record.manifest);
+  if (ledger && !finished_elsewhere) {
+    job.Persist("the ledger", [&] { ledger->RecordFinish(log); });
+    Failpoint("ledger.finished");
+  }
+  job.Sweep();
+  Failpoint("commit.swept");
+  log.FinishCommit();
+  Failpoint("commit.finished");
+  job.surroundings().reporter.Committed(Since(start));
+}
+
+// A decided commit is like an INSERT that began before the change. New columns and indexes leave
+// such parts valid, as they do older ones; but a mutation that has finished would never reach them.
+std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layout& now) {
+  if (now.local.columns.empty() || planned.local.distributed() != now.local.distributed()) {
+    return std::nullopt;
+  }
+  for (const ColumnDef& column : planned.local.columns) {
+    const auto found = std::ranges::find(now.local.columns, column.name, &ColumnDef::name);
+    if (found == now.local.columns.end() || found->type != column.type) {
+      return fmt::format("the column {} has been dropped, renamed or given another type", column.name);
+    }
+  }
+  if (planned.version == now.version && (planned.local.partition_key != now.local.partition_key ||
+                                         !now.local.sorting_key.starts_with(planned.local.sorting_key))) {
+    return "the table's keys have changed";
+  }
+  for (const Shard& shard : planned.shards) {
+    for (const Replica& old : shard.replicas) {
+      for (const Shard& other : now.shards) {
+        for (const Replica& current : other.replicas) {
+          if (old.endpoint == current.endpoint && old.database == current.database &&
+              !old.table_id.empty() && !current.table_id.empty() && old.table_id != current.table_id) {
+            return fmt::format("the table on {} was dropped and created again", old.endpoint);
+          }
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void CarryOut(HeldJob& job) { FinishDecided(job, true); }
+
+void RollForward(HeldJob& job, const Plan& now) {
+  Plan plan = *job.plan();
+  if (const auto why = WhyPartsNoLongerFit(plan.layout, now.layout)) {
+    throw Error(ErrorKind::kMismatch,
+                fmt::format("job {} cannot finish its commit: {}", job.id(), *why),
+                fmt::format("undo that and run the same command again, or give up the rest of its "
+                            "rows with `partload abort {} --force`",
+                            job.id()));
+  }
+  job.surroundings().reporter.Note(fmt::format("finishing the commit of job {}", job.id()));
+  UpdateWays(plan, now);
+  job.SetPlan(std::move(plan));
+  FinishDecided(job, false);
+}
+
+void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, bool attached) {
+  Plan reachable = *job.plan();
+  UpdateWays(reachable, now);
+  job.SetPlan(std::move(reachable));
+  const std::shared_ptr<const Plan> plan = job.plan();
+  std::vector<PartRecord> parts = job.log().Parts();
+  // Copies for several replicas share a name; the one in question is the first that was tried.
+  const auto record = std::ranges::find_if(parts, [&](const PartRecord& each) {
+    return each.part.name == part_name && each.state == PartState::kIntent;
+  });
+  const auto any = std::ranges::find_if(
+      parts, [&](const PartRecord& each) { return each.part.name == part_name; });
+  if (any == parts.end()) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("job {} is not committing a part {}", job.id(), part_name));
+  }
+  PartRecord& answered = record == parts.end() ? *any : *record;
+  if (plan->method == Method::kParts) {
+    const Replica& replica = plan->shard(answered.part.shard).replicas.at(answered.part.replica);
+    remote::Detached detached(job.surroundings().site.nodes().For(replica), replica.data_path);
+    const commit::Whereabouts where = commit::Listing(detached.List()).Find(answered.part);
+    const std::string renamed = where.Renamed();
+    if (!attached && !where.staged && renamed.empty() && !(where.kept && plan->layout.local.replicated())) {
+      throw Error(ErrorKind::kMismatch, fmt::format("no copy of {} is left to attach", part_name),
+                  fmt::format("run `partload abort {} --force`, and load its files afresh", job.id()));
+    }
+    // The answer is recorded last, so that a kill here leads to the same question again.
+    answered.doubted = plan->layout.local.replicated();
+    job.log().Save({answered});
+    if (!renamed.empty() && (attached || where.staged)) detached.Remove({renamed});
+    if (attached) detached.Remove({part_name});
+    if (!attached && !where.staged && renamed.empty()) {
+      detached.Link({{commit::KeptName(answered.part), part_name}});
+    }
+  }
+  answered.state = attached ? PartState::kAttached : PartState::kStaged;
+  answered.doubted = false;
+  job.log().Save({answered});
+}
+
+}  // namespace partload::job

@@ -1,0 +1,70 @@
+#include "job/sample.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "job/prechecks.h"
+#include "read/read.h"
+
+namespace partload::job {
+namespace {
+
+constexpr uint64_t kSampleBytes = 4 * kMiB;
+// Opening each of a million objects would take longer than a check should.
+constexpr size_t kMostInputsMatched = 1000;
+
+// Turns a refusal into a failed check.
+template <typename Step>
+bool Passes(const char* id, std::vector<Check>& checks, const Step& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCheck) throw;
+    checks.push_back({id, Check::Level::kFail, error.message(), error.hint()});
+    return false;
+  }
+}
+
+}  // namespace
+
+Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
+                     WorkerPool& pool, bool thorough, const Notify& detected) {
+  Sampled sampled;
+  std::vector<Check>& checks = sampled.checks;
+  if (!Passes("build", checks, [&] { pool.Try({}); })) return sampled;
+  checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
+  if (!thorough) return sampled;
+
+  const read::CutOptions options{
+      .batch_bytes = kSampleBytes,
+      .query = [&](const std::string& sql, const std::string& format) { return pool.Query(sql, format); },
+      .detected = detected};
+  Batch sample;
+  Trial trial;
+  size_t matched = 0;
+  const auto match_and_try = [&] {
+    for (const Input& input : inputs) {
+      if (!input.repeatable || matched == kMostInputsMatched) continue;
+      const std::optional<Batch> first = read::CutInputs(plan, secrets, {input}, options)->Next();
+      if (first && sample.slices.empty()) sample = *first;
+      ++matched;
+    }
+    trial = pool.Try(sample);
+  };
+  if (!Passes("columns", checks, match_and_try) || trial.rows == 0) return sampled;
+
+  checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
+  checks.push_back({"columns", Check::Level::kOk,
+                    fmt::format("{} of {} matched in {}", trial.columns,
+                                std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
+                                FormatCount(matched, "file"))});
+  if (plan.method == Method::kParts) {
+    checks.push_back(CheckPartitions(plan, trial.partitions, trial.partitions));
+    sampled.partitions = trial.partitions;
+  }
+  return sampled;
+}
+
+}  // namespace partload::job

@@ -1,0 +1,21 @@
+// The prechecks that need the input or the engine.
+#pragma once
+
+#include <vector>
+
+#include "job/worker_pool.h"
+#include "plan/check.h"
+
+namespace partload::job {
+
+struct Sampled {
+  std::vector<Check> checks;  // "columns", "build" and "partitions", where they apply.
+  uint64_t partitions = 0;    // In the sample; 0 without one.
+};
+
+// Makes the table in a worker's engine. With `thorough`, also matches every input's columns and
+// builds the first rows. Inputs that can be read only once are left alone. Bad rows throw.
+Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
+                     WorkerPool& pool, bool thorough, const Notify& detected);
+
+}  // namespace partload::job

@@ -1,0 +1,194 @@
+#include "job/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "build/builder.h"
+#include "job/account.h"
+#include "job/decide.h"
+#include "job/dispatch.h"
+#include "job/roll_forward.h"
+
+namespace partload::job {
+
+Session::Session(Job job, Observer& observer) : job_(std::move(job)), reporter_(observer) {
+  summary_.table = job_.database.empty() ? job_.table : job_.database + "." + job_.table;
+  summary_.method = job_.method;
+  summary_.dry_run = job_.dry_run;
+}
+
+Session::~Session() = default;
+
+const std::string& Session::work_dir() {
+  if (!work_dir_) work_dir_.emplace(job_.temp_dir);
+  return work_dir_->path();
+}
+
+void Session::Warm() {
+  if (!pool_) pool_.emplace(work_dir(), job_.patience.timeout);
+  pool_->Warm(1);
+}
+
+std::vector<Input> Session::Claim(const std::vector<Input>& inputs) {
+  Triage triage = ClaimInputs(*held_, now_, inputs);
+  Failpoint("job.claimed");
+  summary_.files += triage.wanted.size();
+  summary_.files_skipped = triage.loaded.size();
+  summary_.files_busy = triage.busy.size();
+  return std::move(triage.wanted);
+}
+
+std::vector<Slice> Session::Positions() {
+  std::map<std::string, Slice> latest;
+  for (const Slice& slice : held_->log().Positions()) latest[slice.input.name] = slice;
+  for (const commit::BatchRecord& record : held_->log().Batches()) {
+    for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
+  }
+  std::vector<Slice> positions;
+  positions.reserve(latest.size());
+  for (auto& entry : latest) positions.push_back(std::move(entry.second));
+  return positions;
+}
+
+void Session::Pin(const Slice& position) { held_->log().SetPosition(position); }
+
+uint64_t Session::BatchBytes() const {
+  uint64_t bytes = job_.batch_bytes != 0 ? job_.batch_bytes : build::BatchBytesFor(crew_.share);
+  if (job_.commit_every_bytes != 0) {
+    bytes = std::min(bytes, std::max<uint64_t>(1, job_.commit_every_bytes / crew_.workers));
+  }
+  return bytes;
+}
+
+void Session::Detected(const std::string& message) {
+  // A stream cuts again at each checkpoint, and should say each thing once.
+  constexpr size_t kMostKinds = 100;
+  const std::string finding = message.substr(std::min(message.rfind(": "), message.size()));
+  if (detected_.size() < kMostKinds && detected_.insert(finding).second) reporter_.Note(message);
+}
+
+std::unique_ptr<read::Batcher> Session::Cut(std::vector<Input> inputs) {
+  std::vector<Slice> done = Positions();
+  std::set<std::string> finished;
+  for (const Slice& slice : done) {
+    if (slice.last) finished.insert(slice.input.name);
+  }
+  std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
+  return read::CutInputs(
+      now_, job_.secrets, std::move(inputs),
+      {.batch_bytes = BatchBytes(),
+       .workers = stager().width(),
+       .done = std::move(done),
+       .query = [this](const std::string& sql, const std::string& format) { return pool_->Query(sql, format); },
+       .detected = [this](const std::string& message) { Detected(message); }});
+}
+
+bool Session::Stage(read::Batcher* batcher, uint64_t limit_bytes) {
+  touched_ = true;
+  return StageBatches(*held_, stager(), batcher, limit_bytes);
+}
+
+void Session::Commit(bool final) {
+  constexpr int kMostRestagings = 2;
+  if (held_->log().Batches().empty()) return;
+  touched_ = true;
+  if (final) pool_->Dismiss();
+  for (int round = 0; !StagedPartsAreThere(*held_); ++round) {
+    const auto can_restage = [](const commit::BatchRecord& record) {
+      const std::vector<Slice>& slices = record.batch.slices;
+      return record.manifest || (!slices.empty() && std::ranges::all_of(slices, [](const Slice& slice) {
+               return slice.input.repeatable;
+             }));
+    };
+    if (round == kMostRestagings || !std::ranges::all_of(held_->log().Batches(), can_restage)) {
+      throw Error(ErrorKind::kTemporary,
+                  "staged parts have gone from detached/, or their replica is down",
+                  "load the input again");
+    }
+    reporter_.Warn("staged parts have gone, or their replica is down; staging them again");
+    Stage(nullptr);
+  }
+  Decide(*held_, summary_.replacements);
+  CarryOut(*held_);
+}
+
+void Session::Close() {
+  Account(held_->log(), summary_);
+  const commit::JobRecord record = held_->log().Record();
+  // A name is remembered even for a job without rows.
+  held_->End(commit::JobState::kLoaded, job_.name.empty());
+  Failpoint("job.ended");
+  held_.reset();
+  summary_.already_loaded = record.commits == 0 && summary_.files_skipped > 0;
+  if (record.commits == 0 && job_.name.empty()) summary_.job_id.clear();
+  CheckAccount(record, summary_);
+}
+
+void Session::Tidy(const Error& error) {
+  const InterruptShield shield;
+  if (pool_) pool_->Dismiss();
+  Account(held_->log(), summary_);
+  const commit::JobRecord record = held_->log().Record();
+  summary_.state = StateOfTable(record, summary_);
+  if (record.state != commit::JobState::kStaging) return;
+
+  const std::vector<commit::BatchRecord> batches = held_->log().Batches();
+  const auto is_reusable = [](const commit::BatchRecord& each) {
+    return each.manifest && std::ranges::all_of(each.batch.slices, [](const Slice& slice) {
+             return slice.input.repeatable;
+           });
+  };
+  const bool may_pass = error.kind() == ErrorKind::kTemporary || error.kind() == ErrorKind::kInterrupted;
+  // A run that was refused at the door leaves an earlier run's work alone.
+  if (!touched_ ? resumed_ : may_pass && std::ranges::any_of(batches, is_reusable)) {
+    if (!batches.empty()) summary_.state += "; what is staged is kept for the next run";
+    return;
+  }
+  if (touched_) held_->Discard();
+  if (record.commits > 0 || !held_->log().Positions().empty()) return;
+  held_->End(commit::JobState::kAborted, true);
+  summary_.job_id.clear();
+}
+
+Summary Session::Finish(std::optional<Error> error) {
+  try {
+    if (held_ && error) Tidy(*error);
+    if (held_ && !error) Account(held_->log(), summary_);
+  } catch (...) {
+    reporter_.Warn("the next run will tidy up: " + CurrentError().message());
+  }
+  if (error && summary_.state.empty()) {
+    summary_.state = held_ ? "the table may have some of the rows; `partload status` will tell"
+                           : StateOfTable({}, summary_);
+  }
+  summary_.error = std::move(error);
+  summary_.elapsed = Since(start_);
+  summary_.rows_read_now = reporter_.rows_read();
+  summary_.times = reporter_.times();
+  return summary_;
+}
+
+Summary RunSession(Job job, Observer& observer, const std::function<void(Session&)>& body) {
+  Session session(std::move(job), observer);
+  std::optional<Error> error;
+  try {
+    body(session);
+  } catch (...) {
+    error = CurrentError();
+  }
+  return session.Finish(std::move(error));
+}
+
+std::string JobKey(const Job& job, const std::vector<std::string>& inputs) {
+  if (!job.name.empty()) return "name:" + job.name;
+  std::string text = fmt::format("{} {} {} {}", static_cast<int>(job.method), job.again,
+                                 job.replace_partitions, Fingerprint(job.secrets.query));
+  for (const std::string& input : inputs) text += '\0' + input;
+  return Fingerprint(text);
+}
+
+}  // namespace partload::job

@@ -1,0 +1,111 @@
+// One run of a job, from discovery to the summary. The batch runner, the stream runner and the
+// commands for schedulers differ only in how they drive it:
+//
+//   Open, then any number of (Claim, Cut, Stage, Commit), then Close if no more will come.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/claims.h"
+#include "job/events.h"
+#include "job/work_dir.h"
+#include "job/worker_pool.h"
+#include "read/read.h"
+
+namespace partload::job {
+
+// One thread calls it. After a method throws, only Finish() may be called.
+class Session {
+ public:
+  Session(Job job, Observer& observer);
+  ~Session();
+
+  // Discovers the table, takes the job's lock, finishes a commit that was decided earlier, and runs
+  // the prechecks, with `inputs` for size and samples. Runs with equal `key`s on one table are one
+  // job until it ends. Returns false if there is nothing more to do: in a dry run, or if the job
+  // has a name and was loaded before.
+  bool Open(const std::string& key, const std::vector<Input>& inputs);
+
+  // Open(), for this job of the journal. Throws kCheck if its table is gone.
+  void Resume(const commit::JobRecord& record);
+
+  // Those of these files that the table has not loaded and no running job has. They are this
+  // job's until it ends.
+  std::vector<Input> Claim(const std::vector<Input>& inputs);
+
+  // The last slice cut from each unfinished input, committed or not. Cutting goes on behind them.
+  std::vector<Slice> Positions();
+  // Records, with no commit, where an input is to start.
+  void Pin(const Slice& position);
+
+  // Batches of claimed files, behind Positions(). The session outlives the result.
+  std::unique_ptr<read::Batcher> Cut(std::vector<Input> inputs);
+  // The decoded input that makes one batch.
+  uint64_t BatchBytes() const;
+
+  // See StageBatches(). `batcher` may be null.
+  bool Stage(read::Batcher* batcher, uint64_t limit_bytes = 0);
+
+  // Commits what is staged, if anything. Each slice's end becomes its input's position with the
+  // decision; an input whose `last` slice it has counts as loaded. With `final`, the workers go.
+  void Commit(bool final = false);
+
+  // Ends the job as loaded.
+  void Close();
+
+  // Tidies up after `error`, if there is one. Staged work is kept only where running again could
+  // use it. Does not throw.
+  Summary Finish(std::optional<Error> error);
+
+  // The caller may add to the secrets before Open().
+  Job& job() { return job_; }
+  HeldJob& held() { return *held_; }
+  Reporter& reporter() { return reporter_; }
+  Summary& summary() { return summary_; }
+  const std::string& work_dir();
+  // Before Open(): batches go to `stager` in place of the local workers.
+  void UseStager(std::unique_ptr<Stager> stager) { stager_ = std::move(stager); }
+  // Starts a worker, so that it is ready by the time that Open() needs it.
+  void Warm();
+
+ private:
+  Triage Peek(const std::string& key, const std::vector<Input>& inputs);
+  bool Hold(const std::string& key);
+  void Adopt();
+  void Precheck(std::vector<Check> checks, const Triage& triage);
+  void Detected(const std::string& message);
+  void Tidy(const Error& error);
+  Stager& stager() { return stager_ ? *stager_ : *pool_; }
+
+  const Clock::time_point start_ = Clock::now();
+  Job job_;
+  Reporter reporter_;
+  Summary summary_;
+  std::optional<WorkDir> work_dir_;
+  std::optional<Site> site_;
+  std::optional<commit::Journal> journal_;
+  std::optional<Surroundings> surroundings_;
+  std::optional<HeldJob> held_;
+  std::optional<WorkerPool> pool_;
+  std::unique_ptr<Stager> stager_;
+  Plan now_;  // The cluster as Open() found it.
+  std::vector<std::string> table_ids_;
+  Crew crew_;
+  std::string wanted_job_;  // Set by Resume().
+  bool resumed_ = false;
+  bool touched_ = false;  // Whether this run has staged or committed anything.
+  std::set<std::string> detected_;
+};
+
+// Runs `body` and returns Finish(), whatever it throws.
+Summary RunSession(Job job, Observer& observer, const std::function<void(Session&)>& body);
+
+// The key of a job that is told apart by its name if it has one, else by `inputs`, its query, its
+// method, and whether it loads again or replaces.
+std::string JobKey(const Job& job, const std::vector<std::string>& inputs);
+
+}  // namespace partload::job

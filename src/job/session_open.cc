@@ -1,0 +1,253 @@
+// Session::Open(): from a table's name to a held, checked job.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/text.h"
+#include "build/checks.h"
+#include "job/account.h"
+#include "job/prechecks.h"
+#include "job/roll_forward.h"
+#include "job/sample.h"
+#include "job/session.h"
+#include "plan/json.h"
+
+namespace partload::job {
+namespace {
+
+constexpr size_t kJobIdDigits = 12;
+// Below this much input, one worker with every thread is done as soon as several, in fewer parts.
+constexpr uint64_t kLeastSharedBytes = 16 * kMiB;
+// Above this much, a sample costs little beside the load that it may save.
+constexpr uint64_t kLeastSampledBytes = 8 * kGiB;
+// Parts are rarely smaller than this fraction of their input. Shipping guards the floor anyway.
+constexpr uint64_t kInputBytesPerPartByte = 4;
+constexpr int kManyWorkers = 1024;
+
+uint64_t BytesOf(const std::vector<Input>& inputs) {
+  uint64_t bytes = 0;
+  for (const Input& input : inputs) bytes += input.size;
+  return bytes;
+}
+
+int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
+  if (job.stream.follow || job.batch_bytes != 0) return kManyWorkers;
+  const bool sized = std::ranges::all_of(inputs, [](const Input& input) { return input.size > 0; });
+  if (sized && BytesOf(inputs) < kLeastSharedBytes) return 1;
+  return std::ranges::any_of(inputs, read::IsSplittable)
+             ? kManyWorkers
+             : static_cast<int>(std::clamp<size_t>(inputs.size(), 1, kManyWorkers));
+}
+
+// Whether batches that were staged under one plan hold the rows that the other would give.
+bool SameRows(const Plan& a, const Plan& b) {
+  const auto reading = [](const Plan& plan) {
+    Plan essence{.method = plan.method, .read = plan.read};
+    essence.layout.sharding_key = plan.layout.sharding_key;
+    essence.read.max_errors = 0;
+    return ToJson(essence);
+  };
+  return reading(a) == reading(b);
+}
+
+void PlaceInStateDir(Plan& plan, const std::string& job_id, const std::string& state_dir) {
+  plan.job_id = job_id;
+  if (plan.method == Method::kInsert) plan.spool_dir = state_dir + "/spool/" + job_id;
+  if (plan.read.max_errors > 0 && plan.read.rejects_dir.empty()) {
+    plan.read.rejects_dir = state_dir + "/rejects/" + job_id;
+  }
+}
+
+Error HeldElsewhere(const std::string& job_id) {
+  return {ErrorKind::kLocked, fmt::format("another process is running job {}", job_id),
+          fmt::format("wait for it; `partload status {}` shows how far it is", job_id)};
+}
+
+Check CheckJournal(const Triage& triage, const std::string& resumed_job) {
+  if (!triage.changed.empty()) {
+    const Error error = ChangedFiles(triage.changed);
+    return {"journal", Check::Level::kFail, error.message(), error.hint()};
+  }
+  std::string message = fmt::format("{} to load, {} loaded before",
+                                    FormatCount(triage.wanted.size(), "input"), triage.loaded.size());
+  if (!resumed_job.empty()) message += "; resuming job " + resumed_job;
+  return {"journal", Check::Level::kOk, message};
+}
+
+}  // namespace
+
+// What the journal says, without changing it. Sets the job's id if there is one to resume.
+Triage Session::Peek(const std::string& key, const std::vector<Input>& inputs) {
+  const std::optional<commit::TableKey> table =
+      journal_ ? journal_->FindTable(table_ids_) : std::nullopt;
+  if (!table) return {.wanted = inputs};
+  const std::optional<commit::JobRecord> job = journal_->LatestJob(*table, key);
+  summary_.job_id = job && job->open() ? job->id : "";
+  return TriageInputs(*journal_, *table, summary_.job_id, job_.again || job_.replace_partitions, inputs);
+}
+
+bool Session::Hold(const std::string& key) {
+  std::optional<File> lock;
+  std::optional<commit::JobRecord> record;
+  const commit::TableKey table = journal_->RememberTable(table_ids_);
+  if (!job_.ledger_table.empty()) {
+    commit::Ledger ledger(site_->servers(), now_.layout, job_.ledger_table, table_ids_);
+    ledger.Create();
+    ledger.Import(*journal_, table);
+  }
+  // Runs that read their own standard input are different jobs, however alike their commands.
+  const bool shareable = job_.name.empty() && std::ranges::count(job_.inputs, "-") > 0;
+  journal_->Transaction([&] {
+    for (int slot = 0; !lock; ++slot) {
+      const std::string slot_key = slot == 0 ? key : fmt::format("{}#{}", key, slot);
+      record = journal_->LatestJob(table, slot_key);
+      if (record && record->state == commit::JobState::kLoaded && key.starts_with("name:") && !job_.again) {
+        return;
+      }
+      resumed_ = record && record->open();
+      if (!wanted_job_.empty() && !(resumed_ && record->id == wanted_job_)) {
+        throw Error(ErrorKind::kCheck,
+                    fmt::format("job {} has ended, or its table was dropped", wanted_job_),
+                    fmt::format("`partload abort {} --force` forgets it", wanted_job_));
+      }
+      if (!resumed_) {
+        PlaceInStateDir(now_, RandomHex(kJobIdDigits), journal_->state_dir());
+        record = {.id = now_.job_id, .table = table, .key = slot_key, .request = job_, .plan = now_};
+        journal_->AddJob(*record);
+      }
+      summary_.job_id = record->id;
+      lock = journal_->TryLock(record->id);
+      if (!lock && !shareable) throw HeldElsewhere(record->id);
+    }
+  });
+  summary_.job_id = record->id;
+  if (!lock) {
+    Account(commit::JobLog(*journal_, record->id), summary_);
+    summary_.already_loaded = true;
+    return false;
+  }
+  surroundings_.emplace(Surroundings{*site_, *journal_, reporter_, table_ids_, work_dir()});
+  held_.emplace(*surroundings_, record->id, std::move(*lock));
+  Failpoint("job.opened");
+  return true;
+}
+
+// Goes on with an earlier run's job, keeping its staged batches if they are still right.
+void Session::Adopt() {
+  Plan earlier = *held_->plan();
+  const std::string rejects_dir = job_.read.rejects_dir;
+  now_.read.rejects_dir = rejects_dir.empty() ? earlier.read.rejects_dir : rejects_dir;
+  PlaceInStateDir(now_, held_->id(), journal_->state_dir());
+
+  const std::vector<commit::BatchRecord> batches = held_->log().Batches();
+  std::optional<std::string> change = cluster::LayoutChange(earlier.layout, now_.layout);
+  Plan comparable = now_;
+  if (earlier.read.rejects_dir.empty()) comparable.read.rejects_dir.clear();
+  if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
+  const auto is_spent = [](const commit::BatchRecord& record) {
+    const std::vector<Slice>& slices = record.batch.slices;
+    return slices.empty() || std::ranges::any_of(slices, [](const Slice& slice) {
+             return !slice.input.repeatable;
+           });
+  };
+  if (!change && std::ranges::any_of(batches, is_spent)) change = "its input can be read only once";
+  if (change && !batches.empty()) {
+    reporter_.Note(fmt::format("staging job {} afresh, since {}", held_->id(), *change));
+    UpdateWays(earlier, now_);
+    held_->SetPlan(std::move(earlier));
+    held_->Discard();
+  } else if (!change) {
+    for (Shard& shard : now_.layout.shards) {
+      const std::vector<int>& before = earlier.shard(shard.number).destinations;
+      if (before.size() == 1 && shard.replicas[before[0]].problem.empty()) shard.destinations = before;
+    }
+    Plan ways = earlier;
+    UpdateWays(ways, now_);
+    for (Shard& shard : now_.layout.shards) shard.replicas = ways.shard(shard.number).replicas;
+  }
+  held_->SetRequest(job_);
+  held_->SetPlan(now_);
+}
+
+void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
+  const uint64_t bytes = BytesOf(triage.wanted);
+  checks.push_back(CheckJournal(triage, resumed_ || job_.dry_run ? summary_.job_id : ""));
+  const bool can_build = std::ranges::none_of(checks, [](const Check& check) {
+    return check.level == Check::Level::kFail &&
+           std::ranges::count(Split("engine version schema sharding-key time-zone expressions builder", ' '),
+                              check.id) > 0;
+  });
+  Sampled sampled;
+  if (can_build) {
+    pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets, crew_);
+    const bool thorough = job_.dry_run || bytes >= kLeastSampledBytes;
+    sampled = SampleInputs(now_, job_.secrets, triage.wanted, *pool_, thorough,
+                           [this](const std::string& message) { Detected(message); });
+    std::ranges::move(sampled.checks, std::back_inserter(checks));
+  }
+  reporter_.Checks(checks);
+  ThrowIfFailed(checks);
+
+  Outline outline{.files = triage.wanted.size(), .bytes = bytes, .workers = stager().width(), .resumed = resumed_};
+  for (const Input& input : triage.wanted) outline.labels.push_back(input.label);
+  outline.estimated_parts = sampled.partitions * now_.layout.shards.size() * (bytes / BatchBytes() + 1);
+  reporter_.Planned(now_, outline);
+}
+
+void Session::Resume(const commit::JobRecord& record) {
+  wanted_job_ = record.id;
+  std::vector<Input> inputs;
+  for (commit::FileRecord& file : commit::Journal(job_.state_dir).FilesOf(record.id, false)) {
+    inputs.push_back(std::move(file.input));
+  }
+  if (!Open(record.key, inputs)) throw Error(ErrorKind::kLocked, "another process finished the job");
+}
+
+bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
+  CheckUsage(job_);
+  crew_ = PlanCrew(job_, MostWorkers(job_, inputs));
+  Warm();
+  if (!job_.stream.follow && !stager_) pool_->Warm(crew_.workers);
+  site_.emplace(job_);
+  Survey survey = site_->Look();
+  const Table& target = survey.plan.layout.target;
+  job_.database = target.database;
+  summary_.table = target.database + "." + target.name;
+  RequireDestinations(survey.plan.layout, job_.replace_partitions);
+  survey.plan.job_id = RandomHex(kJobIdDigits);
+
+  std::vector<Check> checks = CheckCluster(job_, site_->servers(), survey);
+  std::ranges::move(build::CheckTable(survey.plan), std::back_inserter(checks));
+  if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
+  table_ids_ = site_->TableIds(survey, false);
+  uint64_t expected = BytesOf(Peek(key, inputs).wanted);
+  if (!summary_.job_id.empty()) expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
+  if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);
+  if (survey.plan.layout.local.engine.ends_with("MergeTree")) {
+    std::ranges::move(site_->Reach(survey.plan, expected / kInputBytesPerPartByte),
+                      std::back_inserter(checks));
+  }
+  table_ids_ = site_->TableIds(survey, true);
+  now_ = std::move(survey.plan);
+
+  if (job_.dry_run) {
+    const Triage triage = Peek(key, inputs);
+    if (!summary_.job_id.empty() && journal_->IsHeld(summary_.job_id)) throw HeldElsewhere(summary_.job_id);
+    summary_.files = triage.wanted.size();
+    summary_.files_skipped = triage.loaded.size();
+    Precheck(std::move(checks), triage);
+    return false;
+  }
+  if (!Hold(key)) return false;
+  if (held_->log().Record().state == commit::JobState::kCommitting) {
+    for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
+    RollForward(*held_, now_);
+  }
+  if (resumed_) Adopt();
+  Precheck(std::move(checks), TriageInputs(*journal_, held_->log().Record().table, held_->id(),
+                                           job_.again || job_.replace_partitions, inputs));
+  return true;
+}
+
+}  // namespace partload::job

@@ -1,0 +1,251 @@
+#include "job/stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/failpoint.h"
+#include "base/file.h"
+#include "base/queue.h"
+#include "build/builder.h"
+#include "insert/insert.h"
+#include "job/insert_builder.h"
+#include "job/rejects.h"
+#include "read/read.h"
+#include "ship/ship.h"
+
+namespace partload::job {
+namespace {
+
+constexpr uint64_t kSampleRows = 20'000;
+// Handovers that may wait for the shipper, which bounds the temp folder.
+constexpr size_t kShipQueueLength = 4;
+
+std::unique_ptr<build::Builder> NewBuilder(build::BuildContext context) {
+  return context.plan.method == Method::kInsert ? NewInsertBuilder(std::move(context))
+                                                : build::NewPartBuilder(std::move(context));
+}
+
+// Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
+class Meter {
+ public:
+  explicit Meter(const StageListener& listener) : listener_(listener) {}
+
+  template <typename Change>
+  void Update(const Change& change) {
+    const std::lock_guard lock(mutex_);
+    change(progress_);
+    listener_.progress(progress_);
+  }
+
+  void Enter(const char* stage) {
+    Update([&](StageProgress& progress) {
+      const Clock::time_point now = Clock::now();
+      spent_[progress.waiting_on] += now - std::exchange(entered_, now);
+      progress.waiting_on = stage;
+      progress.reading = std::chrono::duration_cast<Duration>(spent_["read"]);
+      progress.building = std::chrono::duration_cast<Duration>(spent_["build"]);
+    });
+  }
+
+ private:
+  const StageListener& listener_;
+  std::mutex mutex_;
+  StageProgress progress_;
+  Clock::time_point entered_ = Clock::now();
+  std::map<std::string, Clock::duration> spent_;
+};
+
+class CallingSink : public types::BlockSink {
+ public:
+  explicit CallingSink(std::function<void(const types::Block&)> append) : append_(std::move(append)) {}
+  void Append(const types::Block& block) override { append_(block); }
+
+ private:
+  std::function<void(const types::Block&)> append_;
+};
+
+// Ships parts on a thread of its own while the next ones are built.
+class Outbox {
+ public:
+  Outbox(const Plan& plan, ship::Shipper& shipper, StagedName last_name, Meter& meter)
+      : plan_(plan), shipper_(shipper), name_(std::move(last_name)), meter_(meter) {}
+  ~Outbox() { queue_.Close(); }
+
+  void Add(std::vector<BuiltPart> parts) {
+    meter_.Update([&](StageProgress& progress) { progress.parts_built += parts.size(); });
+    Failpoint("stage.built");
+    meter_.Enter("ship");
+    if (!queue_.Push(std::move(parts))) shipped_.get();
+    meter_.Enter("build");
+  }
+
+  std::vector<StagedPart> Finish() {
+    meter_.Enter("ship");
+    queue_.Close();
+    return shipped_.get();
+  }
+
+ private:
+  std::vector<StagedPart> Deliver(std::vector<BuiltPart> parts) {
+    std::vector<ship::Parcel> parcels;
+    parcels.reserve(parts.size());
+    for (BuiltPart& part : parts) {
+      ++name_.part;
+      parcels.push_back({std::move(part), name_.ToString()});
+    }
+    if (plan_.method == Method::kParts) return shipper_.Ship(parcels);
+    std::vector<StagedPart> staged;
+    for (const ship::Parcel& parcel : parcels) {
+      std::ranges::move(insert::Spool(plan_, parcel.part, parcel.name), std::back_inserter(staged));
+    }
+    return staged;
+  }
+
+  std::vector<StagedPart> Run() {
+    std::vector<StagedPart> staged;
+    try {
+      while (std::optional<std::vector<BuiltPart>> parts = queue_.Pop()) {
+        const Clock::time_point start = Clock::now();
+        const size_t count = parts->size();
+        std::ranges::move(Deliver(std::move(*parts)), std::back_inserter(staged));
+        meter_.Update([&](StageProgress& progress) {
+          progress.parts_staged += count;
+          progress.shipping += Since(start);
+        });
+      }
+    } catch (...) {
+      queue_.Close();
+      throw;
+    }
+    return staged;
+  }
+
+  const Plan& plan_;
+  ship::Shipper& shipper_;
+  StagedName name_;
+  Meter& meter_;
+  Queue<std::vector<BuiltPart>> queue_{kShipQueueLength};
+  std::future<std::vector<StagedPart>> shipped_ =
+      std::async(std::launch::async, [this] { return Run(); });
+};
+
+// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day.
+void SplitOffDates(StagedPart& part) {
+  constexpr size_t kMonthDigits = 6;
+  if (part.partition_id.find('_') == std::string::npos) return;
+  part.dates = part.partition_id;
+  part.partition_id.resize(kMonthDigits);
+}
+
+void CheckBatchAccount(const Manifest& manifest) {
+  uint64_t in_parts = 0;
+  for (const StagedPart& part : manifest.parts) in_parts += part.extra ? 0 : part.rows;
+  const RowCounts& rows = manifest.rows;
+  if (rows.AddsUp() && in_parts == rows.staged) return;
+  throw Error(ErrorKind::kMismatch,
+              fmt::format("batch {} does not add up: {} rows read, but {} in parts, {} rejected, {} "
+                          "filtered, {} collapsed and {} expired",
+                          manifest.batch, rows.read, in_parts, rows.rejected, rows.filtered,
+                          rows.collapsed, rows.expired),
+              "this is a bug in partload; please report it");
+}
+
+}  // namespace
+
+Workshop::Workshop(Plan plan, Secrets secrets, Share share, std::string work_dir)
+    : plan_(std::move(plan)),
+      secrets_(std::move(secrets)),
+      share_(share),
+      work_dir_(std::move(work_dir)),
+      engine_(build::EngineOptionsFor(plan_, share_, work_dir_ + "/engine")),
+      nodes_(plan_.ship, plan_.patience, secrets_) {}
+
+Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
+  const TempDir read_dir(work_dir_, "read-");
+  const TempDir build_dir(work_dir_, "build-");
+  const Table& table = plan_.layout.local;
+  Manifest manifest{plan_.job_id, table.database + "." + table.name, task.batch.number, task.attempt};
+
+  Meter meter(listener);
+  ship::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
+  Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
+  const std::unique_ptr<build::Builder> builder =
+      NewBuilder({plan_, engine_, share_, build_dir.path(),
+                  [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
+  CallingSink sink([&](const types::Block& block) {
+    meter.Enter("build");
+    builder->Append(block);
+    meter.Enter("read");
+  });
+  const auto on_read = [&](const read::ReadCounts& counts) {
+    meter.Update([&](StageProgress& progress) {
+      progress.rows_read = counts.rows;
+      progress.bytes_read = counts.bytes;
+    });
+  };
+
+  meter.Enter("read");
+  const read::ReadCounts counts =
+      read::ReadBatch({.plan = plan_,
+                       .secrets = secrets_,
+                       .engine = engine_,
+                       .threads = share_.threads,
+                       .work_dir = read_dir.path(),
+                       .max_errors = task.max_errors,
+                       .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
+                       .progress = on_read},
+                      task.batch, sink);
+  on_read(counts);
+  meter.Enter("build");
+  manifest.rows = builder->Finish();
+  manifest.rows.read = counts.rows;
+  manifest.rows.rejected = counts.rejected;
+  manifest.rows.filtered = counts.filtered;
+  manifest.parts = outbox.Finish();
+  if (plan_.method == Method::kParts) std::ranges::for_each(manifest.parts, SplitOffDates);
+  CheckBatchAccount(manifest);
+  Failpoint("stage.shipped");
+  return manifest;
+}
+
+Trial Workshop::Try(const Batch& sample) {
+  const TempDir read_dir(work_dir_, "read-");
+  const TempDir build_dir(work_dir_, "build-");
+  std::set<std::string> partitions;
+  std::set<std::string> columns;
+  const std::unique_ptr<build::Builder> builder =
+      NewBuilder({plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
+                    for (const BuiltPart& part : parts) {
+                      partitions.insert(part.partition_id);
+                      RemoveTree(part.path);
+                    }
+                  }});
+  if (sample.slices.empty()) return {};
+  CallingSink sink([&](const types::Block& block) {
+    for (const types::Field& field : block.fields) {
+      if (!field.name.starts_with(types::kDefaultMaskPrefix)) columns.insert(field.name);
+    }
+    builder->Append(block);
+  });
+  const read::ReadCounts counts = read::ReadBatch({.plan = plan_,
+                                                   .secrets = secrets_,
+                                                   .engine = engine_,
+                                                   .work_dir = read_dir.path(),
+                                                   .row_limit = kSampleRows,
+                                                   .max_errors = plan_.read.max_errors},
+                                                  sample, sink);
+  builder->Finish();
+  return {counts.rows, partitions.size(), columns.size()};
+}
+
+std::string Workshop::Query(const std::string& sql, const std::string& format) {
+  return engine_.Connect().Query(sql, format);
+}
+
+}  // namespace partload::job

@@ -1,0 +1,46 @@
+// Stages batches in this process, on the embedded engine: read, route, build, ship.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/engine.h"
+#include "job/stager.h"
+#include "remote/node.h"
+
+namespace partload::job {
+
+// What building a sample showed.
+struct Trial {
+  uint64_t rows = 0;
+  uint64_t partitions = 0;
+  uint64_t columns = 0;  // Of the table, that the input supplies.
+};
+
+// A process has one, and one thread at a time calls it.
+class Workshop {
+ public:
+  // Starts the engine, with its data in `work_dir`.
+  Workshop(Plan plan, Secrets secrets, Share share, std::string work_dir);
+
+  // For a plan with other destinations, or for another job on the same table.
+  void SetPlan(Plan plan) { plan_ = std::move(plan); }
+
+  // The listener is called from two threads.
+  Manifest Stage(const StageTask& task, const StageListener& listener);
+
+  // Builds the first rows of `sample`, which may have no slices, and ships nothing.
+  Trial Try(const Batch& sample);
+
+  std::string Query(const std::string& sql, const std::string& format);
+
+ private:
+  Plan plan_;
+  const Secrets secrets_;
+  const Share share_;
+  const std::string work_dir_;
+  engine::Engine engine_;
+  remote::Nodes nodes_;
+};
+
+}  // namespace partload::job

@@ -1,0 +1,58 @@
+// Worker processes on this machine, each with its own engine.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "job/channel.h"
+#include "job/resources.h"
+#include "job/stage.h"
+#include "job/stager.h"
+
+namespace partload::job {
+
+// Workers start when first needed, inherit our standard input, and are replaced after any failure.
+// A worker that dies, or is silent for the time-out, gives a kTemporary error.
+class WorkerPool : public Stager {
+ public:
+  WorkerPool(std::string work_dir, Duration timeout);
+  ~WorkerPool() override;
+
+  // Starts workers until there are `count`, so that they are ready when needed.
+  void Warm(int count);
+  // Must come before any work, and when none is under way.
+  void Configure(const std::shared_ptr<const Plan>& plan, const Secrets& secrets, const Crew& crew);
+
+  int width() const override { return crew_.workers; }
+  Manifest Stage(const std::shared_ptr<const Plan>& plan, const StageTask& task,
+                 const StageListener& listener) override;
+  void Cancel() override { cancelled_ = true; }
+
+  Trial Try(const Batch& sample);
+  std::string Query(const std::string& sql, const std::string& format);
+
+  // Tells the idle workers to end, without waiting for them.
+  void Dismiss();
+
+ private:
+  struct Worker;
+
+  std::unique_ptr<Worker> Acquire();
+  void Brief(Worker& worker, const std::shared_ptr<const Plan>& plan);
+  Message Call(const std::shared_ptr<const Plan>& plan, const Message& request,
+               const StageListener& listener);
+
+  const std::string work_dir_;
+  const Duration timeout_;
+  std::shared_ptr<const Plan> plan_;
+  std::string secrets_json_;
+  Crew crew_;
+  std::atomic<bool> cancelled_ = false;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Worker>> idle_;
+  std::vector<std::unique_ptr<Worker>> dismissed_;
+};
+
+}  // namespace partload::job
