@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/help.h"
+#include "cli/output.h"
 #include "cli/parser.h"
 #include "remote/helper.h"
 
@@ -59,9 +60,7 @@ int main(int argc, char** argv) {
     }
     return partload::cli::Dispatch({argv + 1, argv + argc});
   } catch (...) {
-    const partload::Error error = partload::CurrentError();
-    fmt::print(stderr, "error: {}\n", error.message());
-    if (!error.hint().empty()) fmt::print(stderr, "next:  {}\n", error.hint());
-    return error.kind() == partload::ErrorKind::kUsage ? 2 : 1;
+    const bool json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+    return partload::cli::ReportFailure(partload::CurrentError(), json);
   }
 }

@@ -41,6 +41,8 @@ std::vector<std::string> ParseOptions(const Command& command,
       const int code = entry.letter != 0 ? entry.letter : kFirstLongCode + options.size();
       table.push_back({entry.name.c_str(), is_switch ? no_argument : required_argument, {}, code});
       if (entry.letter != 0) letters += fmt::format("{}{}", entry.letter, is_switch ? "" : ":");
+      if (const std::string value = GetEnv(entry.env.c_str()); !value.empty())
+        Apply(entry, value, entry.env);
       options.push_back(&entry);
       flags.push_back("--" + entry.name);
     }
@@ -56,7 +58,6 @@ std::vector<std::string> ParseOptions(const Command& command,
 
   const std::string hint = fmt::format("see `partload {} --help`", command.name);
   std::vector<std::string> arguments;
-  std::vector<bool> given(options.size());
   optind = 0;
   while (true) {
     const int at = std::max(optind, 1);
@@ -79,16 +80,9 @@ std::vector<std::string> ParseOptions(const Command& command,
     if (index >= options.size() || (flag.starts_with("--") && !known)) {
       throw Error(ErrorKind::kUsage, "unknown flag " + flag + Suggest(flag, flags), hint);
     }
-    given[index] = true;
     Apply(*options[index], optarg == nullptr ? "" : optarg, flags[index]);
   }
   arguments.insert(arguments.end(), copy.begin() + optind, copy.end());
-
-  for (size_t i = 0; i < options.size(); ++i) {
-    if (given[i] || options[i]->env.empty()) continue;
-    const std::string value = GetEnv(options[i]->env.c_str());
-    if (!value.empty()) Apply(*options[i], value, options[i]->env);
-  }
   return arguments;
 }
 

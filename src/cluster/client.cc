@@ -161,8 +161,7 @@ struct Client::State {
   static int Watch(void* opaque, curl_off_t, curl_off_t down, curl_off_t, curl_off_t up) {
     State& state = *static_cast<State*>(opaque);
     if (std::exchange(state.moved, down + up) != down + up) state.last_moved = Clock::now();
-    return Since(state.last_moved) > state.timeout ||
-           (state.interruptible && ShouldStop());
+    return Since(state.last_moved) > state.timeout || (state.interruptible && ShouldStop());
   }
 
   std::string Url(const Request& request) const {

@@ -98,7 +98,8 @@ std::string KeeperId(Client& client, const std::string& path) {
   const std::string birth =
       TrySelectValue(client,
                      "SELECT concat(toString(czxid), ' ', toString(toUInt32(ctime))) FROM "
-                     "system.zookeeper WHERE name = 'replicas' AND path = " + SqlString(path))
+                     "system.zookeeper WHERE name = 'replicas' AND path = " +
+                         SqlString(path))
           .value_or("");
   return birth.empty() ? "" : "keeper:" + Fingerprint(path + " " + birth);
 }

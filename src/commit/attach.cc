@@ -61,9 +61,9 @@ class Attacher {
     for (int round = 0;; ++round) {
       Census census = TakeCensus(group);
       if (census.Room(group, limit_) > 0) return census;
-      const std::string crowded = fmt::format("partition {} on {} has {} parts or more",
-                                              group[0].part.partition_id, target_.replica.endpoint,
-                                              limit_.parts);
+      const std::string crowded =
+          fmt::format("partition {} on {} has {} parts or more", group[0].part.partition_id,
+                      target_.replica.endpoint, limit_.parts);
       if (Since(start) > context_.plan.patience.timeout) {
         throw Error(ErrorKind::kTemporary, crowded + ", and more would hinder other INSERTs",
                     "let its merges catch up, then run the same command again");
@@ -103,7 +103,8 @@ class Attacher {
     for (const PartRecord& record : group) script += " " + ShellWord(KeptName(record.part));
     const RunResult result = context_.nodes.For(target_.replica).Run(script);
     if (result.status != 0) {
-      throw Error(ErrorKind::kTemporary, fmt::format("cannot write to {}: {}", target_.detached.path(), Trim(result.err)));
+      throw Error(ErrorKind::kTemporary,
+                  fmt::format("cannot write to {}: {}", target_.detached.path(), Trim(result.err)));
     }
   }
 
@@ -211,7 +212,8 @@ void Attach(const Context& context, Target& target, std::vector<PartRecord>& par
   };
   try {
     while (more) {
-      Retry(context.retry_policy(), "attach on " + target.replica.endpoint, context.notify, advance);
+      Retry(context.retry_policy(), "attach on " + target.replica.endpoint, context.notify,
+            advance);
     }
   } catch (const Error&) {
     const InterruptShield shield;

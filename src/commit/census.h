@@ -15,7 +15,7 @@ namespace partload::commit {
 // How many active parts partload lets a partition have: three quarters of the number at which the
 // server starts to slow or refuse other people's INSERTs.
 struct PartLimit {
-  uint64_t parts = 0;              // 0 means no limit.
+  uint64_t parts = 0;             // 0 means no limit.
   uint64_t large_part_bytes = 0;  // The server exempts a partition whose average part is larger.
 
   static PartLimit Of(const Table& table, const Replica& replica);

@@ -8,11 +8,11 @@
 namespace partload::commit {
 
 int64_t DedupClock(cluster::Client& client, const Table& table, const Replica& replica) {
-  const std::string sql = fmt::format(
-      "SELECT {} WHERE database = {} AND table = {}",
-      table.replicated() ? "log_max_index FROM system.replicas"
-                         : "max(max_block_number) FROM system.parts",
-      SqlString(replica.database), SqlString(table.name));
+  const std::string sql =
+      fmt::format("SELECT {} WHERE database = {} AND table = {}",
+                  table.replicated() ? "log_max_index FROM system.replicas"
+                                     : "max(max_block_number) FROM system.parts",
+                  SqlString(replica.database), SqlString(table.name));
   return std::strtoll(client.SelectValue(sql).c_str(), nullptr, 10);
 }
 

@@ -21,7 +21,8 @@ JobRecord JobLog::Record() const {
 }
 
 void JobLog::SetState(JobState state) {
-  Run("UPDATE jobs SET state = ?2, updated = ?3 WHERE id = ?1", {NameOf(state), std::time(nullptr)});
+  Run("UPDATE jobs SET state = ?2, updated = ?3 WHERE id = ?1",
+      {NameOf(state), std::time(nullptr)});
 }
 
 void JobLog::SetPlan(const Plan& plan, const Job& request) {
@@ -45,9 +46,10 @@ uint64_t JobLog::AddBatch(Batch batch) {
 }
 
 uint64_t JobLog::StartAttempt(uint64_t batch) {
-  const std::vector<SqlRow> rows = Run(
-      "UPDATE batches SET attempts = attempts + 1 WHERE job = ?1 AND number = ?2 RETURNING attempts",
-      {batch});
+  const std::vector<SqlRow> rows =
+      Run("UPDATE batches SET attempts = attempts + 1 WHERE job = ?1 AND number = ?2 RETURNING "
+          "attempts",
+          {batch});
   PARTLOAD_CHECK(rows.size() == 1);
   return rows[0][0].number();
 }
@@ -63,7 +65,8 @@ void JobLog::ForgetManifest(uint64_t batch) {
 
 std::vector<BatchRecord> JobLog::Batches() const {
   std::vector<BatchRecord> batches;
-  for (const SqlRow& row : Run("SELECT batch, manifest FROM batches WHERE job = ?1 ORDER BY number")) {
+  for (const SqlRow& row :
+       Run("SELECT batch, manifest FROM batches WHERE job = ?1 ORDER BY number")) {
     batches.push_back({FromJson<Batch>(row[0].text())});
     if (row[1].is_text()) batches.back().manifest = FromJson<Manifest>(row[1].text());
   }
@@ -126,8 +129,9 @@ std::vector<PartRecord> JobLog::Parts() const {
   for (const SqlRow& row : Run("SELECT seq, part, state, n, doubted, sent, dedup_clock, last_block "
                                "FROM parts WHERE job = ?1 ORDER BY seq")) {
     parts.push_back({row[0].number(), FromJson<StagedPart>(row[1].text()),
-                     static_cast<PartState>(row[2].number()), static_cast<uint64_t>(row[3].number()),
-                     row[4].number() != 0, row[5].number(), row[6].number(), row[7].number()});
+                     static_cast<PartState>(row[2].number()),
+                     static_cast<uint64_t>(row[3].number()), row[4].number() != 0, row[5].number(),
+                     row[6].number(), row[7].number()});
   }
   return parts;
 }
@@ -137,8 +141,8 @@ void JobLog::Save(const std::vector<PartRecord>& parts) {
     for (const PartRecord& record : parts) {
       Run("UPDATE parts SET part = ?3, state = ?4, n = ?5, doubted = ?6, sent = ?7, "
           "dedup_clock = ?8, last_block = ?9 WHERE job = ?1 AND seq = ?2",
-          {record.seq, ToJson(record.part), static_cast<int>(record.state), record.n, record.doubted,
-           record.sent, record.dedup_clock, record.last_block});
+          {record.seq, ToJson(record.part), static_cast<int>(record.state), record.n,
+           record.doubted, record.sent, record.dedup_clock, record.last_block});
     }
   });
 }

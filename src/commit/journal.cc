@@ -99,7 +99,8 @@ std::vector<JobRecord> Journal::JobsWhere(const std::string& condition, const Sq
   std::vector<JobRecord> jobs;
   for (const SqlRow& row :
        database_.Run("SELECT id, tbl, key, state, request, plan, counts, commits, mismatch, "
-                     "created, updated FROM jobs WHERE " + condition,
+                     "created, updated FROM jobs WHERE " +
+                         condition,
                      parameters)) {
     jobs.push_back({row[0].text(), TableKey{row[1].number()}, row[2].text(),
                     StateNamed<JobState>(kJobStates, row[3].text()), FromJson<Job>(row[4].text()),
@@ -116,10 +117,10 @@ std::optional<JobRecord> Journal::FindJob(const std::string& id) {
 }
 
 std::optional<JobRecord> Journal::LatestJob(TableKey table, const std::string& key) {
-  const std::vector<JobRecord> jobs =
-      JobsWhere("tbl = ? AND key = ? ORDER BY state IN ('staging', 'committing') DESC, rowid DESC "
-                "LIMIT 1",
-                {static_cast<int64_t>(table), key});
+  const std::vector<JobRecord> jobs = JobsWhere(
+      "tbl = ? AND key = ? ORDER BY state IN ('staging', 'committing') DESC, rowid DESC "
+      "LIMIT 1",
+      {static_cast<int64_t>(table), key});
   return jobs.empty() ? std::nullopt : std::optional(jobs[0]);
 }
 
@@ -162,8 +163,9 @@ bool Journal::IsHeld(const std::string& job_id) {
 std::vector<FileRecord> Journal::FilesWhere(const std::string& condition,
                                             const SqlRow& parameters) {
   std::vector<FileRecord> files;
-  for (const SqlRow& row : database_.Run(
-           "SELECT input, job, state FROM files WHERE " + condition + " ORDER BY seq", parameters)) {
+  for (const SqlRow& row :
+       database_.Run("SELECT input, job, state FROM files WHERE " + condition + " ORDER BY seq",
+                     parameters)) {
     files.push_back({FromJson<Input>(row[0].text()), row[1].text(),
                      StateNamed<FileRecord::State>(kFileStates, row[2].text())});
   }

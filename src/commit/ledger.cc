@@ -43,11 +43,12 @@ void Ledger::Create() {
       cluster::Client client = servers_.Connect(endpoint);
       // A user who was given the table need not have the right to create one.
       if (client.SelectValue("EXISTS TABLE " + SqlName(database_, name_)) == "1") continue;
-      client.Send({.sql = fmt::format(
-                       "CREATE TABLE IF NOT EXISTS {} (time DateTime DEFAULT now(), target String, "
-                       "table_ids String, job String, commit_number UInt64, kind String, name "
-                       "String, detail String) ENGINE = MergeTree ORDER BY (kind, job, commit_number)",
-                       SqlName(database_, name_))});
+      client.Send(
+          {.sql = fmt::format(
+               "CREATE TABLE IF NOT EXISTS {} (time DateTime DEFAULT now(), target String, "
+               "table_ids String, job String, commit_number UInt64, kind String, name "
+               "String, detail String) ENGINE = MergeTree ORDER BY (kind, job, commit_number)",
+               SqlName(database_, name_))});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kTemporary) throw error.Within("cannot create the ledger");
     }
@@ -108,7 +109,8 @@ std::vector<Ledger::Entry> Ledger::Read(const std::string& condition) {
       return std::ranges::any_of(table_ids_,
                                  [&](const auto& own) { return cluster::SameTableId(id, own); });
     });
-    if (ours) entries.push_back({row[1], ParseUnsigned(row[2]).value_or(0), row[3], row[4], row[5]});
+    if (ours)
+      entries.push_back({row[1], ParseUnsigned(row[2]).value_or(0), row[3], row[4], row[5]});
   }
   std::ranges::stable_sort(entries, {}, &Entry::commit);
   return entries;
@@ -186,7 +188,8 @@ std::string Ledger::FileOfAnotherJob(const JobLog& log) {
 }
 
 void Ledger::Import(Journal& journal, TableKey table) {
-  const std::vector<Entry> entries = Read("kind IN ('file', 'ended') OR (kind = 'request' AND commit_number = 1)");
+  const std::vector<Entry> entries =
+      Read("kind IN ('file', 'ended') OR (kind = 'request' AND commit_number = 1)");
   std::set<std::string> unfinished;
   for (const Entry& entry : entries) {
     if (entry.kind == "request") unfinished.insert(entry.job);
@@ -199,7 +202,8 @@ void Ledger::Import(Journal& journal, TableKey table) {
         return file.job_id == entry.job && file.state == FileRecord::State::kLoaded;
       };
       if (std::ranges::any_of(journal.FilesNamed(table, entry.name), is_it)) continue;
-      journal.AddFile(table, {FromJson<Input>(entry.detail), entry.job, FileRecord::State::kLoaded});
+      journal.AddFile(table,
+                      {FromJson<Input>(entry.detail), entry.job, FileRecord::State::kLoaded});
     }
   });
   for (const std::string& job_id : unfinished) {
@@ -210,7 +214,8 @@ void Ledger::Import(Journal& journal, TableKey table) {
 void Ledger::ImportJob(Journal& journal, TableKey table, const std::string& job_id) {
   const std::string mine = "job = " + SqlString(job_id);
   const uint64_t latest = Read("kind = 'request' AND " + mine).back().commit;
-  const std::vector<Entry> entries = Read(fmt::format("{} AND commit_number >= {}", mine, latest - 1));
+  const std::vector<Entry> entries =
+      Read(fmt::format("{} AND commit_number >= {}", mine, latest - 1));
   JobRecord job{.id = job_id, .table = table};
   for (const Entry& entry : entries) {
     if (entry.kind == "request") job.key = entry.name, job.request = FromJson<Job>(entry.detail);

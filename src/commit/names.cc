@@ -14,7 +14,8 @@ constexpr uint64_t kLeastStem = 1'000'000'000'000'000;
 
 // Below 8 * 10^15, so that the number fits an Int64.
 uint64_t Stem(const std::string& staged_name) {
-  return kLeastStem + std::stoull(Fingerprint(staged_name).substr(0, 16), nullptr, 16) % (7 * kLeastStem);
+  return kLeastStem +
+         std::stoull(Fingerprint(staged_name).substr(0, 16), nullptr, 16) % (7 * kLeastStem);
 }
 
 const std::string& NameStart(const StagedPart& part) {

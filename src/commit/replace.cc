@@ -78,7 +78,8 @@ std::string StagingTableQuery(const Table& table, const std::string& database,
   definition.settings["max_bytes_to_merge_at_min_space_in_pool"] = "0";
   std::vector<std::string> settings;
   settings.reserve(definition.settings.size());
-  for (const auto& [setting, value] : definition.settings) settings.push_back(setting + " = " + value);
+  for (const auto& [setting, value] : definition.settings)
+    settings.push_back(setting + " = " + value);
   return fmt::format("CREATE TABLE IF NOT EXISTS {} {} ENGINE = MergeTree {} SETTINGS {}",
                      SqlName(database, name), definition.columns, definition.clauses,
                      Join(settings, ", "));
@@ -108,7 +109,8 @@ std::vector<Replacement> PlanReplacements(const Context& context,
   }
   std::vector<Replacement> list;
   list.reserve(replacements.size());
-  for (const auto& [id, counts] : replacements) list.push_back({id, counts.old_rows, counts.new_rows});
+  for (const auto& [id, counts] : replacements)
+    list.push_back({id, counts.old_rows, counts.new_rows});
   return list;
 }
 
@@ -176,7 +178,8 @@ void ReplacePartitions(const Context& context, const Consignment& consignment,
 }
 
 void DropStagingTable(const Context& context, const Replica& replica) {
-  const std::string drop = "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
+  const std::string drop =
+      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
   try {
     RunRepeatable(context, replica,
                   cluster::VersionAtLeast(replica.version, 20, 10) ? drop + " SYNC" : drop);

@@ -115,8 +115,8 @@ void AwaitReplicas(const Context& context, const Shard& shard, const Replica& so
       obstacle = error.message();
     }
     if (obstacle.empty()) continue;
-    context.notify(
-        fmt::format("the replica {} will fetch the new rows later: {}", replica.endpoint, obstacle));
+    context.notify(fmt::format("the replica {} will fetch the new rows later: {}", replica.endpoint,
+                               obstacle));
   }
 }
 

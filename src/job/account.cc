@@ -38,9 +38,10 @@ std::string StateOfTable(const commit::JobRecord& record, const Summary& summary
   if (record.state == commit::JobState::kCommitting) {
     return record.request.replace_partitions
                ? "the commit is unfinished: each partition may have its old rows or its new ones"
-               : fmt::format("the commit is unfinished: the table has at least {} of this job, and "
-                             "the rest wait",
-                             FormatCount(summary.rows_attached, "row"));
+               : fmt::format(
+                     "the commit is unfinished: the table has at least {} of this job, and "
+                     "the rest wait",
+                     FormatCount(summary.rows_attached, "row"));
   }
   if (summary.rows_attached == 0) return "the table is unchanged";
   return fmt::format("the table has the {} that this job committed",

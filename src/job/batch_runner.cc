@@ -13,7 +13,8 @@ namespace {
 // The same command in another folder names other files. A signature changes between runs.
 std::string ArgumentForKey(const std::string& argument) {
   if (argument == "-") return argument;
-  return Contains(argument, "://") ? argument.substr(0, argument.find('?')) : AbsolutePath(argument);
+  return Contains(argument, "://") ? argument.substr(0, argument.find('?'))
+                                   : AbsolutePath(argument);
 }
 
 // A job that a stopped run had all but finished has committed its standard input. Whether ours is
@@ -44,7 +45,8 @@ std::vector<Input> ClaimForBatchJob(Session& session, const std::vector<Input>& 
   const Summary& summary = session.summary();
   commit::JobLog& log = session.held().log();
   if (summary.files_busy > 0) {
-    const std::string message = "another process is loading " + FormatCount(summary.files_busy, "file");
+    const std::string message =
+        "another process is loading " + FormatCount(summary.files_busy, "file");
     if (claimed.empty() && log.Record().commits == 0 && log.Batches().empty()) {
       throw Error(ErrorKind::kLocked, message + ", and there are no others", "wait for it");
     }
@@ -72,7 +74,16 @@ void LoadClaimed(Session& session, std::vector<Input> claimed) {
   if (std::ranges::all_of(claimed, &Input::repeatable)) {
     session.reporter().ExpectBytes(bytes - std::min(bytes, StagedInputBytes(session.held().log())));
   }
+  const std::string last_name = claimed.empty() ? "" : claimed.back().name;
   const std::unique_ptr<read::Batcher> batcher = session.Cut(std::move(claimed));
+  if (commit::JobLog& log = session.held().log(); log.Batches().empty()) {
+    if (const std::optional<Batch> first = batcher->Next()) {
+      log.AddBatch(*first);
+      // Such as one large gzip file, which cannot be split.
+      const Slice& end = first->slices.back();
+      if (end.last && end.input.name == last_name) session.UseOneWorker();
+    }
+  }
   for (bool more = true; more;) {
     more = session.Stage(batcher.get(), session.job().commit_every_bytes);
     session.Commit(!more);

@@ -42,7 +42,8 @@ bool Channel::Send(const Message& message) {
   }
   const std::lock_guard lock(sending_);
   for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t sent = TEMP_FAILURE_RETRY(send(socket_.fd(), rest.data(), rest.size(), MSG_NOSIGNAL));
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(send(socket_.fd(), rest.data(), rest.size(), MSG_NOSIGNAL));
     if (sent < 0) return false;
     rest.remove_prefix(sent);
   }

@@ -13,13 +13,16 @@ namespace {
 using commit::FileRecord;
 using FileState = FileRecord::State;
 
-bool SameVersion(const Input& a, const Input& b) { return a.size == b.size && a.version == b.version; }
+bool SameVersion(const Input& a, const Input& b) {
+  return a.size == b.size && a.version == b.version;
+}
 
 bool LoadsRegardless(const Job& request) { return request.again || request.replace_partitions; }
 
 class Sorter {
  public:
-  Sorter(commit::Journal& journal, commit::TableKey table, const std::string& job_id, bool regardless)
+  Sorter(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
+         bool regardless)
       : journal_(journal), table_(table), job_id_(job_id), regardless_(regardless) {}
 
   // Standard input and queries are remembered only within their own job.
@@ -185,8 +188,10 @@ Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inpu
 Error ChangedFiles(const std::vector<Input>& changed) {
   constexpr size_t kMostNamed = 10;
   std::vector<std::string> labels;
-  for (size_t i = 0; i < std::min(changed.size(), kMostNamed); ++i) labels.push_back(changed[i].label);
-  if (changed.size() > kMostNamed) labels.push_back(fmt::format("{} more", changed.size() - kMostNamed));
+  for (size_t i = 0; i < std::min(changed.size(), kMostNamed); ++i)
+    labels.push_back(changed[i].label);
+  if (changed.size() > kMostNamed)
+    labels.push_back(fmt::format("{} more", changed.size() - kMostNamed));
   return {ErrorKind::kCheck,
           fmt::format("{} changed after being loaded or partly staged", Join(labels, ", ")),
           "leave it out, or load it whole with --again, which keeps any rows loaded before"};

@@ -10,10 +10,10 @@
 namespace partload::job {
 
 struct Triage {
-  std::vector<Input> wanted;   // Still to load, wholly or in part.
+  std::vector<Input> wanted;  // Still to load, wholly or in part.
   std::vector<Input> loaded;
-  std::vector<Input> busy;     // A running job has them.
-  std::vector<Input> changed;  // Since they were loaded or partly staged.
+  std::vector<Input> busy;             // A running job has them.
+  std::vector<Input> changed;          // Since they were loaded or partly staged.
   std::set<std::string> stopped_jobs;  // Other jobs, not running, that began on wanted files.
 };
 

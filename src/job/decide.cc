@@ -59,10 +59,11 @@ void CheckReplacements(const Job& request, const std::vector<commit::Replacement
   }
   for (const commit::Replacement& partition : replacements) {
     if (request.allow_shrink || partition.new_rows * 10 >= partition.old_rows) continue;
-    throw Error(ErrorKind::kCheck,
-                fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
-                            FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
-                "check that the input is complete; if it is, add --allow-shrink");
+    throw Error(
+        ErrorKind::kCheck,
+        fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
+                    FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
+        "check that the input is complete; if it is, add --allow-shrink");
   }
 }
 
@@ -113,7 +114,8 @@ void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
     std::string file;
     job.Persist("the ledger", [&] { file = ledger->FileOfAnotherJob(job.log()); });
     if (!file.empty()) {
-      throw Error(ErrorKind::kCheck, fmt::format("another machine has committed {} meanwhile", file),
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("another machine has committed {} meanwhile", file),
                   "run the same command again, to load what is left");
     }
   }

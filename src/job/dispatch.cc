@@ -52,7 +52,8 @@ class Dispatcher {
       pending_.pop_front();
       return batch;
     }
-    if (batcher_ == nullptr || (limit_bytes_ != 0 && held_bytes_ >= limit_bytes_)) return std::nullopt;
+    if (batcher_ == nullptr || (limit_bytes_ != 0 && held_bytes_ >= limit_bytes_))
+      return std::nullopt;
     std::optional<Batch> batch = batcher_->Next();
     if (!batch) {
       batcher_ = nullptr;
@@ -69,8 +70,8 @@ class Dispatcher {
     const StageListener listener{
         [&](const StageProgress& progress) { reporter.Staging(batch.number, progress); },
         reporter.warner()};
-    const bool repeatable =
-        std::ranges::all_of(batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
+    const bool repeatable = std::ranges::all_of(
+        batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
     const int retries = repeatable ? std::min(job_.plan()->patience.retries, kMostBatchRetries) : 0;
     Manifest manifest;
     bool first = true;

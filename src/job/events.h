@@ -17,7 +17,7 @@ namespace partload::job {
 
 // What is about to be done, or with --dry-run what would be.
 struct Outline {
-  uint64_t files = 0;
+  std::string job_id;  // Empty in a dry run.
   uint64_t bytes = 0;
   std::vector<std::string> labels;  // Of the files.
   int workers = 1;

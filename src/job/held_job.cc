@@ -13,7 +13,9 @@
 namespace partload::job {
 namespace {
 
-std::string VisitNote(int shard, int replica) { return fmt::format("visited {} {}", shard, replica); }
+std::string VisitNote(int shard, int replica) {
+  return fmt::format("visited {} {}", shard, replica);
+}
 
 }  // namespace
 
@@ -106,14 +108,16 @@ void HeldJob::Sweep() {
   std::vector<const Replica*> replicas;
   for (const Shard& shard : current->layout.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
-      if (std::ranges::count(shard.destinations, i) > 0 || notes.contains(VisitNote(shard.number, i))) {
+      if (std::ranges::count(shard.destinations, i) > 0 ||
+          notes.contains(VisitNote(shard.number, i))) {
         replicas.push_back(&shard.replicas[i]);
       }
     }
   }
   InParallel(replicas.size(), [&](size_t i) {
     try {
-      remote::Detached detached(surroundings_.site.nodes().For(*replicas[i]), replicas[i]->data_path);
+      remote::Detached detached(surroundings_.site.nodes().For(*replicas[i]),
+                                replicas[i]->data_path);
       Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
             [&] { commit::SweepJob(detached, id()); });
     } catch (const Error& error) {

@@ -99,14 +99,15 @@ Check CheckDeduplication(const Plan& plan) {
   if (insert::Deduplicates(plan)) {
     return {"deduplication", Level::kOk, "the table drops a repeated INSERT"};
   }
-  return {"deduplication", Level::kWarn,
-          "the table cannot deduplicate a retry, so if the reply to an INSERT is lost, the load "
-          "stops with exit 7 and asks you",
-          plan.layout.local.distributed()
-              ? ""
-              : fmt::format("on a server that takes tokens (22.2 or later), raise the table's {}",
-                            plan.layout.local.replicated() ? "replicated_deduplication_window"
-                                                           : "non_replicated_deduplication_window")};
+  return {
+      "deduplication", Level::kWarn,
+      "the table cannot deduplicate a retry, so if the reply to an INSERT is lost, the load "
+      "stops with exit 7 and asks you",
+      plan.layout.local.distributed()
+          ? ""
+          : fmt::format("on a server that takes tokens (22.2 or later), raise the table's {}",
+                        plan.layout.local.replicated() ? "replicated_deduplication_window"
+                                                       : "non_replicated_deduplication_window")};
 }
 
 }  // namespace
@@ -131,7 +132,8 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
   checks.push_back(CheckGrants(job, servers, layout));
   checks.push_back(CheckViews(job, layout));
   if (job.method == Method::kInsert) checks.push_back(CheckDeduplication(survey.plan));
-  if (job.replace_partitions && cluster::Definition::Parse(layout.local.create_query).clauses.empty()) {
+  if (job.replace_partitions &&
+      cluster::Definition::Parse(layout.local.create_query).clauses.empty()) {
     checks.push_back({"replace", Level::kFail, "the table has the old MergeTree(date, ...) syntax",
                       "load without --replace-partitions"});
   }

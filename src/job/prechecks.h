@@ -11,7 +11,8 @@ namespace partload::job {
 void CheckUsage(const Job& job);
 
 // "server", "replicas", "grants", "views" and "deduplication", where they apply.
-std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers, const Survey& survey);
+std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
+                                const Survey& survey);
 
 // "partitions": whether that many parts would be too many for the table.
 Check CheckPartitions(const Plan& plan, uint64_t partitions, uint64_t parts_on_a_shard);

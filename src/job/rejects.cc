@@ -33,7 +33,8 @@ std::string AttemptRejectsDir(const Plan& plan, uint64_t batch, uint64_t attempt
 void PublishRejects(const Plan& plan, const Manifest& manifest) {
   const std::string folder = AttemptRejectsDir(plan, manifest.batch, manifest.attempt);
   if (!IsDirectory(folder)) return;
-  MoveRejectFiles(folder, plan.read.rejects_dir, fmt::format("{}-{:06}-", plan.job_id, manifest.batch));
+  MoveRejectFiles(folder, plan.read.rejects_dir,
+                  fmt::format("{}-{:06}-", plan.job_id, manifest.batch));
 }
 
 void DiscardRejects(const Plan& plan) {

@@ -26,7 +26,8 @@ std::string ProblemNow(const commit::Context& context, const Replica& replica) {
 
 // Those that are surely not attached, or nothing if one may be.
 std::optional<std::vector<commit::PartRecord>> MovableParts(
-    const commit::Context& context, commit::Target& source, std::vector<commit::PartRecord>& parts) {
+    const commit::Context& context, commit::Target& source,
+    std::vector<commit::PartRecord>& parts) {
   commit::FenceNamed(source, parts);
   const commit::Listing listing(source.detached.List());
   std::vector<commit::PartRecord> movable;
@@ -75,7 +76,8 @@ std::optional<int> Relocate(HeldJob& job, const commit::Context& context, const 
   const auto healthy = std::ranges::find_if(shard.replicas, [&](const Replica& replica) {
     return !replica.data_path.empty() && ProblemNow(context, replica).empty();
   });
-  if (healthy == shard.replicas.end() || healthy == shard.replicas.begin() + from) return std::nullopt;
+  if (healthy == shard.replicas.end() || healthy == shard.replicas.begin() + from)
+    return std::nullopt;
   const int to = static_cast<int>(healthy - shard.replicas.begin());
 
   try {

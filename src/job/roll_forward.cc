@@ -45,7 +45,8 @@ void AttachOnShard(HeldJob& job, const commit::Context& context, Consignment& co
       commit::Attach(context, target, parts, {.fresh = fresh && replica == consignment.replica});
       break;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kTemporary || !has_others || moves == shard.replicas.size()) throw;
+      if (error.kind() != ErrorKind::kTemporary || !has_others || moves == shard.replicas.size())
+        throw;
       const std::optional<int> other = Relocate(job, context, shard, replica, parts);
       if (!other) throw;
       replica = *other;
@@ -63,11 +64,10 @@ void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
   };
   job.surroundings().reporter.Committing(std::ranges::count_if(parts, IsPending));
   if (plan.method == Method::kInsert) {
-    const commit::Sender sender{
-        [&](cluster::Client& client, const StagedPart& part) {
-          insert::Send(plan, client, part, commit::QueryId(part));
-        },
-        insert::Deduplicates(plan)};
+    const commit::Sender sender{[&](cluster::Client& client, const StagedPart& part) {
+                                  insert::Send(plan, client, part, commit::QueryId(part));
+                                },
+                                insert::Deduplicates(plan)};
     for_each([&](Consignment& each) { commit::SendAll(context, each, sender); });
   } else if (job.request().replace_partitions) {
     // No shard replaces anything until all are ready to.
@@ -121,11 +121,13 @@ std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layo
   for (const ColumnDef& column : planned.local.columns) {
     const auto found = std::ranges::find(now.local.columns, column.name, &ColumnDef::name);
     if (found == now.local.columns.end() || found->type != column.type) {
-      return fmt::format("the column {} has been dropped, renamed or given another type", column.name);
+      return fmt::format("the column {} has been dropped, renamed or given another type",
+                         column.name);
     }
   }
-  if (planned.version == now.version && (planned.local.partition_key != now.local.partition_key ||
-                                         !now.local.sorting_key.starts_with(planned.local.sorting_key))) {
+  if (planned.version == now.version &&
+      (planned.local.partition_key != now.local.partition_key ||
+       !now.local.sorting_key.starts_with(planned.local.sorting_key))) {
     return "the table's keys have changed";
   }
   for (const Shard& shard : planned.shards) {
@@ -133,7 +135,8 @@ std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layo
       for (const Shard& other : now.shards) {
         for (const Replica& current : other.replicas) {
           if (old.endpoint == current.endpoint && old.database == current.database &&
-              !old.table_id.empty() && !current.table_id.empty() && old.table_id != current.table_id) {
+              !old.table_id.empty() && !current.table_id.empty() &&
+              old.table_id != current.table_id) {
             return fmt::format("the table on {} was dropped and created again", old.endpoint);
           }
         }
@@ -184,9 +187,11 @@ void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, b
     remote::Detached detached(job.surroundings().site.nodes().For(replica), replica.data_path);
     const commit::Whereabouts where = commit::Listing(detached.List()).Find(answered.part);
     const std::string renamed = where.Renamed();
-    if (!attached && !where.staged && renamed.empty() && !(where.kept && plan->layout.local.replicated())) {
-      throw Error(ErrorKind::kMismatch, fmt::format("no copy of {} is left to attach", part_name),
-                  fmt::format("run `partload abort {} --force`, and load its files afresh", job.id()));
+    if (!attached && !where.staged && renamed.empty() &&
+        !(where.kept && plan->layout.local.replicated())) {
+      throw Error(
+          ErrorKind::kMismatch, fmt::format("no copy of {} is left to attach", part_name),
+          fmt::format("run `partload abort {} --force`, and load its files afresh", job.id()));
     }
     // The answer is recorded last, so that a kill here leads to the same question again.
     answered.doubted = plan->layout.local.replicated();

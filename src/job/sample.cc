@@ -37,10 +37,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
   if (!thorough) return sampled;
 
-  const read::CutOptions options{
-      .batch_bytes = kSampleBytes,
-      .query = [&](const std::string& sql, const std::string& format) { return pool.Query(sql, format); },
-      .detected = detected};
+  const read::CutOptions options{.batch_bytes = kSampleBytes, .detected = detected};
   Batch sample;
   Trial trial;
   size_t matched = 0;
@@ -56,10 +53,11 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   if (!Passes("columns", checks, match_and_try) || trial.rows == 0) return sampled;
 
   checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
-  checks.push_back({"columns", Check::Level::kOk,
-                    fmt::format("{} of {} matched in {}", trial.columns,
-                                std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
-                                FormatCount(matched, "file"))});
+  checks.push_back(
+      {"columns", Check::Level::kOk,
+       fmt::format("{} of {} matched in {}", trial.columns,
+                   std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
+                   FormatCount(matched, "file"))});
   if (plan.method == Method::kParts) {
     checks.push_back(CheckPartitions(plan, trial.partitions, trial.partitions));
     sampled.partitions = trial.partitions;

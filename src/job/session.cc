@@ -72,19 +72,23 @@ void Session::Detected(const std::string& message) {
 }
 
 std::unique_ptr<read::Batcher> Session::Cut(std::vector<Input> inputs) {
+  touched_ = true;
   std::vector<Slice> done = Positions();
   std::set<std::string> finished;
   for (const Slice& slice : done) {
     if (slice.last) finished.insert(slice.input.name);
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
-  return read::CutInputs(
-      now_, job_.secrets, std::move(inputs),
-      {.batch_bytes = BatchBytes(),
-       .workers = stager().width(),
-       .done = std::move(done),
-       .query = [this](const std::string& sql, const std::string& format) { return pool_->Query(sql, format); },
-       .detected = [this](const std::string& message) { Detected(message); }});
+  return read::CutInputs(now_, job_.secrets, std::move(inputs),
+                         {.batch_bytes = BatchBytes(),
+                          .workers = stager().width(),
+                          .done = std::move(done),
+                          .detected = [this](const std::string& message) { Detected(message); }});
+}
+
+void Session::UseOneWorker() {
+  crew_ = PlanCrew(job_, 1);
+  pool_->Configure(held_->plan(), job_.secrets, crew_);
 }
 
 bool Session::Stage(read::Batcher* batcher, uint64_t limit_bytes) {
@@ -100,7 +104,8 @@ void Session::Commit(bool final) {
   for (int round = 0; !StagedPartsAreThere(*held_); ++round) {
     const auto can_restage = [](const commit::BatchRecord& record) {
       const std::vector<Slice>& slices = record.batch.slices;
-      return record.manifest || (!slices.empty() && std::ranges::all_of(slices, [](const Slice& slice) {
+      return record.manifest ||
+             (!slices.empty() && std::ranges::all_of(slices, [](const Slice& slice) {
                return slice.input.repeatable;
              }));
     };
@@ -142,7 +147,8 @@ void Session::Tidy(const Error& error) {
              return slice.input.repeatable;
            });
   };
-  const bool may_pass = error.kind() == ErrorKind::kTemporary || error.kind() == ErrorKind::kInterrupted;
+  const bool may_pass =
+      error.kind() == ErrorKind::kTemporary || error.kind() == ErrorKind::kInterrupted;
   // A run that was refused at the door leaves an earlier run's work alone.
   if (!touched_ ? resumed_ : may_pass && std::ranges::any_of(batches, is_reusable)) {
     if (!batches.empty()) summary_.state += "; what is staged is kept for the next run";

@@ -47,6 +47,8 @@ class Session {
   // The decoded input that makes one batch.
   uint64_t BatchBytes() const;
 
+  // Gives one worker all the threads and memory, for input that is a single batch.
+  void UseOneWorker();
   // See StageBatches(). `batcher` may be null.
   bool Stage(read::Batcher* batcher, uint64_t limit_bytes = 0);
 

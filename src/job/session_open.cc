@@ -33,11 +33,10 @@ uint64_t BytesOf(const std::vector<Input>& inputs) {
 
 int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
   if (job.stream.follow || job.batch_bytes != 0) return kManyWorkers;
-  const bool sized = std::ranges::all_of(inputs, [](const Input& input) { return input.size > 0; });
-  if (sized && BytesOf(inputs) < kLeastSharedBytes) return 1;
-  return std::ranges::any_of(inputs, read::IsSplittable)
-             ? kManyWorkers
-             : static_cast<int>(std::clamp<size_t>(inputs.size(), 1, kManyWorkers));
+  if (inputs.size() == 1 && !inputs[0].repeatable) return 1;
+  return std::ranges::all_of(inputs, &Input::repeatable) && BytesOf(inputs) < kLeastSharedBytes
+             ? 1
+             : kManyWorkers;
 }
 
 // Whether batches that were staged under one plan hold the rows that the other would give.
@@ -69,8 +68,9 @@ Check CheckJournal(const Triage& triage, const std::string& resumed_job) {
     const Error error = ChangedFiles(triage.changed);
     return {"journal", Check::Level::kFail, error.message(), error.hint()};
   }
-  std::string message = fmt::format("{} to load, {} loaded before",
-                                    FormatCount(triage.wanted.size(), "input"), triage.loaded.size());
+  std::string message =
+      fmt::format("{} to load, {} loaded before", FormatCount(triage.wanted.size(), "input"),
+                  triage.loaded.size());
   if (!resumed_job.empty()) message += "; resuming job " + resumed_job;
   return {"journal", Check::Level::kOk, message};
 }
@@ -84,7 +84,8 @@ Triage Session::Peek(const std::string& key, const std::vector<Input>& inputs) {
   if (!table) return {.wanted = inputs};
   const std::optional<commit::JobRecord> job = journal_->LatestJob(*table, key);
   summary_.job_id = job && job->open() ? job->id : "";
-  return TriageInputs(*journal_, *table, summary_.job_id, job_.again || job_.replace_partitions, inputs);
+  return TriageInputs(*journal_, *table, summary_.job_id, job_.again || job_.replace_partitions,
+                      inputs);
 }
 
 bool Session::Hold(const std::string& key) {
@@ -102,7 +103,8 @@ bool Session::Hold(const std::string& key) {
     for (int slot = 0; !lock; ++slot) {
       const std::string slot_key = slot == 0 ? key : fmt::format("{}#{}", key, slot);
       record = journal_->LatestJob(table, slot_key);
-      if (record && record->state == commit::JobState::kLoaded && key.starts_with("name:") && !job_.again) {
+      if (record && record->state == commit::JobState::kLoaded && key.starts_with("name:") &&
+          !job_.again) {
         return;
       }
       resumed_ = record && record->open();
@@ -113,7 +115,8 @@ bool Session::Hold(const std::string& key) {
       }
       if (!resumed_) {
         PlaceInStateDir(now_, RandomHex(kJobIdDigits), journal_->state_dir());
-        record = {.id = now_.job_id, .table = table, .key = slot_key, .request = job_, .plan = now_};
+        record = {
+            .id = now_.job_id, .table = table, .key = slot_key, .request = job_, .plan = now_};
         journal_->AddJob(*record);
       }
       summary_.job_id = record->id;
@@ -147,9 +150,8 @@ void Session::Adopt() {
   if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
   const auto is_spent = [](const commit::BatchRecord& record) {
     const std::vector<Slice>& slices = record.batch.slices;
-    return slices.empty() || std::ranges::any_of(slices, [](const Slice& slice) {
-             return !slice.input.repeatable;
-           });
+    return slices.empty() ||
+           std::ranges::any_of(slices, [](const Slice& slice) { return !slice.input.repeatable; });
   };
   if (!change && std::ranges::any_of(batches, is_spent)) change = "its input can be read only once";
   if (change && !batches.empty()) {
@@ -160,7 +162,8 @@ void Session::Adopt() {
   } else if (!change) {
     for (Shard& shard : now_.layout.shards) {
       const std::vector<int>& before = earlier.shard(shard.number).destinations;
-      if (before.size() == 1 && shard.replicas[before[0]].problem.empty()) shard.destinations = before;
+      if (before.size() == 1 && shard.replicas[before[0]].problem.empty())
+        shard.destinations = before;
     }
     Plan ways = earlier;
     UpdateWays(ways, now_);
@@ -175,12 +178,14 @@ void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
   checks.push_back(CheckJournal(triage, resumed_ || job_.dry_run ? summary_.job_id : ""));
   const bool can_build = std::ranges::none_of(checks, [](const Check& check) {
     return check.level == Check::Level::kFail &&
-           std::ranges::count(Split("engine version schema sharding-key time-zone expressions builder", ' '),
-                              check.id) > 0;
+           std::ranges::count(
+               Split("engine version schema sharding-key time-zone expressions builder", ' '),
+               check.id) > 0;
   });
   Sampled sampled;
   if (can_build) {
-    pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets, crew_);
+    pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
+                     crew_);
     const bool thorough = job_.dry_run || bytes >= kLeastSampledBytes;
     sampled = SampleInputs(now_, job_.secrets, triage.wanted, *pool_, thorough,
                            [this](const std::string& message) { Detected(message); });
@@ -189,9 +194,13 @@ void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
   reporter_.Checks(checks);
   ThrowIfFailed(checks);
 
-  Outline outline{.files = triage.wanted.size(), .bytes = bytes, .workers = stager().width(), .resumed = resumed_};
+  Outline outline{.job_id = held_ ? held_->id() : "",
+                  .bytes = bytes,
+                  .workers = stager().width(),
+                  .resumed = resumed_};
   for (const Input& input : triage.wanted) outline.labels.push_back(input.label);
-  outline.estimated_parts = sampled.partitions * now_.layout.shards.size() * (bytes / BatchBytes() + 1);
+  outline.estimated_parts =
+      sampled.partitions * now_.layout.shards.size() * (bytes / BatchBytes() + 1);
   reporter_.Planned(now_, outline);
 }
 
@@ -201,7 +210,8 @@ void Session::Resume(const commit::JobRecord& record) {
   for (commit::FileRecord& file : commit::Journal(job_.state_dir).FilesOf(record.id, false)) {
     inputs.push_back(std::move(file.input));
   }
-  if (!Open(record.key, inputs)) throw Error(ErrorKind::kLocked, "another process finished the job");
+  if (!Open(record.key, inputs))
+    throw Error(ErrorKind::kLocked, "another process finished the job");
 }
 
 bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
@@ -222,7 +232,8 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
   table_ids_ = site_->TableIds(survey, false);
   uint64_t expected = BytesOf(Peek(key, inputs).wanted);
-  if (!summary_.job_id.empty()) expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
+  if (!summary_.job_id.empty())
+    expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
   if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);
   if (survey.plan.layout.local.engine.ends_with("MergeTree")) {
     std::ranges::move(site_->Reach(survey.plan, expected / kInputBytesPerPartByte),
@@ -233,7 +244,8 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
 
   if (job_.dry_run) {
     const Triage triage = Peek(key, inputs);
-    if (!summary_.job_id.empty() && journal_->IsHeld(summary_.job_id)) throw HeldElsewhere(summary_.job_id);
+    if (!summary_.job_id.empty() && journal_->IsHeld(summary_.job_id))
+      throw HeldElsewhere(summary_.job_id);
     summary_.files = triage.wanted.size();
     summary_.files_skipped = triage.loaded.size();
     Precheck(std::move(checks), triage);

@@ -41,7 +41,8 @@ std::string WhyThroughTarget(const cluster::Servers& servers, const Survey& surv
   if (std::ranges::any_of(layout.shards, LacksDestination)) {
     // Only if the server can reach them; otherwise a shard is simply down.
     cluster::Client client = servers.Connect(survey.discovery.entry.endpoint);
-    const std::string count = "SELECT count() FROM " + SqlName(layout.target.database, layout.target.name);
+    const std::string count =
+        "SELECT count() FROM " + SqlName(layout.target.database, layout.target.name);
     try {
       client.SelectValue(count);
     } catch (const Error& error) {
@@ -52,7 +53,8 @@ std::string WhyThroughTarget(const cluster::Servers& servers, const Survey& surv
   const auto needs_server = [](const Check& check) {
     return check.id == "sharding-key" && check.level == Check::Level::kFail;
   };
-  return !layout.sharding_key.empty() && std::ranges::any_of(build::CheckTable(survey.plan), needs_server)
+  return !layout.sharding_key.empty() &&
+                 std::ranges::any_of(build::CheckTable(survey.plan), needs_server)
              ? "only the server can evaluate its sharding key"
              : "";
 }
@@ -177,9 +179,10 @@ void UpdateWays(Plan& plan, const Plan& now) {
     for (Replica& replica : shard.replicas) {
       if (shard.number > std::ssize(now.layout.shards)) return;
       for (const Replica& current : now.shard(shard.number).replicas) {
-        const bool same = replica.table_id.empty() || current.table_id.empty()
-                              ? replica.host == current.host && replica.native_port == current.native_port
-                              : replica.table_id == current.table_id;
+        const bool same =
+            replica.table_id.empty() || current.table_id.empty()
+                ? replica.host == current.host && replica.native_port == current.native_port
+                : replica.table_id == current.table_id;
         if (!same) continue;
         if (current.problem.empty()) replica = current;
         replica.problem = current.problem;

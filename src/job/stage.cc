@@ -63,7 +63,8 @@ class Meter {
 
 class CallingSink : public types::BlockSink {
  public:
-  explicit CallingSink(std::function<void(const types::Block&)> append) : append_(std::move(append)) {}
+  explicit CallingSink(std::function<void(const types::Block&)> append)
+      : append_(std::move(append)) {}
   void Append(const types::Block& block) override { append_(block); }
 
  private:
@@ -148,12 +149,13 @@ void CheckBatchAccount(const Manifest& manifest) {
   for (const StagedPart& part : manifest.parts) in_parts += part.extra ? 0 : part.rows;
   const RowCounts& rows = manifest.rows;
   if (rows.AddsUp() && in_parts == rows.staged) return;
-  throw Error(ErrorKind::kMismatch,
-              fmt::format("batch {} does not add up: {} rows read, but {} in parts, {} rejected, {} "
-                          "filtered, {} collapsed and {} expired",
-                          manifest.batch, rows.read, in_parts, rows.rejected, rows.filtered,
-                          rows.collapsed, rows.expired),
-              "this is a bug in partload; please report it");
+  throw Error(
+      ErrorKind::kMismatch,
+      fmt::format("batch {} does not add up: {} rows read, but {} in parts, {} rejected, {} "
+                  "filtered, {} collapsed and {} expired",
+                  manifest.batch, rows.read, in_parts, rows.rejected, rows.filtered, rows.collapsed,
+                  rows.expired),
+      "this is a bug in partload; please report it");
 }
 
 }  // namespace
@@ -170,7 +172,8 @@ Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
   const TempDir read_dir(work_dir_, "read-");
   const TempDir build_dir(work_dir_, "build-");
   const Table& table = plan_.layout.local;
-  Manifest manifest{plan_.job_id, table.database + "." + table.name, task.batch.number, task.attempt};
+  Manifest manifest{plan_.job_id, table.database + "." + table.name, task.batch.number,
+                    task.attempt};
 
   Meter meter(listener);
   ship::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
@@ -219,13 +222,13 @@ Trial Workshop::Try(const Batch& sample) {
   const TempDir build_dir(work_dir_, "build-");
   std::set<std::string> partitions;
   std::set<std::string> columns;
-  const std::unique_ptr<build::Builder> builder =
-      NewBuilder({plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
-                    for (const BuiltPart& part : parts) {
-                      partitions.insert(part.partition_id);
-                      RemoveTree(part.path);
-                    }
-                  }});
+  const std::unique_ptr<build::Builder> builder = NewBuilder(
+      {plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
+         for (const BuiltPart& part : parts) {
+           partitions.insert(part.partition_id);
+           RemoveTree(part.path);
+         }
+       }});
   if (sample.slices.empty()) return {};
   CallingSink sink([&](const types::Block& block) {
     for (const types::Field& field : block.fields) {
@@ -242,10 +245,6 @@ Trial Workshop::Try(const Batch& sample) {
                                                   sample, sink);
   builder->Finish();
   return {counts.rows, partitions.size(), columns.size()};
-}
-
-std::string Workshop::Query(const std::string& sql, const std::string& format) {
-  return engine_.Connect().Query(sql, format);
 }
 
 }  // namespace partload::job

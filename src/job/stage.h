@@ -32,8 +32,6 @@ class Workshop {
   // Builds the first rows of `sample`, which may have no slices, and ships nothing.
   Trial Try(const Batch& sample);
 
-  std::string Query(const std::string& sql, const std::string& format);
-
  private:
   Plan plan_;
   const Secrets secrets_;

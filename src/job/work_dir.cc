@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "base/error.h"
 
 namespace partload::job {
@@ -11,8 +13,9 @@ namespace {
 constexpr std::string_view kWorkDirPrefix = "partload-run-";
 
 void RemoveIfAbandoned(const std::string& folder) {
-  struct stat status {};
-  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid()) {
+  struct stat status{};
+  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != getuid()) {
     return;
   }
   try {

@@ -64,7 +64,6 @@ class WorkerLoop {
   }
 
   Message Perform(const Message& request) {
-    if (request[0] == "query") return {"done", workshop_->Query(request[1], request[2])};
     const Batch batch = FromJson<Batch>(request[1]);
     if (request[0] == "try") {
       const Trial trial = workshop_->Try(batch);
@@ -74,8 +73,8 @@ class WorkerLoop {
     const StageListener listener{
         [this](const StageProgress& progress) { SetProgress(progress); },
         [this](const std::string& text) { channel_.Send({"warning", text}); }};
-    return {"done", ToJson(workshop_->Stage({batch, std::stoull(request[2]), std::stoull(request[3])},
-                                            listener))};
+    return {"done", ToJson(workshop_->Stage(
+                        {batch, std::stoull(request[2]), std::stoull(request[3])}, listener))};
   }
 
   void SetProgress(std::optional<StageProgress> progress) {

@@ -36,7 +36,8 @@ struct WorkerPool::Worker {
     std::string log = ReadFile(LogPath());
     log.erase(0, log.size() - std::min(log.size(), kShownBytes));
     return {ErrorKind::kTemporary,
-            fmt::format("a worker ended with status {}{}{}", status, log.empty() ? "" : ": ", Trim(log)),
+            fmt::format("a worker ended with status {}{}{}", status, log.empty() ? "" : ": ",
+                        Trim(log)),
             status == 128 + SIGKILL ? "if the system ran out of memory, lower --memory" : ""};
   }
 
@@ -132,10 +133,6 @@ Manifest WorkerPool::Stage(const std::shared_ptr<const Plan>& plan, const StageT
 Trial WorkerPool::Try(const Batch& sample) {
   const Message reply = Call(plan_, {"try", ToJson(sample)}, {});
   return {std::stoull(reply.at(1)), std::stoull(reply.at(2)), std::stoull(reply.at(3))};
-}
-
-std::string WorkerPool::Query(const std::string& sql, const std::string& format) {
-  return Call(plan_, {"query", sql, format}, {}).at(1);
 }
 
 }  // namespace partload::job

@@ -31,7 +31,6 @@ class WorkerPool : public Stager {
   void Cancel() override { cancelled_ = true; }
 
   Trial Try(const Batch& sample);
-  std::string Query(const std::string& sql, const std::string& format);
 
   // Tells the idle workers to end, without waiting for them.
   void Dismiss();

@@ -60,8 +60,8 @@ PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second)
 // Without the secrets, and without the input arguments, which may hold some.
 PARTLOAD_FIELDS(StreamOptions, follow, checkpoint_interval, settle, metrics_address)
 PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone)
-PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream, sink,
-                threads, memory_bytes, batch_bytes, temp_dir, ledger_table, again,
+PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream,
+                sink, threads, memory_bytes, batch_bytes, temp_dir, ledger_table, again,
                 commit_every_bytes, replace_partitions, allow_shrink, ignore_views)
 
 PARTLOAD_FIELDS(Input, name, label, size, version, repeatable)
@@ -69,7 +69,8 @@ PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 
 PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired)
-PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum, dates)
+PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
+                dates)
 PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts)
 
 namespace {
@@ -156,6 +157,7 @@ PARTLOAD_JSON_TYPE(Plan)
 PARTLOAD_JSON_TYPE(Share)
 PARTLOAD_JSON_TYPE(Secrets)
 PARTLOAD_JSON_TYPE(Input)
+PARTLOAD_JSON_TYPE(Slice)
 PARTLOAD_JSON_TYPE(Batch)
 PARTLOAD_JSON_TYPE(Manifest)
 PARTLOAD_JSON_TYPE(StagedPart)
