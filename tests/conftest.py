@@ -1,5 +1,5 @@
 import pytest
-from harness import Cluster, Partload, Sshd
+from harness import S3, Cluster, MariaDb, Partload, Postgres, Sshd
 
 
 @pytest.fixture(scope="session")
@@ -36,4 +36,22 @@ def partload(cluster, db, tmp_path):
 def sshd():
     """An sshd on the addresses of the default cluster's nodes."""
     with Sshd() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDb() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as started:
         yield started

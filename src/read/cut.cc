@@ -116,9 +116,11 @@ class EvenBatcher : public Batcher {
     if (multiple_ == 0) {
       multiple_ = std::clamp<uint64_t>(bytes / kSmallestShare, 1, options_.workers);
     }
-    const uint64_t most = DivideUp(DivideUp(bytes, options_.batch_bytes), multiple_) * multiple_;
+    const uint64_t full = DivideUp(bytes, options_.batch_bytes);
     const uint64_t least = DivideUp(bytes, options_.batch_bytes + options_.batch_bytes / 16);
-    if (batches_left_ < least || batches_left_ > most) batches_left_ = most;
+    if (batches_left_ < least || batches_left_ > full + multiple_) {
+      batches_left_ = DivideUp(full, multiple_) * multiple_;
+    }
     const uint64_t count = batches_left_--;
     return count == 1 ? std::max(bytes, options_.batch_bytes) : DivideUp(bytes, count);
   }
