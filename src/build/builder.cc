@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <optional>
 #include <utility>
 
 #include "base/file.h"
@@ -55,10 +54,7 @@ class RoutingBuilder : public Builder {
   void Append(const types::Block& block) override {
     if (block.rows == 0) return;
     try {
-      ChooseRouter(block.fields);
-      if (router_->Add(block)) return;
-      EndRound(false);
-      PARTLOAD_CHECK(router_->Add(block));
+      Route(block);
     } catch (const Error& error) {
       throw RowError(error, schema_.layout().local);
     }
@@ -74,18 +70,17 @@ class RoutingBuilder : public Builder {
   }
 
  private:
-  // The quicker router takes one set of fields. Input that changes them once may do so often, and
-  // each change of routers ends a round, so the other one takes the rest of the batch.
-  void ChooseRouter(const std::vector<types::Field>& fields) {
-    if (!router_) {
-      router_ = NewDirectRouter(routing_, fields);
-      if (router_) direct_fields_ = fields;
-    } else if (direct_fields_ && *direct_fields_ != fields) {
+  void Route(const types::Block& block) {
+    if (!router_) router_ = NewDirectRouter(routing_, block.fields);
+    if (router_) {
+      if (router_->Add(block)) return;
       EndRound(false);
-      router_.reset();
-      direct_fields_.reset();
+      if (router_->Add(block)) return;
     }
-    if (!router_) router_ = NewEngineRouter(routing_);
+    // Each change of routers ends a round, so this one takes the rest of the batch.
+    router_.reset();
+    router_ = NewEngineRouter(routing_);
+    PARTLOAD_CHECK(router_->Add(block));
   }
 
   void EndRound(bool last) {
@@ -98,7 +93,6 @@ class RoutingBuilder : public Builder {
   const RouterContext routing_;
   std::unique_ptr<RoutedSink> sink_;
   std::unique_ptr<Router> router_;
-  std::optional<std::vector<types::Field>> direct_fields_;  // While it is the direct one.
 };
 
 }  // namespace

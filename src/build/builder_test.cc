@@ -169,6 +169,19 @@ TEST_F(BuilderTest, FillsMaskedRowsWhileTheFieldsChange) {
             "[(0,5,10,5),(1,100,200,5),(2,9,18,7)]");
 }
 
+TEST_F(BuilderTest, KeepsEachRowOnceWhenALateBlockSetsAMask) {
+  Create(
+      "(a UInt64, b UInt64 DEFAULT a + 1, day Date MATERIALIZED toDate(b), r UInt8 DEFAULT rand()) "
+      "ENGINE = MergeTree PARTITION BY day > '1970-01-05' ORDER BY a",
+      "toUInt16(day)", {1, 1});
+  const std::string rows =
+      "SELECT number AS a, toUInt64(0) AS b, toUInt8(a = {}) AS __default_b "
+      "FROM numbers({}, 4) SETTINGS max_block_size = 2";
+  Load({fmt::format(fmt::runtime(rows), 99, 0), fmt::format(fmt::runtime(rows), 6, 4)});
+  EXPECT_EQ(Query("SELECT arraySort(groupArray(a)) FROM test.s1"), "[0,1,2,3,4,5,7]");
+  EXPECT_EQ(Query("SELECT a, b, day FROM test.s2"), "6\t7\t1970-01-08");
+}
+
 TEST_F(BuilderTest, KeepsTheLastRowAndCountsTheOthers) {
   Create("(k UInt64, v UInt64) ENGINE = ReplacingMergeTree ORDER BY k");
   const RowCounts counts = Load({"SELECT toUInt64(number % 2) AS k, number AS v FROM numbers(10)",

@@ -22,25 +22,31 @@ using Groups = std::map<uint64_t, std::vector<uint32_t>>;
 
 class DirectRouter : public Router {
  public:
-  DirectRouter(RouterContext context, const std::vector<types::Field>& fields, RowLayout layout)
+  // `read` is the columns that the keys depend on.
+  DirectRouter(RouterContext context, RowLayout layout, Names read)
       : context_(std::move(context)),
         layout_(std::move(layout)),
         most_bytes_(std::min(context_.budget.stored_bytes, RowStore::kMostBytes / 2)),
         keys_table_(context_.session.Name("keys")) {
     const Schema& schema = context_.schema;
-    const Table& target = schema.layout().target;
+    const std::vector<types::Field>& fields = layout_.output;
     const std::string partition = schema.PartitionExpression(fields);
-    Names read = ColumnsIn(partition, target);
-    read.merge(ColumnsIn(schema.sharding().key(), target));
     // A block needs a column, even for keys that read none.
-    if (read.empty()) read.insert(fields[0].name);
-    std::string columns;
+    if (std::ranges::none_of(fields,
+                             [&](const auto& field) { return read.contains(field.name); })) {
+      read.insert(fields[0].name);
+    }
     for (size_t field = 0; field < fields.size(); ++field) {
-      const std::string& name = fields[field].name;
-      if (!read.contains(name)) continue;
+      if (!read.contains(fields[field].name)) continue;
       key_fields_.push_back(field);
-      key_names_.push_back(name);
-      columns += fmt::format("{} {} EPHEMERAL, ", SqlName(name), FindColumn(target, name)->type);
+      key_names_.push_back(fields[field].name);
+    }
+    std::string columns;
+    for (const std::string& name : read) {
+      const ColumnDef& column = *FindColumn(schema.layout().target, name);
+      const bool given = std::ranges::count(key_names_, name) > 0;
+      columns += fmt::format("{} {} EPHEMERAL {}, ", SqlName(name), column.type,
+                             given ? "" : column.default_expression);
     }
     context_.session.Define(fmt::format(
         "CREATE TABLE {} ({}__group UInt64 DEFAULT bitShiftLeft({}, 32) + toUInt32({})) "
@@ -49,6 +55,7 @@ class DirectRouter : public Router {
   }
 
   bool Add(const types::Block& block) override {
+    if (block.fields != layout_.input) return false;
     const uint64_t needed = RowStore::BytesFor(layout_, block);
     if (!store_) {
       store_.emplace(layout_, std::max(most_bytes_, needed));
@@ -60,12 +67,19 @@ class DirectRouter : public Router {
     } else if (store_->bytes() + store_->rows() * kBytesBesideRow + needed > most_bytes_) {
       return false;
     }
+    const uint64_t rows_before = store_->rows();
+    const size_t keys_before = key_blocks_.size();
     std::vector<std::string_view> columns;
     for (NativeCursor in(block.native); in.left() > 0;) {
-      const uint64_t rows = store_->Add(in, columns);
-      if (rows == 0) continue;
+      const std::optional<uint64_t> rows = store_->Add(in, columns);
+      if (!rows) {
+        store_->Truncate(rows_before);
+        key_blocks_.resize(keys_before);
+        return false;
+      }
+      if (rows == 0U) continue;
       PutVarint(key_blocks_, key_fields_.size());
-      PutVarint(key_blocks_, rows);
+      PutVarint(key_blocks_, *rows);
       for (const size_t field : key_fields_) key_blocks_ += columns[field];
     }
     if (key_blocks_.size() >= kKeyPieceBytes) SendKeys();
@@ -157,12 +171,12 @@ class DirectRouter : public Router {
 
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields) {
-  if (!context.schema.PassesThrough(fields) || context.schema.sharding().slots() > UINT32_MAX) {
-    return nullptr;
-  }
-  std::optional<RowLayout> layout = RowLayout::For(fields, context.schema.layout().local);
-  if (!layout) return nullptr;
-  return std::make_unique<DirectRouter>(context, fields, std::move(*layout));
+  const Schema& schema = context.schema;
+  if (!schema.PassesThrough(fields) || schema.sharding().slots() > UINT32_MAX) return nullptr;
+  std::optional<RowLayout> layout = RowLayout::For(fields, schema.layout().local);
+  std::optional<Names> read = schema.KeyColumns(fields);
+  if (!layout || !read) return nullptr;
+  return std::make_unique<DirectRouter>(context, std::move(*layout), std::move(*read));
 }
 
 }  // namespace partload::build

@@ -12,7 +12,8 @@ namespace partload::build {
 // the key is simple, so the engine only has to write it. The engine still checks both, so a part
 // is right whatever is done here.
 //
-// It takes only blocks with these fields. Null if the table or a type needs the EngineRouter.
+// It takes only blocks with these fields, whose masks are all 0. Null if the table or a type needs
+// the EngineRouter.
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields);
 

@@ -24,7 +24,7 @@ struct PartitionRange {
 
 // SQL that converts a column to the local table's type, and fails where that would alter a value.
 std::string Converted(const ColumnDef& column, const std::string& type) {
-  const std::string name = "source." + SqlName(column.name);
+  const std::string name = "__source." + SqlName(column.name);
   if (column.type == type) return name;
   const std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
   if (Contains(type, "Float32") && Contains(column.type, "Float64")) return value;
@@ -128,8 +128,8 @@ class EngineRouter : public Router {
     std::vector<std::string> to_target;
     for (const types::Field& field : fields) {
       const std::string mask = std::string(types::kDefaultMaskPrefix) + field.name;
-      const bool masked = std::ranges::count(fields, mask, &types::Field::name) > 0 &&
-                          FindColumn(target, mask) == nullptr;
+      const bool masked =
+          std::ranges::count(fields, mask, &types::Field::name) > 0 && IsMask(mask, target);
       inputs.push_back(fmt::format("{} {}", SqlName(field.name), field.type));
       to_target.push_back(
           fmt::format("{} AS {}", SqlName(field.name),
@@ -148,7 +148,7 @@ class EngineRouter : public Router {
     const auto connect = [&](const char* view, const char* from, const std::string& to,
                              const std::vector<std::string>& values) {
       session_.Define(
-          fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS SELECT {} FROM {} AS source",
+          fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS SELECT {} FROM {} AS __source",
                       TableOf(entrance, view), to, Join(values, ", "), TableOf(entrance, from)));
     };
     connect("to_store", "target", session_.Name("store"), to_store);

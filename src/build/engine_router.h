@@ -6,7 +6,7 @@
 
 namespace partload::build {
 
-// Routes rows of any type for any table, in the engine. They pass through tables that stand for the
+// Routes any block for any table, in the engine. They pass through tables that stand for the
 // target and the local table, so each default is evaluated once, and wait in a Memory table.
 std::unique_ptr<Router> NewEngineRouter(RouterContext context);
 

@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
+#include "types/block.h"
 
 namespace partload::build {
 namespace {
@@ -49,6 +50,30 @@ constexpr std::string_view kServerFunctions[] = {"hostname",
                                                  "connectionid",
                                                  "getoskernelversion"};
 
+// The functions that keys are usually derived with. Conversions and hashes are found by name.
+constexpr std::string_view kRepeatableFunctions[] = {"cast",
+                                                     "if",
+                                                     "ifnull",
+                                                     "coalesce",
+                                                     "intdiv",
+                                                     "modulo",
+                                                     "lower",
+                                                     "upper",
+                                                     "substring",
+                                                     "concat",
+                                                     "length",
+                                                     "abs",
+                                                     "fromunixtimestamp",
+                                                     "fromunixtimestamp64milli",
+                                                     "defaultvalueoftypename"};
+
+bool IsRepeatableFunction(std::string_view function) {
+  const bool conversion =
+      function.size() > 2 && function.starts_with("to") && function[2] >= 'A' && function[2] <= 'Z';
+  return conversion || Contains(function, "Hash") ||
+         std::ranges::count(kRepeatableFunctions, Lower(function)) > 0;
+}
+
 bool IsServerFunction(std::string_view function) {
   const std::string name = Lower(function);
   return std::ranges::count(kServerFunctions, name) > 0 ||
@@ -65,6 +90,10 @@ bool IsIdentifier(const SqlToken& token) {
 const ColumnDef* FindColumn(const Table& table, std::string_view name) {
   const auto found = std::ranges::find(table.columns, name, &ColumnDef::name);
   return found == table.columns.end() ? nullptr : &*found;
+}
+
+bool IsMask(std::string_view field, const Table& table) {
+  return field.starts_with(types::kDefaultMaskPrefix) && FindColumn(table, field) == nullptr;
 }
 
 Names ColumnsIn(std::string_view expression, const Table& table) {
@@ -104,6 +133,20 @@ std::string ServerOnlyIn(std::string_view expression) {
     }
   }
   return "";
+}
+
+bool IsRepeatable(std::string_view expression) {
+  const std::vector<SqlToken> tokens = TokenizeSql(expression);
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (!IsIdentifier(tokens[at])) continue;
+    const bool call = at + 1 < tokens.size() && tokens[at + 1].Is("(");
+    // CURRENT_TIMESTAMP and its kin need no brackets.
+    if (call ? !IsRepeatableFunction(tokens[at].text)
+             : Lower(tokens[at].text).starts_with("current")) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::string NameList(const std::vector<std::string>& names) {

@@ -157,8 +157,8 @@ class ExternalWriter : public PartWriter {
                      .stderr_fd = err.fd()});
     const std::optional<int> status = process.Wait(kLongestRun);
     const std::string complaints = ReadFile(err.name());
-// Some releases end with status 0 after a statement has failed.
-if (status == 0 && !Contains(complaints, "DB::Exception")) return ReadFile(out.name());
+    // Some releases end with status 0 after a statement has failed.
+    if (status == 0 && !Contains(complaints, "DB::Exception")) return ReadFile(out.name());
     const std::string said = complaints + ReadFile(out.name());
     const std::string message(Trim(std::string_view(said).substr(0, kLongestMessage)));
     const std::string outcome = status ? fmt::format("failed with status {}", *status)

@@ -77,6 +77,7 @@ const Settings& ScratchSettings() {
       {"fsync_part_directory", "0"},
       {"materialize_statistics_on_merge", "0"},
       {"max_parts_in_total", "1000000000"},
+      {"min_age_to_force_merge_seconds", "0"},
       {"min_free_disk_bytes_to_perform_insert", "0"},
       {"min_free_disk_ratio_to_perform_insert", "0"},
       {"non_replicated_deduplication_window", "0"},

@@ -22,7 +22,8 @@ struct RouterContext {
 class Router {
  public:
   virtual ~Router() = default;
-  // Returns false, and takes nothing, if it must be drained first. It never does when it is empty.
+  // Returns false, and takes nothing, if it must be drained first; or, when it is empty, if it
+  // cannot take such a block.
   virtual bool Add(const types::Block& block) = 0;
   // Gives every row that it holds to `sink`.
   virtual void Drain(RoutedSink& sink) = 0;

@@ -24,7 +24,7 @@ Names FieldNames(const std::vector<types::Field>& fields) {
 Names MaskedNames(const std::vector<types::Field>& fields, const Table& table) {
   Names names;
   for (const types::Field& field : fields) {
-    if (field.name.starts_with(types::kDefaultMaskPrefix) && !FindColumn(table, field.name)) {
+    if (IsMask(field.name, table)) {
       names.insert(field.name.substr(types::kDefaultMaskPrefix.size()));
     }
   }
@@ -37,11 +37,18 @@ bool NeedsServer(std::string_view expression, const Table& table, const Names& s
                              [&](const std::string& name) { return server_only.contains(name); });
 }
 
-Error NeedsServerError(const ColumnDef& column, std::string_view when) {
-  return {ErrorKind::kCheck,
-          fmt::format("only the server can evaluate the default of column {}, {}, and {}",
-                      column.name, column.default_expression, when),
-          "give the column a value in every row of the input"};
+// SQL for a column that takes its default where `mask` is set.
+std::string MaskedValue(const ColumnDef& column, const std::string& mask, const std::string& given,
+                        bool needs_server) {
+  if (!needs_server) {
+    return fmt::format("if({}, CAST({}, {}), {})", mask, column.default_expression,
+                       SqlString(column.type), given);
+  }
+  const std::string message = fmt::format(
+      "only the server can evaluate the default of column {}, so the input must give it in every "
+      "row or leave the column out",
+      column.name);
+  return fmt::format("if(throwIf({0}, {1}), {2}, {2})", mask, SqlString(message), given);
 }
 
 }  // namespace
@@ -78,14 +85,11 @@ std::string Schema::Elements(const Table& table, const Definition& definition, c
     const std::string name = SqlName(column.name);
     std::string value = given.contains(column.name) ? "" : column.default_expression;
     if (masked.contains(column.name)) {
-      if (NeedsServer(column.default_expression, table, server_only)) {
-        throw NeedsServerError(column, "some rows may lack a value");
-      }
       const std::string mask = SqlName(std::string(types::kDefaultMaskPrefix) + column.name);
       const std::string raw = SqlName(GivenName(column.name));
       elements.push_back(fmt::format("{} UInt8, {} {}", mask, raw, column.type));
-      value = fmt::format("if({}, CAST({}, {}), {})", mask, column.default_expression,
-                          SqlString(column.type), raw);
+      value = MaskedValue(column, mask, raw,
+                          NeedsServer(column.default_expression, table, server_only));
     }
     // Every kind but ALIAS becomes a plain column, so that its value can be passed on.
     const char* kind = column.default_kind == "ALIAS" ? " ALIAS " : " DEFAULT ";
@@ -127,7 +131,11 @@ std::vector<types::Field> Schema::Sent(const std::vector<types::Field>& fields) 
     if (!server_only.contains(column.name)) {
       sent.push_back({column.name, local->type});
     } else if (*local != column) {
-      throw NeedsServerError(column, "the local table has another");
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("only the server can evaluate the default of column {}, {}, and the "
+                              "local table has another",
+                              column.name, column.default_expression),
+                  "give the column in the input");
     }
   }
   return sent;
@@ -162,19 +170,32 @@ std::string Schema::PartitionExpression(const std::vector<types::Field>& sent) c
 }
 
 bool Schema::PassesThrough(const std::vector<types::Field>& fields) const {
+  if (plan_.method != Method::kParts) return false;
+  if (one_table_) return true;
   const Table& target = layout().target;
-  if (plan_.method != Method::kParts || !MaskedNames(fields, target).empty()) return false;
+  if (target.columns != layout().local.columns) return false;
+  if (!target_.constraints.empty() && target_.constraints != local_.constraints) return false;
+  // The Distributed table does not send these, so the shard's defaults do not see them.
   const Names given = FieldNames(fields);
-  if (!one_table_) {
-    if (target.columns != layout().local.columns) return false;
-    if (!target_.constraints.empty() && target_.constraints != local_.constraints) return false;
-    // The Distributed table does not send these, so the shard's defaults do not see them.
-    for (const ColumnDef& column : target.columns) {
-      if (!IsStored(column) && given.contains(column.name)) return false;
-    }
+  return std::ranges::none_of(target.columns, [&](const ColumnDef& column) {
+    return !IsStored(column) && given.contains(column.name);
+  });
+}
+
+std::optional<Names> Schema::KeyColumns(const std::vector<types::Field>& fields) const {
+  const Table& target = layout().target;
+  const Names given = FieldNames(fields);
+  Names pending = ColumnsIn(sharding_.key() + ", " + PartitionExpression(fields), target);
+  Names columns;
+  while (!pending.empty()) {
+    const std::string name = pending.extract(pending.begin()).value();
+    if (!columns.insert(name).second || given.contains(name)) continue;
+    // An absent column of a Nested takes its lengths from the others.
+    const std::string& value = FindColumn(target, name)->default_expression;
+    if (!IsRepeatable(value) || Contains(name, ".")) return std::nullopt;
+    pending.merge(ColumnsIn(value, target));
   }
-  return std::ranges::includes(given, ColumnsIn(sharding_.key(), target)) &&
-         std::ranges::includes(given, ColumnsIn(PartitionExpression(fields), target));
+  return columns;
 }
 
 }  // namespace partload::build

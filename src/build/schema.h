@@ -1,6 +1,7 @@
 // The way a row takes through the target and the local table, as tables for the engine.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,9 +47,11 @@ class Schema {
   // 0 for no limit.
   uint64_t MostRowsInBlock() const { return KeepsInputOrder() ? plan_.build.insert_rows : 0; }
 
-  // Whether rows with these fields can go into the local table as they are, and their shard and
-  // partition follow from the fields alone.
+  // Whether rows with these fields can go into the local table as they are.
   bool PassesThrough(const std::vector<types::Field>& fields) const;
+  // The columns that the shard and the partition depend on, through defaults too. Nothing if such
+  // a default might give another value when the row is stored.
+  std::optional<Names> KeyColumns(const std::vector<types::Field>& fields) const;
 
  private:
   // The columns that cannot be evaluated here unless they are `given`.

@@ -79,8 +79,11 @@ std::vector<RowLayout::SortColumn> SortColumns(const RowLayout& layout, const Ta
 
 std::optional<RowLayout> RowLayout::For(const std::vector<types::Field>& fields,
                                         const Table& table) {
-  RowLayout layout{.output = fields};
-  for (types::Field& field : layout.output) {
+  RowLayout layout{.input = fields};
+  for (const types::Field& given : fields) {
+    layout.is_mask.push_back(IsMask(given.name, table));
+    if (layout.is_mask.back()) continue;
+    types::Field& field = layout.output.emplace_back(given);
     layout.first_streams.push_back(layout.streams.size());
     const ColumnDef* column = FindColumn(table, field.name);
     if (column == nullptr) return std::nullopt;
@@ -93,7 +96,7 @@ std::optional<RowLayout> RowLayout::For(const std::vector<types::Field>& fields,
       return std::nullopt;
     }
   }
-  if (fields.empty()) return std::nullopt;
+  if (layout.output.empty()) return std::nullopt;
   layout.first_streams.push_back(layout.streams.size());
   for (Stream& stream : layout.streams) {
     stream.place = layout.width;

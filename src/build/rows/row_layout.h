@@ -43,9 +43,11 @@ struct RowLayout {
     bool is_signed;
   };
 
-  std::vector<types::Field> output;  // The fields, with the types that they leave with.
+  std::vector<types::Field> input;
+  std::vector<bool> is_mask;
+  std::vector<types::Field> output;  // The other fields, with the types that they leave with.
   std::vector<Stream> streams;
-  std::vector<size_t> first_streams;  // Of each field, and then the end.
+  std::vector<size_t> first_streams;  // Of each output field, and then the end.
   size_t width = 0;
   // The table's sorting key, if all of it is integers and dictionaries; otherwise empty.
   std::vector<SortColumn> sorting_key;

@@ -115,8 +115,8 @@ uint64_t RowStore::BytesFor(const RowLayout& layout, const types::Block& block) 
   return block.rows * layout.width + block.native.size();
 }
 
-uint64_t RowStore::Add(NativeCursor& in, std::vector<std::string_view>& columns) {
-  PARTLOAD_CHECK(in.Varint() == layout_.output.size());
+std::optional<uint64_t> RowStore::Add(NativeCursor& in, std::vector<std::string_view>& columns) {
+  PARTLOAD_CHECK(in.Varint() == layout_.input.size());
   const uint64_t rows = in.Varint();
   PARTLOAD_CHECK(rows <= (heap_start_ - rows_ * layout_.width) / layout_.width);
   char* const first = memory_ + rows_ * layout_.width;
@@ -124,10 +124,15 @@ uint64_t RowStore::Add(NativeCursor& in, std::vector<std::string_view>& columns)
   std::vector<const char*> fixed(layout_.streams.size());
   columns.clear();
   longest_new_row_bytes_ = layout_.width;
-  for (size_t field = 0; field < layout_.output.size(); ++field) {
+  for (size_t given = 0; given < layout_.input.size(); ++given) {
     const char* const start = in.at();
-    PARTLOAD_CHECK(in.String() == layout_.output[field].name);
+    PARTLOAD_CHECK(in.String() == layout_.input[given].name);
     in.String();
+    if (layout_.is_mask[given]) {
+      if (std::memchr(in.Skip(rows), 1, rows) != nullptr) return std::nullopt;
+      continue;
+    }
+    const size_t field = columns.size();
     for (size_t index = layout_.first_streams[field];
          rows > 0 && index < layout_.first_streams[field + 1]; ++index) {
       const Stream& stream = layout_.streams[index];

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,9 +33,10 @@ class RowStore {
   // The most capacity that these blocks can take.
   static uint64_t BytesFor(const RowLayout& layout, const types::Block& block);
 
-  // Takes the block at the cursor. Returns its rows, and sets `columns` to each column's bytes,
-  // name and type included.
-  uint64_t Add(NativeCursor& in, std::vector<std::string_view>& columns);
+  // Takes the block at the cursor. Returns its rows, and sets `columns` to each output column's
+  // bytes, name and type included. Returns nothing if a mask is set; then the caller must truncate.
+  std::optional<uint64_t> Add(NativeCursor& in, std::vector<std::string_view>& columns);
+  void Truncate(uint64_t rows) { rows_ = rows; }
 
   // Orders row numbers by the layout's sorting key. Equal rows keep their order.
   void Sort(std::span<uint32_t> rows);
