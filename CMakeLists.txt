@@ -38,3 +38,15 @@ set_target_properties(partload PROPERTIES BUILD_RPATH "$ORIGIN/../lib/partload")
 target_link_options(partload PRIVATE -Wl,--disable-new-dtags)
 set_source_files_properties(src/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS PARTLOAD_VERSION="${PROJECT_VERSION}")
+
+add_executable(reader_bench EXCLUDE_FROM_ALL bench/reader_bench.cc)
+target_link_libraries(reader_bench PRIVATE partload_read)
+
+if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzz.cc)
+  foreach(source ${fuzzers})
+    get_filename_component(fuzzer ${source} NAME_WE)
+    add_executable(${fuzzer} ${source})
+    target_link_libraries(${fuzzer} PRIVATE partload_read partload_jobfile -fsanitize=fuzzer)
+  endforeach()
+endif()

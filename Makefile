@@ -2,8 +2,9 @@
 
 PYTEST := build/venv/bin/pytest
 WERROR ?= OFF
+FUZZ_SECONDS ?= 600
 
-.PHONY: all demo dev test sanitize lint format clean setup-build setup-test
+.PHONY: all demo dev test sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: reference package test-packages
 .PHONY: bench compat property
 
@@ -37,6 +38,14 @@ sanitize: setup-build
 	cmake --preset sanitize >/dev/null
 	cmake --build --preset sanitize --target unit_tests
 	ctest --test-dir build/sanitize --output-on-failure -j 2
+
+fuzz: setup-build
+	scripts/setup lint
+	scripts/fuzz $(FUZZ_SECONDS)
+
+bench-reader: all
+	cmake --build --preset release --target reader_bench
+	build/reader_bench
 
 lint: setup-build setup-test
 	scripts/setup lint

@@ -12,6 +12,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(CMAKE_CXX_FLAGS_DEV "-O0")
 set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_FUZZ
+    "-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all")
 
 # Designated initialisers leave fields at their defaults on purpose. GCC 12 reports overlapping
 # copies inside std::string that cannot happen.

@@ -1,6 +1,7 @@
 // Decimal digits, eight at a time. Text must have kTextPadding behind it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -48,13 +49,8 @@ inline uint64_t DigitsValue(uint64_t digits) {
   return digits * ((10000ULL << 32) + 1) >> 32;
 }
 
-// Takes 1 to 20 digits whose value fits.
-inline bool ParseDigits(const char* text, size_t size, uint64_t& value) {
-  if (size - 1 < 8) [[likely]] {
-    const uint64_t digits = LoadDigits(text, size);
-    value = DigitsValue(digits);
-    return NonDigits(digits) == 0;
-  }
+// ParseDigits() for sizes other than 1 to 8.
+inline bool ParseManyDigits(const char* text, size_t size, uint64_t& value) {
   if (size - 1 >= 20) return false;
   const uint64_t low = LoadDigits(text + size - 8, 8);
   if (size <= 16) {
@@ -70,37 +66,54 @@ inline bool ParseDigits(const char* text, size_t size, uint64_t& value) {
                                  &value);
 }
 
-// Takes digits with at most one `mark` among them, up to 19 characters. Gives them as one integer,
-// and how many stood behind the mark.
-inline bool ParsePointed(const char* text, size_t size, char mark, uint64_t& value,
-                         size_t& fraction) {
-  if (size - 1 < 8) [[likely]] {
-    // No branch depends on where the mark is, or on whether there is one.
-    const uint64_t digits = LoadDigits(text, size);
-    const uint64_t odd = NonDigits(digits) >> 7;
-    const uint64_t at_mark = odd * 0xFF;
-    const uint64_t before = odd - (odd != 0);
-    value = DigitsValue((digits & before) << 8 | (digits & ~(before | at_mark)));
-    fraction = 7 - std::countr_zero(odd | 1ULL << 56) / 8;
-    return ((odd & (odd - 1)) | ((digits & at_mark) ^ odd * static_cast<uint8_t>(mark ^ '0'))) ==
-               0 &&
-           size > (odd != 0);
+// Takes 1 to 20 digits whose value fits.
+[[gnu::always_inline]] inline bool ParseDigits(const char* text, size_t size, uint64_t& value) {
+  if (size - 1 >= 8) {
+    uint64_t large = 0;  // Keeps `value` in a register on the other path.
+    const bool valid = ParseManyDigits(text, size, large);
+    value = large;
+    return valid;
   }
-  if (size - 1 >= 19) return false;
+  const uint64_t digits = LoadDigits(text, size);
+  value = DigitsValue(digits);
+  return NonDigits(digits) == 0;
+}
+
+struct Pointed {
+  uint64_t digits = 0;    // All of them, as one integer.
+  uint32_t fraction = 0;  // How many stand behind the mark.
+  bool valid = false;
+};
+
+// ParsePointed() for sizes other than 1 to 8.
+inline Pointed ParseLongPointed(const char* text, size_t size, char mark) {
+  if (size - 1 >= 19) return {};
   size_t whole = 0;
   uint64_t odd = 0;
   while (whole < size && (odd = NonDigits(LoadDigits(text + whole, 8))) == 0) whole += 8;
   if (odd != 0) whole += std::countr_zero(odd) / 8;
-  fraction = 0;
-  if (whole >= size) return ParseDigits(text, size, value);
-  fraction = size - whole - 1;
-  uint64_t rest = 0;
-  if (text[whole] != mark || !ParseDigits(text, whole, value) ||
-      !ParseDigits(text + whole + 1, fraction, rest)) {
-    return false;
-  }
-  value = value * kPowersOfTen[fraction] + rest;
-  return true;
+  uint64_t before = 0;
+  if (!ParseDigits(text, std::min(whole, size), before)) return {};
+  if (whole >= size) return {before, 0, true};
+  const auto fraction = static_cast<uint32_t>(size - whole - 1);
+  uint64_t behind = 0;
+  if (text[whole] != mark || !ParseDigits(text + whole + 1, fraction, behind)) return {};
+  return {before * kPowersOfTen[fraction] + behind, fraction, true};
+}
+
+// Takes digits with at most one `mark` among them, up to 19 characters.
+[[gnu::always_inline]] inline Pointed ParsePointed(const char* text, size_t size, char mark) {
+  if (size - 1 >= 8) return ParseLongPointed(text, size, mark);
+  // No branch depends on where the mark is, or on whether there is one.
+  const uint64_t digits = LoadDigits(text, size);
+  const uint64_t odd = NonDigits(digits) >> 7;
+  const uint64_t marks = odd != 0;
+  const uint64_t before = odd - marks;
+  const uint64_t rest = digits ^ odd * static_cast<uint8_t>(mark ^ '0');
+  const uint64_t wrong = (odd & before) | (rest & odd * 0xFF);
+  return {DigitsValue((rest & before) << 8 | (rest & ~before)),
+          7 - static_cast<uint32_t>(std::countr_zero(odd | 1ULL << 56)) / 8,
+          wrong == 0 && size > marks};
 }
 
 }  // namespace partload::types

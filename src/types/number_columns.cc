@@ -86,10 +86,9 @@ class ExactColumn final : public FixedColumn<T> {
       if (text.empty()) return false;
       const bool negative = text[0] == '-';
       uint64_t value = 0;
-      size_t fraction = 0;
-      if (!ParsePointed(text.data() + negative, text.size() - negative, mark, value, fraction) ||
-          fraction > scale ||
-          __builtin_mul_overflow(value, kPowersOfTen[scale - fraction], &value)) {
+      const Pointed number = ParsePointed(text.data() + negative, text.size() - negative, mark);
+      if (!number.valid || number.fraction > scale ||
+          __builtin_mul_overflow(number.digits, kPowersOfTen[scale - number.fraction], &value)) {
         return false;
       }
       out = Signed(value, negative);
@@ -115,11 +114,10 @@ class FloatColumn final : public FixedColumn<T> {
     return this->AppendWhile(texts, count, [=](std::string_view text, T& out) {
       if (text.empty()) return false;
       const bool negative = text[0] == '-';
-      uint64_t digits = 0;
-      size_t fraction = 0;
+      const auto [digits, fraction, plain] =
+          ParsePointed(text.data() + negative, text.size() - negative, mark);
       // Both sides of this division are exact, so it rounds correctly.
-      if (ParsePointed(text.data() + negative, text.size() - negative, mark, digits, fraction) &&
-          digits >> std::numeric_limits<Float>::digits == 0 &&
+      if (plain && digits >> std::numeric_limits<Float>::digits == 0 &&
           fraction <= (sizeof(Float) == 4 ? 10 : 18)) {
         const Float value = static_cast<Float>(static_cast<int64_t>(digits)) /
                             static_cast<Float>(static_cast<int64_t>(kPowersOfTen[fraction]));

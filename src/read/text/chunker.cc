@@ -3,11 +3,21 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
-#include "read/text/scan.h"
+#include "read/text/field.h"
 #include "read/text/text.h"
 #include "types/column.h"
 
 namespace partload::read {
+namespace {
+
+// Returns the end of the last row.
+RowEnd IndexRows(std::string_view text, const TextFormat& format, TextIndex& index) {
+  IndexText(text, format, index);
+  const size_t bytes = IndexedFields(text, index, format).Start(index.rows.size());
+  return {bytes, index.lines - std::count(text.begin() + bytes, text.end(), format.newline)};
+}
+
+}  // namespace
 
 void PadText(types::Bytes& bytes) {
   std::memset(bytes.Room(types::kTextPadding), 0, types::kTextPadding);
@@ -29,7 +39,7 @@ void TextChunker::Fill(size_t size, types::Bytes& bytes) {
   PadText(bytes);
 }
 
-void TextChunker::Next(size_t bytes, TextChunk& chunk) {
+void TextChunker::Cut(size_t bytes, bool index, TextChunk& chunk) {
   constexpr size_t kSlack = 1024;
   chunk.flaw = TextChunk::Flaw::kNone;
   chunk.bytes.Resize(0);
@@ -41,7 +51,11 @@ void TextChunker::Next(size_t bytes, TextChunk& chunk) {
     Fill(size, chunk.bytes);
     // One byte is held back, so that done() is exact.
     const std::string_view text = chunk.text();
-    const RowEnd end = FindRowEnd(text.substr(0, text.size() - (ended_ ? 0 : 1)), format_, bytes);
+    const std::string_view seen = text.substr(0, text.size() - (ended_ ? 0 : 1));
+    const RowEnd indexed_end =
+        std::exchange(index, false) ? IndexRows(seen, format_, chunk.index) : RowEnd();
+    chunk.indexed = indexed_end.bytes > 0;
+    const RowEnd end = chunk.indexed ? indexed_end : FindRowEnd(seen, format_, bytes);
     if (end.bytes > 0) {
       ahead_ = text.substr(end.bytes);
       chunk.bytes.Resize(end.bytes);

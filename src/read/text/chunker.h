@@ -7,6 +7,7 @@
 
 #include "read/byte_stream.h"
 #include "read/text/format.h"
+#include "read/text/scan.h"
 #include "types/buffer.h"
 
 namespace partload::read {
@@ -21,6 +22,8 @@ struct TextChunk {
   uint64_t input_bytes = 0;  // Without the line end that a last row was given.
   uint64_t lines = 0;
   Flaw flaw = Flaw::kNone;
+  TextIndex index;
+  bool indexed = false;
 };
 
 // Sets the bytes behind `bytes` that the scanner and the fast paths may read.
@@ -35,10 +38,15 @@ class TextChunker {
   uint64_t SkipPreamble();
   // Gives about `bytes`, and never goes past the first row that ends at or after them. Nothing
   // follows a chunk with a flaw.
-  void Next(size_t bytes, TextChunk& chunk);
+  void Next(size_t bytes, TextChunk& chunk) { Cut(bytes, false, chunk); }
+  // For a caller that will parse the chunk itself: one pass both cuts and, mostly, indexes it. It
+  // may
+  // hold a few more rows.
+  void NextIndexed(size_t bytes, TextChunk& chunk) { Cut(bytes, true, chunk); }
   bool done() const { return ended_ && ahead_.empty(); }
 
  private:
+  void Cut(size_t bytes, bool index, TextChunk& chunk);
   void Fill(size_t size, types::Bytes& bytes);
   void Finish(TextChunk& chunk);
 

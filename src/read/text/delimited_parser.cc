@@ -23,9 +23,9 @@ class DelimitedParser final : public RowParser {
   DelimitedParser(const TextBinding& binding, const TextTarget& target)
       : binding_(binding), format_(binding.format), options_(target.options) {}
 
-  ParsedChunk Parse(std::string_view text, uint64_t row_limit,
+  ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
                     types::BlockWriter& writer) override {
-    const bool indexed = IndexText(text, format_, index_);
+    index_ = &index;
     text_ = text;
     writer_ = &writer;
     check_utf8_ = format_.check_utf8 && !IsUtf8(text);
@@ -48,13 +48,12 @@ class DelimitedParser final : public RowParser {
     if (!rest.empty() && parsed.rows < row_limit) {
       ++parsed.rows;
       parsed.rejects.push_back({rest, Fault("the row ends inside quotes or an escape")});
-      if (!indexed) parsed.too_wide = rest;
     }
     return parsed;
   }
 
  private:
-  IndexedFields Fields() const { return {text_, index_, format_}; }
+  IndexedFields Fields() const { return {text_, *index_, format_}; }
 
   // Of the right width, and too long to be nothing but delimiters and pairs of quotes.
   size_t CountOrdinaryRows(size_t first, size_t most) const {
@@ -62,7 +61,11 @@ class DelimitedParser final : public RowParser {
     const size_t shortest = binding_.width * (format_.delimiter.size() + 2) + 2;
     size_t row = first;
     for (; row < first + most && fields.width(row) == binding_.width; ++row) {
-      if (fields.Start(row + 1) - fields.Start(row) < shortest && IsEmptyRow(row)) break;
+      const std::string_view text = fields.Row(row);
+      if (text.size() < shortest && IsEmptyRow(row)) break;
+      // Going down a column, the processor would not see what comes next.
+      for (size_t at = 0; at < std::min<size_t>(text.size(), 1024); at += 64)
+        __builtin_prefetch(text.data() + at);
     }
     return row - first;
   }
@@ -151,13 +154,13 @@ class DelimitedParser final : public RowParser {
 
   // Fills `texts_` with a column's values, leaving empty those that need a closer look.
   void Gather(size_t column, size_t first, size_t count) {
-    if (format_.syntax == Syntax::kQuoted) {
-      GatherAs<true>(column, first, count);
+    const bool last = column + 1 == binding_.width;
+    if (format_.syntax == Syntax::kQuoted || format_.guessed) {
+      last ? GatherAs<true, true>(column, first, count)
+           : GatherAs<true, false>(column, first, count);
     } else {
-      GatherAs<false>(column, first, count);
-    }
-    for (size_t i = 0; i < count && format_.guessed; ++i) {
-      if (texts_[i].data()[0] == '"') texts_[i] = {texts_[i].data(), 0};
+      last ? GatherAs<false, true>(column, first, count)
+           : GatherAs<false, false>(column, first, count);
     }
     for (size_t i = 0; i < count && options_.blank_is_null; ++i) {
       if (Trim(texts_[i]).empty()) texts_[i] = {};
@@ -168,28 +171,27 @@ class DelimitedParser final : public RowParser {
     }
   }
 
-  template <bool kQuotes>
-  void GatherAs(size_t column, size_t first, size_t count) {
+  template <bool kQuotes, bool kLast>
+  [[gnu::noinline]] void GatherAs(size_t column, size_t first, size_t count) {
     const char* text = text_.data();
-    const uint32_t* ends = index_.ends.data();
     const size_t width = binding_.width;
     const uint32_t gap = column == 0 ? 1 : format_.delimiter.size();
-    const bool last = column + 1 == width;
+    const bool guessed = format_.guessed;
+    const uint32_t* ends = index_->ends.data() + Fields().FirstField(first) + column;
     std::string_view* out = texts_.data();
-    size_t field = Fields().FirstField(first) + column;
-    for (size_t i = 0; i < count; ++i, field += width) {
-      const char* begin = field == 0 ? text : text + (ends[field - 1] & ~TextIndex::kUnusual) + gap;
-      if ((ends[field] & TextIndex::kUnusual) != 0) [[unlikely]] {
-        out[i] = {begin, 0};
-        continue;
-      }
-      const char* end = text + ends[field];
-      if (last && end != begin && end[-1] == '\r') --end;
-      if (kQuotes && *begin == '"') {
+    if (ends == index_->ends.data()) {  // The chunk's first field has no end before it.
+      *out++ = {};
+      ends += width;
+    }
+    for (const std::string_view* stop = texts_.data() + count; out != stop; ++out, ends += width) {
+      const char* begin = text + ((ends[-1] & ~TextIndex::kUnusual) + gap);
+      const char* end = (*ends & TextIndex::kUnusual) != 0 ? begin : text + *ends;
+      if (kLast && end != begin && end[-1] == '\r') --end;
+      if (kQuotes && end != begin && *begin == '"') {
         ++begin;
-        end = end[-1] == '"' ? end - 1 : begin;
+        end = end[-1] == '"' && !guessed ? end - 1 : begin;
       }
-      out[i] = {begin, static_cast<size_t>(end - begin)};
+      *out = {begin, static_cast<size_t>(end - begin)};
     }
   }
 
@@ -247,7 +249,7 @@ class DelimitedParser final : public RowParser {
   std::string_view text_;
   types::BlockWriter* writer_ = nullptr;
   bool check_utf8_ = false;  // The chunk has bytes that are not, so each field is looked at.
-  TextIndex index_;
+  const TextIndex* index_ = nullptr;
   std::array<std::string_view, kMostTileRows> texts_;
   std::string scratch_;
   std::string literal_;

@@ -1,11 +1,10 @@
-// JSON objects. simdjson finds each key and value; the value parsers are those of CSV, so a number
-// is read from its own digits and never passes through a double.
+// JSON objects. simdjson finds each key and value of a row whose layout is new; the value parsers
+// are those of CSV, so a number is read from its own digits and never passes through a double.
 #include <simdjson.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "read/text/encoding.h"
 #include "read/text/field.h"
 #include "read/text/json_tile.h"
 #include "read/text/row_parser.h"
@@ -21,10 +20,10 @@ class JsonParser final : public RowParser {
   JsonParser(const TextBinding& binding, const TextTarget& target)
       : format_(binding.format), tile_(binding, target) {}
 
-  ParsedChunk Parse(std::string_view text, uint64_t row_limit,
+  ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
                     types::BlockWriter& writer) override {
-    IndexText(text, format_, index_);
-    const IndexedFields rows(text, index_, format_);
+    const IndexedFields rows(text, index, format_);
+    const bool utf8 = IsUtf8(text);
     const size_t tile_rows = TileRows(text.size(), rows.rows());
     tile_.Reserve(text.size());
     ParsedChunk parsed;
@@ -35,7 +34,7 @@ class JsonParser final : public RowParser {
       ++parsed.rows;
       parsed.array_closed = false;
       tile_.StartRow(raw);
-      if (Fault fault = ReadObject(raw)) {
+      if (Fault fault; !(utf8 && tile_.SetByLayout()) && (fault = ReadObject(raw))) {
         tile_.DropRow();
         tile_.Flush(writer, parsed);
         parsed.rejects.push_back({raw, std::move(fault)});
@@ -61,7 +60,9 @@ class JsonParser final : public RowParser {
 
   static Fault Malformed(std::string_view raw, simdjson::error_code error) {
     raw = types::TrimBlanks(raw);
-    if (error == simdjson::UTF8_ERROR) return Fault::Of(raw, "is not UTF-8", kEncodingHint);
+    if (error == simdjson::UTF8_ERROR)
+      return Fault::Of(raw, "is not UTF-8, as JSON must be",
+                       "name its encoding, such as --encoding windows-1252");
     if (!raw.starts_with('{')) return Fault::Of(raw, "is not a JSON object");
     if (error == simdjson::UNESCAPED_CHARS)
       return Fault::Of(raw, "has a control character inside a string");
@@ -90,7 +91,9 @@ class JsonParser final : public RowParser {
       if (Fault fault = tile_.Set(key, value)) return fault;
     }
     const bool more = document.current_location().error() == simdjson::SUCCESS;
-    return more ? Malformed(raw, simdjson::TAPE_ERROR) : Fault();
+    if (more) return Malformed(raw, simdjson::TAPE_ERROR);
+    tile_.LearnLayout();
+    return {};
   }
 
   template <typename Brackets>
@@ -109,7 +112,7 @@ class JsonParser final : public RowParser {
   }
 
   const TextFormat& format_;
-  TextIndex index_;
+
   JsonTile tile_;
   simdjson::ondemand::parser parser_;
 };

@@ -13,6 +13,8 @@ namespace {
 // Not a power of two, so that the cells of a row do not all share one set of the cache.
 constexpr size_t kJsonTileStride = kMostTileRows + 4;
 
+constexpr size_t kMostRemembered = 4096;  // Members of a row.
+
 std::vector<std::string> TargetNames(const TextBinding& binding) {
   std::vector<std::string> names;
   names.reserve(binding.targets.size());
@@ -52,7 +54,6 @@ void JsonTile::Clear(size_t first, size_t count) {
 }
 
 types::Fault JsonTile::Set(const char* key, std::string_view raw) {
-  constexpr size_t kMostRemembered = 4096;
   if (member_ == keys_.size()) keys_.emplace_back();
   Key& known = keys_[member_];
   member_ = std::min(member_ + 1, kMostRemembered);
@@ -60,11 +61,66 @@ types::Fault JsonTile::Set(const char* key, std::string_view raw) {
       !std::string_view(key, raw.data() - key).starts_with(known.written)) {
     if (types::Fault fault = Learn(key, known)) return fault;
   }
+  while (!raw.empty() && static_cast<unsigned char>(raw.back()) <= ' ') raw.remove_suffix(1);
+  known.value = raw;
   if (known.slot == kIgnored) return {};
   types::Value value;
   if (types::Fault fault = Decode(raw, value))
     return std::move(fault).Within("column " + known.name);
   return Put(known.slot, known.name, value);
+}
+
+bool JsonTile::SetByLayout() {
+  using Form = types::Value::Form;
+  if (layout_slots_.empty() || !MatchJsonLayout(rows_.back(), layout_, layout_values_.data()))
+    return false;
+  const size_t row = rows_.size() - 1;
+  const size_t kept = kept_.size();
+  std::string_view* texts = &texts_[row];
+  Form* forms = &forms_[row];
+  const types::Value* next = layout_values_.data();
+  for (const int slot : layout_slots_) {
+    const types::Value& value = *next++;
+    if (slot == kIgnored) continue;
+    const size_t cell = slot * kJsonTileStride;
+    texts[cell] = value.text;
+    forms[cell] = value.form;
+    if (value.form != Form::kField) [[likely]]
+      continue;
+    if (types::UnescapeJson(value.text, scratch_)) {
+      Clear(row, 1);
+      kept_.Resize(kept);
+      return false;
+    }
+    texts[cell] = Keep(scratch_);
+    forms[cell] = Form::kString;
+  }
+  return true;
+}
+
+void JsonTile::LearnLayout() {
+  // Where rows have many layouts, learning each would cost more than it saves.
+  constexpr size_t kMissesPerLesson = 16;
+  if (misses_++ % kMissesPerLesson != 0 || member_ == kMostRemembered ||
+      !target_.options.nulls.empty())
+    return;
+  layout_ = {};
+  layout_slots_.clear();
+  std::string_view rest = rows_.back();
+  for (size_t i = 0; i < member_; ++i) {
+    const Key& key = keys_[i];
+    if (key.slot < kIgnored || key.value.starts_with('{') || key.value.starts_with('['))
+      return layout_slots_.clear();
+    const size_t size = key.value.data() - rest.data();
+    layout_.gaps += rest.substr(0, size);
+    layout_.gap_sizes.push_back(size);
+    layout_slots_.push_back(key.slot);
+    rest.remove_prefix(size + key.value.size());
+  }
+  layout_.gaps += rest;
+  layout_.gaps.append(types::kTextPadding, '\0');
+  layout_.gap_sizes.push_back(rest.size());
+  layout_values_.resize(member_);
 }
 
 types::Fault JsonTile::Learn(const char* key, Key& known) {
@@ -93,7 +149,6 @@ int JsonTile::SlotOf(const std::string& name) {
 
 types::Fault JsonTile::Decode(std::string_view raw, types::Value& value) {
   using Form = types::Value::Form;
-  while (!raw.empty() && static_cast<unsigned char>(raw.back()) <= ' ') raw.remove_suffix(1);
   const char first = raw.empty() ? '\0' : raw[0];
   if (first == '"' && raw.size() >= 2 && raw.back() == '"') {
     value = {Form::kString, raw.substr(1, raw.size() - 2)};

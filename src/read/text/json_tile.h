@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "read/text/json_layout.h"
 #include "read/text/row_parser.h"
 
 namespace partload::read {
@@ -26,6 +27,12 @@ class JsonTile {
   types::Fault Set(const char* key, std::string_view raw);
   void DropRow();
 
+  // Sets all the members of the current row, if it has the layout of an earlier one. The row must
+  // be valid UTF-8.
+  bool SetByLayout();
+  // The current row has been Set() whole, and may serve as the layout.
+  void LearnLayout();
+
   // Moves the rows to `writer`, or to the rejects.
   void Flush(types::BlockWriter& writer, ParsedChunk& parsed);
 
@@ -38,6 +45,7 @@ class JsonTile {
     std::string written;  // With its closing quote.
     std::string name;
     int slot = kUnknown;
+    std::string_view value;  // As written in the current row.
   };
 
   types::Fault Learn(const char* key, Key& known);
@@ -55,6 +63,11 @@ class JsonTile {
   std::unordered_map<std::string, int> slots_;
   std::vector<Key> keys_;  // Of the row before, which the next one is likely to repeat.
   size_t member_ = 0;
+
+  JsonLayout layout_;
+  std::vector<int> layout_slots_;
+  std::vector<types::Value> layout_values_;
+  size_t misses_ = 0;
 
   std::vector<std::string_view> rows_;
   std::vector<std::string_view> texts_;  // A run for each slot.

@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "read/text/chunker.h"
 #include "read/text/encoding.h"
+#include "read/text/field.h"
 #include "read/text/row_parser.h"
 #include "read/text/text.h"
 
@@ -51,6 +52,17 @@ struct TextLane {
                : "the input may be truncated");
 }
 
+[[noreturn]] void RefuseWideRow(const TextChunk& chunk, const TextSlice& slice, uint64_t line) {
+  const std::string_view text = chunk.text();
+  const size_t start =
+      IndexedFields(text, chunk.index, slice.format).Start(chunk.index.rows.size());
+  line += std::count(text.begin(), text.begin() + start, slice.format.newline);
+  throw Error(ErrorKind::kBadInput,
+              fmt::format("{} line {}: the row has more than the limit of {} fields", slice.label,
+                          line, FormatCount(kMostFields)),
+              "check the input's line ends");
+}
+
 }  // namespace
 
 void BadRow::Throw() const {
@@ -82,7 +94,8 @@ class TextReader::Impl {
       if (parallel && bytes >= kParallelChunkBytes / 2) {
         ReadInParallel(chunker, slice);
       } else {
-        NextChunk(chunker, kSerialChunkBytes, own_);
+        chunker.NextIndexed(kSerialChunkBytes, own_.chunk);
+        Number(own_);
         ParseHere(slice);
       }
     }
@@ -104,6 +117,7 @@ class TextReader::Impl {
     }
     own_.first_line = slice.first_line;
     own_.chunk.flaw = TextChunk::Flaw::kNone;
+    own_.chunk.indexed = false;
     own_.chunk.bytes.Resize(0);
     types::PutBytes(text, own_.chunk.bytes);
     if (!text.ends_with(slice.format.newline)) own_.chunk.bytes.Push(slice.format.newline);
@@ -153,24 +167,18 @@ class TextReader::Impl {
                                    : NewDelimitedParser(*binding_, target_);
   }
 
-  void NextChunk(TextChunker& chunker, size_t bytes, TextLane& lane) {
+  void Number(TextLane& lane) {
     ThrowIfInterrupted();
-    chunker.Next(bytes, lane.chunk);
     lane.first_line = line_;
     line_ += lane.chunk.lines;
   }
 
-  static ParsedChunk Parse(TextLane& lane, const TextSlice& slice, uint64_t row_limit) {
-    if (lane.chunk.flaw != TextChunk::Flaw::kNone) RefuseChunk(lane.chunk, slice, lane.first_line);
-    ParsedChunk parsed = lane.parser->Parse(lane.chunk.text(), row_limit, *lane.writer);
-    if (parsed.too_wide.empty()) return parsed;
-    const uint64_t line =
-        lane.first_line +
-        std::count(lane.chunk.text().data(), parsed.too_wide.data(), slice.format.newline);
-    throw Error(ErrorKind::kBadInput,
-                fmt::format("{} line {}: the row has more than the limit of {} fields", slice.label,
-                            line, FormatCount(kMostFields)),
-                "check the input's line ends");
+  ParsedChunk Parse(TextLane& lane, const TextSlice& slice, uint64_t row_limit) const {
+    TextChunk& chunk = lane.chunk;
+    if (chunk.flaw != TextChunk::Flaw::kNone) RefuseChunk(chunk, slice, lane.first_line);
+    if (!chunk.indexed) IndexText(chunk.text(), binding_->format, chunk.index);
+    if (!chunk.index.complete) RefuseWideRow(chunk, slice, lane.first_line);
+    return lane.parser->Parse(chunk.text(), chunk.index, row_limit, *lane.writer);
   }
 
   void ParseHere(const TextSlice& slice) {
@@ -197,8 +205,9 @@ class TextReader::Impl {
         lane.parser = NewParser();
         lane.writer.emplace(binding_->targets, binding_->spelling);
       }
-      NextChunk(chunker, kParallelChunkBytes, lane);
-      lane.parsed = std::async(std::launch::async, [&lane, &slice] {
+      chunker.Next(kParallelChunkBytes, lane.chunk);
+      Number(lane);
+      lane.parsed = std::async(std::launch::async, [this, &lane, &slice] {
         ParsedChunk parsed = Parse(lane, slice, UINT64_MAX);
         lane.writer->Write(lane.native);
         return parsed;

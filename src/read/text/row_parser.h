@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "read/text/binding.h"
+#include "read/text/scan.h"
 #include "types/block_writer.h"
 
 namespace partload::read {
@@ -18,7 +19,7 @@ struct ParsedChunk {
 
   uint64_t rows = 0;  // Rejects included.
   std::vector<Reject> rejects;
-  std::string_view too_wide;  // The text from a row with too many fields on, which was not read.
+
   bool array_closed = false;  // The last thing in the chunk is the ] of a JSON array.
 };
 
@@ -29,7 +30,7 @@ class RowParser {
   virtual ~RowParser() = default;
   // Gives `writer`, made for the binding, up to `row_limit` rows of `text`, which is padded. What
   // follows the last whole row is a reject.
-  virtual ParsedChunk Parse(std::string_view text, uint64_t row_limit,
+  virtual ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
                             types::BlockWriter& writer) = 0;
 };
 

@@ -29,10 +29,11 @@ struct TextIndex {
   types::Buffer<uint32_t> ends;
   types::Buffer<uint32_t> rows;     // For each row, the count of fields up to its end.
   types::Buffer<uint32_t> unusual;  // Scratch space.
+  uint64_t lines = 0;               // Line ends in all the text.
+  bool complete = true;             // False if it stopped at a row of more than kMostFields.
 };
 
-// Indexes the whole rows of `text`, which is below 2 GiB. Returns false, having stopped there, at a
-// row of more than kMostFields.
-bool IndexText(std::string_view text, const TextFormat& format, TextIndex& index);
+// Indexes the whole rows of `text`, which is below 2 GiB.
+void IndexText(std::string_view text, const TextFormat& format, TextIndex& index);
 
 }  // namespace partload::read

@@ -12,7 +12,8 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace partload::read::HWY_NAMESPACE {  // NOLINT(modernize-concat-nested-namespaces)
+namespace partload::read::HWY_NAMESPACE {
+namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Syntax = TextFormat::Syntax;
@@ -37,7 +38,7 @@ HWY_INLINE uint64_t Find(const char* step, char byte) {
 HWY_INLINE uint64_t Lowest(uint64_t bits) { return bits & -bits; }
 HWY_INLINE uint64_t ThroughLowest(uint64_t bits) { return bits ^ (bits - 1); }
 HWY_INLINE uint32_t Count(uint64_t bits) { return __builtin_popcountll(bits); }
-HWY_INLINE uint32_t First(uint64_t bits) { return bits == 0 ? 64 : __builtin_ctzll(bits); }
+HWY_INLINE uint32_t First(uint64_t bits) { return __builtin_ctzll(bits | 1ULL << 63); }
 
 // Sets the bits from each odd-numbered set bit up to the next set bit.
 HWY_INLINE uint64_t Between(uint64_t bits) {
@@ -211,32 +212,39 @@ RowEnd FindRowEndIn(std::string_view text, const TextFormat& format, size_t leas
   return {last_at + kStep - behind, last_lines + Count(last_newlines << behind)};
 }
 
-// Writes `at` plus the place of each set bit, and up to 7 more values that mean nothing.
+template <int kCount>
+HWY_INLINE void PutSomeOffsets(uint64_t& bits, uint32_t at, uint32_t*& out) {
+#pragma GCC unroll 10
+  for (int i = 0; i < kCount; ++i) {
+    *out++ = at + First(bits);
+    bits &= bits - 1;
+  }
+}
+
+// Writes `at` plus the place of each set bit, and up to 10 more values that mean nothing: that
+// costs less than a branch on their count.
 HWY_INLINE void PutOffsets(uint64_t bits, uint32_t at, uint32_t* out) {
-  do {
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i) {
-      *out++ = at + First(bits);
-      bits &= bits - 1;
-    }
-  } while (bits != 0);
+  if (bits == 0) return;
+  PutSomeOffsets<10>(bits, at, out);
+  while (bits != 0) PutSomeOffsets<6>(bits, at, out);
 }
 
 template <Syntax kSyntax>
-bool IndexTextIn(std::string_view text, const TextFormat& format, TextIndex& index) {
+void IndexTextIn(std::string_view text, const TextFormat& format, TextIndex& index) {
   constexpr size_t kStretch = 16384;  // Room is made for this many bytes at a time.
   Classifier<kSyntax> classifier(text, format);
   bool fits = true;
+  uint64_t lines = 0;
   for (size_t at = 0; at < text.size() && fits;) {
     const size_t stop = std::min(at + kStretch, text.size());
     auto count = static_cast<uint32_t>(index.ends.size());
-    uint32_t* ends = index.ends.Room(stop - at + 8) - count;
+    uint32_t* ends = index.ends.Room(stop - at + 10) - count;
     uint32_t* rows = index.rows.Room(stop - at + 1);
     uint32_t* unusual = index.unusual.Room(stop - at);
     for (; at < stop; at += kStep) {
       const Masks masks = classifier.Step(at);
       const uint64_t separators = masks.delimiters | masks.row_ends;
-      if (separators != 0 || kSyntax < Syntax::kJsonLines) PutOffsets(separators, at, ends + count);
+      PutOffsets(separators, at, ends + count);
       uint64_t row_ends = masks.row_ends;
       do {
         *rows = count + Count(separators & ThroughLowest(row_ends));
@@ -249,6 +257,7 @@ bool IndexTextIn(std::string_view text, const TextFormat& format, TextIndex& ind
         marks &= ~ThroughLowest(separators & ~before);
       }
       count += Count(separators);
+      lines += Count(masks.newlines);
     }
     index.ends.Resize(count);
     index.rows.Resize(rows - index.rows.data());
@@ -258,8 +267,11 @@ bool IndexTextIn(std::string_view text, const TextFormat& format, TextIndex& ind
   for (size_t i = 0; i < index.unusual.size() && index.unusual[i] < index.ends.size(); ++i) {
     index.ends[index.unusual[i]] |= TextIndex::kUnusual;
   }
-  return fits;
+  index.lines = lines;
+  index.complete = fits;
 }
+
+}  // namespace
 
 RowEnd FindRowEndHere(std::string_view text, const TextFormat& format, size_t least) {
   switch (format.syntax) {
@@ -275,7 +287,7 @@ RowEnd FindRowEndHere(std::string_view text, const TextFormat& format, size_t le
   }
 }
 
-bool IndexTextHere(std::string_view text, const TextFormat& format, TextIndex& index) {
+void IndexTextHere(std::string_view text, const TextFormat& format, TextIndex& index) {
   switch (format.syntax) {
     case Syntax::kQuoted:
       return IndexTextIn<Syntax::kQuoted>(text, format, index);
@@ -303,11 +315,11 @@ RowEnd FindRowEnd(std::string_view text, const TextFormat& format, size_t least)
   return HWY_DYNAMIC_DISPATCH(FindRowEndHere)(text, format, least);
 }
 
-bool IndexText(std::string_view text, const TextFormat& format, TextIndex& index) {
+void IndexText(std::string_view text, const TextFormat& format, TextIndex& index) {
   index.ends.Resize(0);
   index.rows.Resize(0);
   index.unusual.Resize(0);
-  return HWY_DYNAMIC_DISPATCH(IndexTextHere)(text, format, index);
+  HWY_DYNAMIC_DISPATCH(IndexTextHere)(text, format, index);
 }
 
 }  // namespace partload::read
