@@ -1,6 +1,7 @@
 // The text readers against the engine's own parsers: one thread each, on the same files, in turn.
 //
-//   reader_bench [ROWS [LINEITEM.sql]]
+//   reader_bench [ROWS [LINEITEM.sql]]    generates its workloads
+//   reader_bench FILE 'COLUMNS'           measures a CSV file without a header
 //
 // Prints a JSON object for each workload, with median CPU seconds. Fails unless both read the same
 // rows. The wide and the log workloads get as many rows as make a file of about the same size.
@@ -122,15 +123,18 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-void Measure(engine::Connection& connection, const Workload& workload) {
+// Of the file at `text`; if that is empty, of one that it generates.
+void Measure(engine::Connection& connection, const Workload& workload, std::string text = "") {
   const TempDir folder;
-  const std::string text = folder.path() + "/text";
   const std::string native = folder.path() + "/native";
   const auto table = [&](const std::string& path, const std::string& format) {
     return fmt::format("file({}, {}, {})", SqlString(path), format, SqlString(workload.structure));
   };
-  connection.Execute(
-      fmt::format("INSERT INTO FUNCTION {} {}", table(text, workload.format), workload.select));
+  if (text.empty()) {
+    text = folder.path() + "/text";
+    connection.Execute(
+        fmt::format("INSERT INTO FUNCTION {} {}", table(text, workload.format), workload.select));
+  }
 
   ReadWithOurs(text, workload, FileSink(File::Create(native)));
   const std::string digest = "SELECT count(), sum(cityHash64(toString(tuple(*)))) FROM ";
@@ -162,13 +166,15 @@ void Measure(engine::Connection& connection, const Workload& workload) {
 }
 
 void Run(const std::vector<std::string>& arguments) {
-  const uint64_t rows = arguments.empty() ? 8'000'000 : ParseUnsigned(arguments[0]).value_or(0);
-  if (rows < 100) throw Error(ErrorKind::kUsage, "usage: reader_bench [ROWS [LINEITEM.sql]]");
-  const std::string sql =
-      ReadFile(arguments.size() > 1 ? arguments[1] : "../shared/data/lineitem.sql");
   const TempDir folder;
   const engine::Engine engine({.path = folder.path()});
   engine::Connection connection = engine.Connect();
+  const uint64_t rows = arguments.empty() ? 8'000'000 : ParseUnsigned(arguments[0]).value_or(0);
+  if (rows == 0 && arguments.size() == 2)
+    return Measure(connection, {"file", "CSV", arguments[1]}, AbsolutePath(arguments[0]));
+  if (rows < 100) throw Error(ErrorKind::kUsage, "takes [ROWS [LINEITEM.sql]], or FILE 'COLUMNS'");
+  const std::string sql =
+      ReadFile(arguments.size() > 1 ? arguments[1] : "../shared/data/lineitem.sql");
   for (const char* format : {"CSV", "TSV", "JSONEachRow"})
     Measure(connection, Lineitem(sql, format, rows));
   Measure(connection, Wide(rows / 8));

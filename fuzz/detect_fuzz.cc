@@ -41,7 +41,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (size > 0)
       partload::read::DetectAndRead(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1});
   } catch (const partload::Error& error) {
-    if (error.kind() != partload::ErrorKind::kBadInput) throw;
+    using partload::ErrorKind;
+    if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kCheck) throw;
   }
   return 0;
 }

@@ -32,6 +32,12 @@ std::string WrittenType(const Type& type, const Columns& children) {
   return fmt::format("{}({})", family, Join(arguments, ", "));
 }
 
+// JSON in a TSV field was escaped by whatever wrote the field; ClickHouse's own literals were not.
+std::string_view LiteralOf(Value value) {
+  const bool json = value.escaped.find('"') < value.escaped.find('\'');
+  return value.escaped.empty() || json ? value.text : TrimBlanks(value.escaped);
+}
+
 class ParentColumn : public Column {
  public:
   ParentColumn(const Type& type, Columns children)
@@ -112,6 +118,7 @@ class ListColumn final : public ParentColumn {
 
   Fault Parse(Value value) override {
     const bool map = children_.size() == 2;
+    value.text = LiteralOf(value);
     if (!value.text.starts_with(map ? '{' : '[')) return Fault::NotA(value.text, name_);
     Elements elements(value.text);
     for (size_t index = 1; elements.Next(); ++index) {
@@ -158,6 +165,7 @@ class TupleColumn final : public ParentColumn {
 
   Fault Parse(Value value) override {
     ++size_;
+    value.text = LiteralOf(value);
     if (value.text.starts_with('(') || value.text.starts_with('[')) return ParseInOrder(value.text);
     if (value.text.starts_with('{') && !names_.empty()) return ParseByName(value.text);
     return Fault::NotA(value.text, name_);

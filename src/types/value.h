@@ -21,6 +21,9 @@ struct Value {
 
   Form form = Form::kAbsent;
   std::string_view text;
+  // A TSV field with its escapes, if it has any. ClickHouse writes brackets there as they are, so
+  // the escapes inside belong to their strings.
+  std::string_view escaped;
 };
 
 // How an input writes what can be written in several ways.

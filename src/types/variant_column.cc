@@ -2,8 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
-#include <tuple>
+#include <optional>
 #include <vector>
 
 #include "base/text.h"
@@ -123,14 +122,24 @@ const std::vector<std::string>& InferredTypes(bool quoted) {
   return quoted ? in_quotes : bare;
 }
 
-std::string ArrayOfNullable(const std::string& name) { return "Array(Nullable(" + name + "))"; }
+std::string ArrayOf(const std::string& name, bool nullable) {
+  return nullable ? "Array(Nullable(" + name + "))" : "Array(" + name + ")";
+}
+
+// As a float, such a number would lose digits.
+bool IsTooLongForInteger(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) return false;
+  const std::optional<uint64_t> magnitude = ParseUnsigned(text);
+  return !magnitude || (negative && *magnitude > uint64_t{1} << 63);
+}
 
 Type DynamicAsVariant() {
   std::vector<std::string> names;
   for (const bool quoted : {false, true}) {
     for (const std::string& name : InferredTypes(quoted)) {
-      names.push_back(name);
-      names.push_back(ArrayOfNullable(name));
+      names.insert(names.end(), {name, ArrayOf(name, false), ArrayOf(name, true)});
     }
   }
   return VariantOf(std::move(names));
@@ -150,13 +159,10 @@ class DynamicColumn final : public VariantColumn {
                          "a Dynamic column takes others from --query, Parquet or Native");
       }
     }
-    // A longer integer would lose digits as a float.
-    const bool long_integer = value.text.size() > 18 &&
-                              value.text.find_first_not_of("-0123456789") == std::string_view::npos;
     for (const bool quoted : {false, true}) {
-      if (!quoted && value.form == Form::kString) continue;
+      if (!quoted && (value.form == Form::kString || IsTooLongForInteger(value.text))) continue;
       for (const std::string& name : InferredTypes(quoted)) {
-        if (!(long_integer && name == "Float64") && TryNamed(name, value)) return {};
+        if (TryNamed(name, value)) return {};
       }
     }
     return Fault::NotA(value.text, "Dynamic");
@@ -172,15 +178,20 @@ class DynamicColumn final : public VariantColumn {
   bool TryArray(Value value) {
     bool tokens = false;
     bool strings = false;
+    bool nulls = false;
     for (Elements elements(value.text); elements.Next();) {
       if (elements.value().form == Value::Form::kNested) return false;
       tokens |= elements.value().form == Value::Form::kToken;
       strings |= elements.value().form == Value::Form::kString;
+      nulls |= elements.value().form == Value::Form::kNull;
+      if (elements.value().form == Value::Form::kToken &&
+          IsTooLongForInteger(elements.value().text))
+        return false;
     }
-    if (tokens == strings) return !tokens && TryNamed(ArrayOfNullable("String"), value);
+    if (tokens == strings) return !tokens && TryNamed(ArrayOf("String", nulls), value);
     const std::vector<std::string>& names = InferredTypes(strings);
     return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-      return TryNamed(ArrayOfNullable(name), value);
+      return TryNamed(ArrayOf(name, nulls), value);
     });
   }
 };

@@ -122,12 +122,12 @@ TextBinding::TextBinding(const TextSlice& slice, const TextTarget& target)
       if (count > 1) source.pattern = FieldPattern(types::ParseType(found->type));
       if ((count > 1 && std::count(source.pattern.begin(), source.pattern.end(), '?') != count) ||
           std::count(names.begin(), names.end(), name) != count) {
-        throw Error(ErrorKind::kBadInput, fmt::format("{} has column {} twice", slice.label, name),
+        throw Error(ErrorKind::kCheck, fmt::format("{} has column {} twice", slice.label, name),
                     "name the input's columns with --columns, where - skips one");
       }
     } else if (!name.empty() && name != "-" && !target.options.skip_unknown_columns) {
       const types::Fault fault = UnknownColumn(name, target.columns);
-      throw Error(ErrorKind::kBadInput, slice.label + ": " + fault.reason(), fault.hint());
+      throw Error(ErrorKind::kCheck, slice.label + ": " + fault.reason(), fault.hint());
     }
     sources.push_back(std::move(source));
   }

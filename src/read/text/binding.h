@@ -49,7 +49,7 @@ struct TextBinding {
     std::string pattern;  // For a tuple with a field for each element; else empty.
   };
 
-  // Throws kBadInput if the slice names a column that the table lacks.
+  // Throws kCheck if the slice names a column that the table lacks.
   TextBinding(const TextSlice& slice, const TextTarget& target);
 
   // What a key=value folder gives a column, or kAbsent.

@@ -31,6 +31,10 @@ uint64_t TextChunker::SkipPreamble() {
 
 void TextChunker::Fill(size_t size, types::Bytes& bytes) {
   if (bytes.size() < size) bytes.Room(size - bytes.size() + types::kTextPadding + 1);
+  const std::string_view kept =
+      std::string_view(ahead_).substr(used_, size - std::min(size, bytes.size()));
+  types::PutBytes(kept, bytes);
+  used_ += kept.size();
   while (bytes.size() < size && !ended_) {
     const size_t count = input_.Read(bytes.data() + bytes.size(), size - bytes.size());
     bytes.Resize(bytes.size() + count);
@@ -43,27 +47,31 @@ void TextChunker::Cut(size_t bytes, bool index, TextChunk& chunk) {
   constexpr size_t kSlack = 1024;
   chunk.flaw = TextChunk::Flaw::kNone;
   chunk.bytes.Resize(0);
-  types::PutBytes(ahead_, chunk.bytes);
-  ahead_.clear();
+
   for (size_t size = bytes + kSlack;; size = std::min(2 * chunk.bytes.size(), kLongestRow + 1)) {
     // Doubling from a size near the limit would need twice the memory for one more byte.
     if (size > kLongestRow / 4) chunk.bytes.Room(kLongestRow + kSlack - chunk.bytes.size());
     Fill(size, chunk.bytes);
     // One byte is held back, so that done() is exact.
     const std::string_view text = chunk.text();
-    const std::string_view seen = text.substr(0, text.size() - (ended_ ? 0 : 1));
+    const std::string_view seen = text.substr(0, text.size() - (done() ? 0 : 1));
     const RowEnd indexed_end =
         std::exchange(index, false) ? IndexRows(seen, format_, chunk.index) : RowEnd();
     chunk.indexed = indexed_end.bytes > 0;
     const RowEnd end = chunk.indexed ? indexed_end : FindRowEnd(seen, format_, bytes);
     if (end.bytes > 0) {
-      ahead_ = text.substr(end.bytes);
+      if (used_ < ahead_.size()) {  // Behind a long row, much may have been read ahead.
+        used_ -= text.size() - end.bytes;
+      } else {
+        ahead_ = text.substr(end.bytes);
+        used_ = 0;
+      }
       chunk.bytes.Resize(end.bytes);
       chunk.input_bytes = end.bytes;
       chunk.lines = end.lines;
       return;
     }
-    if (ended_ || text.size() > kLongestRow) return Finish(chunk);
+    if (done() || text.size() > kLongestRow) return Finish(chunk);
   }
 }
 
@@ -73,6 +81,7 @@ void TextChunker::Finish(TextChunk& chunk) {
   chunk.input_bytes = chunk.bytes.size();
   chunk.lines = 0;
   ended_ = true;
+  used_ = ahead_.size();
   if (chunk.input_bytes > kLongestRow) {
     chunk.flaw = TextChunk::Flaw::kTooLong;
   } else if (format_.syntax == Syntax::kJsonObjects || format_.syntax == Syntax::kJsonArray) {

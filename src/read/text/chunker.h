@@ -43,7 +43,7 @@ class TextChunker {
   // may
   // hold a few more rows.
   void NextIndexed(size_t bytes, TextChunk& chunk) { Cut(bytes, true, chunk); }
-  bool done() const { return ended_ && ahead_.empty(); }
+  bool done() const { return ended_ && used_ == ahead_.size(); }
 
  private:
   void Cut(size_t bytes, bool index, TextChunk& chunk);
@@ -53,6 +53,7 @@ class TextChunker {
   ByteStream& input_;
   TextFormat format_;
   std::string ahead_;  // What was read beyond the last chunk.
+  size_t used_ = 0;    // Of that.
   bool ended_ = false;
 };
 

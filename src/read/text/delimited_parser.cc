@@ -206,6 +206,11 @@ class DelimitedParser final : public RowParser {
     if (Fault fault = DecodeField(raw, format_, scratch_, value)) return fault;
     const types::Column& target = writer_->column(source.slot);
     const bool text = target.nature() == types::Column::Nature::kText;
+    // An Enum has no zero for an empty field to mean.
+    if (raw.empty() && target.type().starts_with("Enum") &&
+        !binding_.targets[source.slot].has_default) {
+      value.form = Value::Form::kField;
+    }
     for (const std::string& null : options_.nulls) {
       if (raw == null || (!text && types::TrimBlanks(value.text) == null))
         value = {Value::Form::kNull};

@@ -9,6 +9,7 @@
 #include "read/text/chunker.h"
 #include "read/text/encoding.h"
 #include "types/date.h"
+#include "types/digits.h"
 
 namespace partload::read {
 namespace {
@@ -103,6 +104,27 @@ bool TextHead::Named(std::string_view extension) const {
 size_t TextHead::CountNames(const std::vector<std::string>& fields) const {
   return std::count_if(fields.begin(), fields.end(),
                        [&](const std::string& field) { return matcher.Find(field).has_value(); });
+}
+
+TextHead::Trial TextHead::TryAsData(const std::vector<std::string>& fields,
+                                    const std::vector<std::string>& columns) const {
+  const std::vector<std::string>& nulls = target.options.nulls;
+  Trial trial;
+  for (size_t i = 0; i < std::min(fields.size(), columns.size()); ++i) {
+    const std::optional<size_t> index = matcher.Find(columns[i]);
+    const std::string_view field = types::TrimBlanks(fields[i]);
+    if (!index || field.empty()) continue;
+    const auto column = types::NewColumn(types::ParseType(target.columns[*index].type),
+                                         SpellingOf({.decimal = 0}, target));
+    if (column->nature() == types::Column::Nature::kText) continue;
+    ++trial.typed;
+    const bool null = field == "\\N" || types::IsNullWord(field) ||
+                      std::count(nulls.begin(), nulls.end(), field) > 0;
+    if (null || !column->Append({types::Value::Form::kField, field})) continue;
+    ++trial.refused;
+    trial.words += types::IsDigit(field[0]) ? 0 : 1;
+  }
+  return trial;
 }
 
 TextFormat DetectText(PeekStream& input, const std::string& label, const TextTarget& target,

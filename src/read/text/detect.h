@@ -30,6 +30,15 @@ struct TextHead {
   bool Named(std::string_view extension) const;
   // How many of `fields` name a column of the table.
   size_t CountNames(const std::vector<std::string>& fields) const;
+
+  // What would become of `fields` as a row of `columns`.
+  struct Trial {
+    size_t typed = 0;    // Those that are not blank, in columns that are not text.
+    size_t refused = 0;  // Of those.
+    size_t words = 0;    // Of those refused, the ones that do not start with a digit.
+  };
+  Trial TryAsData(const std::vector<std::string>& fields,
+                  const std::vector<std::string>& columns) const;
 };
 
 // The syntax, if it is JSON. Else false.

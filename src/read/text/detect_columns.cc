@@ -68,20 +68,23 @@ class ColumnDetector {
 
   std::optional<size_t> FindHeader() const {
     if (head_.given.header == false || first_ == sample_.rows()) return std::nullopt;
-    // A title has fewer fields filled than the header below it. Rows of data are never dropped as
-    // one, because only a row that mostly names columns can end it.
-    size_t widest_title = 0;
-    for (size_t row = first_; row < sample_.rows() && options_.skip_lines < 0; ++row) {
-      const size_t filled = sample_.FilledFields(row);
-      if (row > first_ && filled > widest_title) {
-        const size_t names = head_.CountNames(sample_.Texts(row));
-        if (names >= 2 && 2 * names > filled) return row;
-      }
-      widest_title = std::max(widest_title, filled);
-      if (filled >= std::max<size_t>(format_.columns.size(), 3)) break;
+    // Only a row that mostly names columns can end a title, so data is never dropped as one.
+    for (size_t row = first_; row + 1 < sample_.rows() && options_.skip_lines < 0; ++row) {
+      if (!CouldBeTitle(row)) break;
+      const size_t names = head_.CountNames(sample_.Texts(row + 1));
+      if (names >= 2 && 2 * names > sample_.FilledFields(row + 1)) return row + 1;
     }
     return head_.given.header == true || IsHeader(sample_.Texts(first_)) ? std::optional(first_)
                                                                          : std::nullopt;
+  }
+
+  bool CouldBeTitle(size_t row) const {
+    const size_t filled = sample_.FilledFields(row);
+    if (filled <= 1) return true;
+    const Names texts = sample_.Texts(row);
+    if (2 * head_.CountNames(texts) > filled) return false;
+    if (filled < std::min<size_t>(format_.columns.size(), 4)) return true;
+    return !types::IsDigit(texts[0][0]) && head_.TryAsData(texts, format_.columns).words > 0;
   }
 
   bool IsHeader(const Names& texts) const {
@@ -93,7 +96,7 @@ class ColumnDetector {
     };
     const bool has_numbers = std::any_of(texts.begin(), texts.end(), numeric);
     if (names == 0 && has_numbers) return false;
-    const auto [typed, refused] = TryAsData(texts);
+    const auto [typed, all_refused, refused] = head_.TryAsData(texts, format_.columns);
     if (names > 0 && (refused > 0 || texts.size() != format_.columns.size())) return true;
     if (refused >= 2 && refused == typed) return true;
     // Misspelt names, in a table whose types cannot tell.
@@ -105,35 +108,17 @@ class ColumnDetector {
     return texts.size() > 1 && std::all_of(texts.begin(), texts.end(), near);
   }
 
-  // How many of the fields would go to a column that is not text, and how many of those it refuses.
-  std::pair<size_t, size_t> TryAsData(const Names& texts) const {
-    size_t typed = 0;
-    size_t refused = 0;
-    for (size_t i = 0; i < std::min(texts.size(), format_.columns.size()); ++i) {
-      const ColumnDef* def = Find(format_.columns[i]);
-      const std::string_view text = types::TrimBlanks(texts[i]);
-      if (def == nullptr || text.empty()) continue;
-      const auto column =
-          types::NewColumn(types::ParseType(def->type), SpellingOf(format_, head_.target));
-      if (column->nature() == types::Column::Nature::kText) continue;
-      ++typed;
-      const bool null = text == "\\N" || types::IsNullWord(text) ||
-                        std::count(options_.nulls.begin(), options_.nulls.end(), text) > 0;
-      if (!null && !types::IsDigit(text[0]) && column->Append({types::Value::Form::kField, text}))
-        ++refused;
-    }
-    return {typed, refused};
-  }
-
   bool IsTypesLine(size_t row) const {
     if (row >= sample_.rows() || head_.given.types_line) return row < sample_.rows();
     const Names names = sample_.Texts(row - 1);
-    if (fields_.width(row) != names.size()) return false;
-    for (size_t i = 0; i < names.size(); ++i) {
+    size_t types = 0;
+    for (size_t i = 0; i < std::min(names.size(), fields_.width(row)); ++i) {
       const ColumnDef* column = Find(names[i]);
-      if (column == nullptr || column->type != sample_.Text(row, i)) return false;
+      if (column == nullptr) continue;
+      if (column->type != sample_.Text(row, i)) return false;
+      ++types;
     }
-    return true;
+    return types > 0;
   }
 
   // The tuple that ClickHouse's "point.1" or "point.x" is an element of.
@@ -192,7 +177,7 @@ class ColumnDetector {
       if (&complaint != &complaints.back() && !complaint.ends_with('?')) complaint += ";";
     }
     throw Error(
-        ErrorKind::kBadInput,
+        ErrorKind::kCheck,
         fmt::format("{} line {}, the header: {}", head_.label,
                     format_.preamble_lines + 1 +
                         std::count(head_.text.begin(), head_.text.begin() + fields_.Start(row),

@@ -48,7 +48,7 @@ BackslashUse BackslashesIn(std::string_view text) {
 }
 
 // Whether the quotes are the writer's: around a field that needs them, or around all of a column.
-bool QuotesAreSyntax(const TextSample& sample) {
+bool QuotesAreSyntax(const TextHead& head, const TextSample& sample) {
   const IndexedFields fields = sample.fields();
   const size_t width = sample.UsualWidth().fields;
   std::vector<size_t> bare(width);
@@ -58,6 +58,7 @@ bool QuotesAreSyntax(const TextSample& sample) {
       const std::string_view raw = fields.Field(row, i);
       if (IsQuotedForCause(raw)) return true;
       if (raw.starts_with('"')) {
+        if (row == 0 && head.matcher.Find(sample.Text(row, i))) return true;
         ++quoted[i];
       } else if (row > 0 && !raw.empty() && raw != "\\N" && raw != "NA") {
         ++bare[i];
@@ -85,7 +86,7 @@ void DetectTabSyntax(const TextHead& head, TextFormat& format) {
     format.syntax = TextSyntax::kQuoted;
     const TextSample sample(text, format, text.size());
     quotes_parse = sample.Flaws(head.whole) == 0;
-    quotes_count = quotes_parse && QuotesAreSyntax(sample);
+    quotes_count = quotes_parse && QuotesAreSyntax(head, sample);
   }
   const std::string_view first_line = text.substr(0, text.find('\n'));
   const bool windows = format.bom || format.newline == '\r' || first_line.ends_with('\r');
@@ -123,42 +124,61 @@ void DetectQuotes(const TextHead& head, TextFormat& format) {
   format.backslash_quotes = backslash;
 }
 
-std::string DetectDelimiter(const TextHead& head, TextFormat format) {
+// How well a delimiter explains the first rows.
+struct DelimiterMerit {
+  std::string delimiter;
+  size_t names = 0;    // The most columns that one row names.
+  bool alone = false;  // The first row is one name, as it would be under any delimiter.
+  TextSample::Width width;
+  std::vector<std::string> last_row;
+};
+
+DelimiterMerit MeritOf(const char* delimiter, const TextHead& head, TextFormat format) {
   constexpr size_t kRowsToSearch = 12;
-  const std::vector<std::string>& listed = head.target.options.columns;
-  const size_t expected =
-      listed.empty() ? ColumnsInOrder(head.target, head.constants).size() : listed.size();
-  const bool tabs_first = !head.given.syntax && (head.Named(".tsv") || head.Named(".tab"));
-  std::string best = tabs_first ? "\t" : ",";
-  // Names in a header count most, then the table's width, then rows of one width.
-  std::tuple<size_t, bool, bool, double> best_merit;
-  bool first = true;
-  for (const char* candidate :
-       {tabs_first ? "\t" : ",", tabs_first ? "," : "\t", ";", "|", "\x01"}) {
-    format.delimiter = candidate;
-    if (!first && !Contains(head.text, candidate)) continue;
-    format.syntax = format.delimiter == "\t" && !Contains(head.text.substr(0, kSampleBytes), "\"\t")
-                        ? TextSyntax::kPlain
-                        : TextSyntax::kQuoted;
-    const TextSample sample(head.text, format, kSampleBytes);
-    const TextSample::Width width = sample.UsualWidth();
-    size_t names = 0;
-    for (size_t row = 0; row < std::min(sample.rows(), kRowsToSearch); ++row) {
-      names = std::max(names, head.CountNames(sample.Texts(row)));
-      if (sample.FilledFields(row) > 2 && sample.fields().width(row) == width.fields) break;
-    }
-    const bool fits = width.fields == expected && (expected > 1 || (first && tabs_first));
-    const bool splits = width.fields > 1 && (width.share > 0.5 || expected > 1);
-    const auto merit = std::make_tuple(names, fits, splits, splits ? width.share : 0);
-    // A header of one name is the same under every delimiter.
-    if (first && names == 1 && sample.fields().width(0) == 1 &&
-        head.CountNames(sample.Texts(0)) == 1)
-      return best;
-    if (first || merit > best_merit) std::tie(best, best_merit) = std::make_pair(candidate, merit);
-    if (fits && width.share == 1 && (names == expected || expected > 3)) break;
-    first = false;
+  format.delimiter = delimiter;
+  const bool bare_tabs =
+      format.delimiter == "\t" && !Contains(head.text.substr(0, kSampleBytes), "\"\t");
+  format.syntax = bare_tabs ? TextSyntax::kPlain : TextSyntax::kQuoted;
+  const TextSample sample(head.text, format, kSampleBytes);
+  DelimiterMerit merit{.delimiter = delimiter, .width = sample.UsualWidth()};
+  for (size_t row = 0; row < std::min(sample.rows(), kRowsToSearch); ++row) {
+    merit.last_row = sample.Texts(row);
+    merit.names = std::max(merit.names, head.CountNames(merit.last_row));
+    merit.alone |= row == 0 && merit.names == 1 && merit.last_row.size() == 1;
+    if (sample.FilledFields(row) > 2 && merit.last_row.size() == merit.width.fields) break;
   }
-  return best;
+  return merit;
+}
+
+std::string DetectDelimiter(const TextHead& head, const TextFormat& format) {
+  const std::vector<std::string>& listed = head.target.options.columns;
+  const std::vector<std::string> columns =
+      listed.empty() ? ColumnsInOrder(head.target, head.constants) : listed;
+  const bool tabs_first = !head.given.syntax && (head.Named(".tsv") || head.Named(".tab"));
+  // Names in a header count most, then the table's width, then rows of one width. For a table of
+  // one column, that no row is cut proves nothing.
+  const auto rank = [&](const DelimiterMerit& merit) {
+    const auto [fields, share] = merit.width;
+    const bool fits =
+        fields == columns.size() && (fields > 1 || (tabs_first && merit.delimiter == "\t"));
+    const bool splits = fields > 1 && (share > 0.5 || columns.size() > 1);
+    return std::make_tuple(merit.names, fits, splits ? share : 0);
+  };
+  const auto refused = [&](const DelimiterMerit& merit) {
+    return head.TryAsData(merit.last_row, columns).refused;
+  };
+
+  DelimiterMerit best = MeritOf(tabs_first ? "\t" : ",", head, format);
+  if (best.names >= columns.size() || (best.alone && best.width.fields == 1)) return best.delimiter;
+  for (const char* delimiter : {tabs_first ? "," : "\t", ";", "|", "\x01"}) {
+    if (!Contains(head.text, delimiter)) continue;
+    DelimiterMerit merit = MeritOf(delimiter, head, format);
+    if (rank(merit) > rank(best) ||
+        (rank(merit) == rank(best) && merit.width.fields > 1 && refused(merit) < refused(best))) {
+      best = std::move(merit);
+    }
+  }
+  return best.delimiter;
 }
 
 }  // namespace

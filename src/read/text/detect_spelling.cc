@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "read/text/detect.h"
 #include "types/date.h"
 #include "types/literal.h"
@@ -103,7 +104,9 @@ void DetectSpelling(const TextHead& head, TextFormat& format) {
     (format.json() ? AddJsonRows : AddDelimitedRows)(TextSample(head.text, format, bytes),
                                                      evidence);
     evidence.Apply(format);
-    if (!evidence.open()) break;
+    const bool commas_ahead = !format.json() && format.delimiter != "," && format.decimal == 0 &&
+                              Contains(head.text, ",");
+    if (!evidence.open() && !commas_ahead) break;
   }
   if (!head.target.options.date_format.empty()) format.date_order = 0;
   if (head.given.decimal == 0) return;

@@ -18,9 +18,10 @@ TEST_F(TextDetectTest, FindsTheDialect) {
       {"1,a\r\n2,b", "CSV, no header"},
       {"id;full_name\r1;a\r2;b\r", "CSV, semicolons, CR line ends, header"},
       {"1|a|\n2|b|\n", "CSV, bars, no header"},
-      {"\xEF\xBB\xBF\" Full Name\"\t ID \na\t1\nb\t2\n", "TSV, BOM, header"},
+      {"\xEF\xBB\xBF\" Full Name\"\t ID \na\t1\nb\t2\n",
+       "TSV as spreadsheets save it, BOM, header"},
       {"sep=;\n1;a\n2;b\n\x1A", "CSV, semicolons, no header"},
-      {"People, by id\n\nid,full_name\n\n1,a\n,\n  \n2,b\n\n", "CSV, header"},
+      {"People, by id\n\nid,full_name\n\n1,a\n,\n  \n2,b\n\n", "CSV, 2 lines skipped, header"},
       {"People\n\nid,full_name,,\n1,a,,\n,,,\n2,b,,\n", "CSV, 2 lines skipped, header"},
       {"id\tfull_name\nInt8\tString\n1\ta\n2\tb\n", "TSV, header"},
       {"1, \"a\" \n 2 ,\"b\"\n", "CSV, no header"},
@@ -41,9 +42,7 @@ TEST_F(TextDetectTest, FindsTheDialect) {
       {" [\n{\"id\":1,\"full_name\":\"a\"},\n{\"id\":2,\"full_name\":\"b\"}\n]\n", "JSON array"}};
   for (const auto& [text, description] : cases) {
     EXPECT_EQ(Load(kPeople, text), "(1,'a'),(2,'b')") << text;
-    if (!text.starts_with("People,")) {
-      EXPECT_EQ(Describe(format_), description);
-    }
+    EXPECT_EQ(Describe(format_), description);
   }
   for (const char* empty : {"", "\n", "id,full_name", "\xEF\xBB\xBF", "[]"})
     EXPECT_EQ(Load(kPeople, empty), "") << empty;

@@ -58,8 +58,9 @@ types::Fault DecodeField(std::string_view raw, const TextFormat& format, std::st
           raw, "means one thing in ClickHouse's TSV and another in a spreadsheet's",
           "pass --format TSV for backslash escapes, or --escape double for quotes");
     }
+    if (raw.find('\\') == std::string_view::npos) return {};
     types::Unescape(raw, scratch);
-    value.text = scratch;
+    value = {Form::kField, scratch, raw};
   }
   return {};
 }

@@ -11,7 +11,7 @@ namespace partload::read {
 // The first rows of an input, as one dialect would cut them.
 class TextSample {
  public:
-  // `text` is padded and outlives it. Takes whole rows up to about `bytes`, and at least two.
+  // `text` is padded and outlives it. Takes whole rows up to about `bytes`, and at least eight.
   TextSample(std::string_view text, TextFormat format, size_t bytes);
 
   const TextFormat& format() const { return format_; }

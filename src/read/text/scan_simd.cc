@@ -42,12 +42,32 @@ HWY_INLINE uint32_t First(uint64_t bits) { return __builtin_ctzll(bits | 1ULL <<
 
 // Sets the bits from each odd-numbered set bit up to the next set bit.
 HWY_INLINE uint64_t Between(uint64_t bits) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  const hn::Full128<uint64_t> tag;
+  return hn::GetLane(hn::CLMulLower(hn::Set(tag, bits), hn::Set(tag, ~uint64_t{0})));
+#else
   bits ^= bits << 1;
   bits ^= bits << 2;
   bits ^= bits << 4;
   bits ^= bits << 8;
   bits ^= bits << 16;
   return bits ^ bits << 32;
+#endif
+}
+
+// Whether only spaces follow the last separator in `text`, whose end is outside quotes.
+HWY_INLINE bool EndsAtFieldStart(std::string_view text, std::string_view delimiter, char newline) {
+  // A delimiter may overlap itself, as || does in |||, so it is matched from the left.
+  size_t at = text.size();
+  while (at > 0 && (text[at - 1] == ' ' || delimiter.find(text[at - 1]) != std::string_view::npos))
+    --at;
+  bool start = at == 0 || text[at - 1] == newline;
+  while (at < text.size()) {
+    const bool found = text.substr(at).starts_with(delimiter);
+    start = found || (start && text[at] == ' ');
+    at += found ? delimiter.size() : 1;
+  }
+  return start;
 }
 
 struct Masks {
@@ -149,10 +169,9 @@ class Classifier {
       const uint64_t bit = Lowest(quotes);
       if (inside) {
         behind_closer = bit << 1;
-      } else if (bit != behind_closer) {
-        std::string_view before = text.substr(0, at + First(bit));
-        while (before.ends_with(' ') && !before.ends_with(delimiter)) before.remove_suffix(1);
-        if (!before.empty() && !before.ends_with(newline) && !before.ends_with(delimiter)) continue;
+      } else if (bit != behind_closer &&
+                 !EndsAtFieldStart(text.substr(0, at + First(bit)), delimiter, newline)) {
+        continue;
       }
       inside = !inside;
       counting |= bit;
@@ -188,28 +207,25 @@ template <Syntax kSyntax>
 RowEnd FindRowEndIn(std::string_view text, const TextFormat& format, size_t least) {
   Classifier<kSyntax> classifier(text, format);
   uint64_t lines = 0;
-  // The last step in which a row ends.
-  size_t last_at = 0;
-  uint64_t last_lines = 0;
-  uint64_t last_ends = 0;
-  uint64_t last_newlines = 0;
-  for (size_t at = 0; at < text.size(); at += kStep) {
-    const Masks masks = classifier.Step(at);
-    const uint64_t any = -static_cast<uint64_t>(masks.row_ends != 0);
-    last_at ^= (last_at ^ at) & any;
-    last_lines ^= (last_lines ^ lines) & any;
-    last_ends ^= (last_ends ^ masks.row_ends) & any;
-    last_newlines ^= (last_newlines ^ masks.newlines) & any;
-    lines += Count(masks.newlines);
-    if (HWY_LIKELY(at + kStep < least)) continue;
-    const uint64_t late = masks.row_ends & (least > at + 1 ? ~0ULL << (least - at - 1) : ~0ULL);
-    if (late == 0) continue;
-    last_ends = Lowest(late);
-    break;
+  size_t at = 0;
+  // An earlier end matters only if there is no later one, which is rare enough to go over it again.
+  for (const size_t stop = std::min(least, text.size()); at + 16 * kStep < stop; at += kStep) {
+    lines += Count(classifier.Step(at).newlines);
   }
-  if (last_ends == 0) return {};
-  const int behind = __builtin_clzll(last_ends);
-  return {last_at + kStep - behind, last_lines + Count(last_newlines << behind)};
+  RowEnd last;
+  for (bool again = at > 0;; again = false) {
+    for (; at < text.size(); at += kStep) {
+      const Masks masks = classifier.Step(at);
+      for (uint64_t ends = masks.row_ends; ends != 0; ends &= ends - 1) {
+        last = {at + First(ends) + 1, lines + Count(masks.newlines & ThroughLowest(ends))};
+        if (last.bytes >= least) return last;
+      }
+      lines += Count(masks.newlines);
+    }
+    if (last.bytes > 0 || !again) return last;
+    classifier = Classifier<kSyntax>(text, format);
+    lines = at = 0;
+  }
 }
 
 template <int kCount>

@@ -115,11 +115,11 @@ TEST_F(TextSplitTest, AgreesAtEveryThreadCount) {
   // Long rows keep the test quick, and make a chunk's end fall inside a field.
   std::string text;
   while (text.size() < 8 * kMiB) {
-    text += Rows(format, 2, 3) + std::string(Below(9000), 'x') + format.delimiter + "y" +
-            format.newline;
+    text += Rows(format, 2, 3) + std::string(Below(Below(400) == 0 ? 900000 : 9000), 'x') +
+            format.delimiter + "y" + format.newline;
   }
   const StringRows expected = SimpleReader(text, format, 2).result();
-  ASSERT_GT(expected.rows.size(), 1000);
+  ASSERT_GT(expected.rows.size(), 300);
   for (const int threads : {1, 2, 3, 4, 8}) {
     EXPECT_TRUE(ReadInRuns(text, format, 2, text.size(), threads) == expected) << threads;
     EXPECT_TRUE(ReadInRuns(text, format, 2, 2 * kMiB + Below(3 * kMiB), threads) == expected)

@@ -31,7 +31,8 @@ using Constants = std::vector<std::pair<std::string, std::string>>;
 
 // Looks at the start of an input, usually 64 KiB of it, and consumes nothing. `target.options`
 // override what it finds. `label` is for messages, and its extension breaks ties. Throws
-// kBadInput if the format or the columns cannot be made out, and kUsage for a bad option.
+// kBadInput if it is not text, kCheck if its columns are not the table's, and kUsage for a bad
+// option.
 TextFormat DetectText(PeekStream& input, const std::string& label, const TextTarget& target,
                       const Constants& constants = {});
 

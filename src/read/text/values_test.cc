@@ -13,7 +13,8 @@ class TextValuesTest : public TextFixture {
   void ExpectSameAsEngine(const std::string& structure, const std::string& format,
                           const std::string& text, const std::string& select = "*") {
     ASSERT_NO_THROW(Read(structure, text)) << Load(structure, text);
-    const std::string settings = " SETTINGS max_threads = 1, precise_float_parsing = 1";
+    const std::string settings =
+        " SETTINGS max_threads = 1, precise_float_parsing = 1, allow_suspicious_variant_types = 1";
     const auto rows = [&](const std::string& table) {
       return Split(Query(fmt::format("SELECT {} FROM {}{}", select, table, settings), "TSV"), '\n');
     };
@@ -60,8 +61,8 @@ TEST_F(TextValuesTest, ReadsWhatTheEngineWrites) {
                                           "UUID",
                                           "IPv4",
                                           "IPv6",
-                                          R"(Enum8('a' = -1, 'it\'s' = 7, '1' = 2))",
-                                          "Enum16('x' = 1000, '' = 0)",
+                                          R"(Enum8('a' = -1, '1' = 2, 'it\'s' = 7))",
+                                          "Enum16('' = 0, 'x' = 1000)",
                                           "Nullable(Int32)",
                                           "Nullable(String)",
                                           "LowCardinality(String)",
@@ -79,8 +80,12 @@ TEST_F(TextValuesTest, ReadsWhatTheEngineWrites) {
       "SELECT * FROM generateRandom({}, {}, 70, 3) LIMIT 300 SETTINGS "
       "output_format_json_quote_denormals = 1",
       SqlString(structure), seed);
-  for (const char* format : {"CSV", "CSVWithNames", "TSV", "TSVWithNamesAndTypes", "JSONEachRow"}) {
+  for (const char* format : {"JSONEachRow", "CSV", "TSV"})
     ExpectSameAsEngine(structure, format, Query(select, format));
+  // The engine cannot read back its own CSV header for a tuple, so it is no oracle here.
+  const std::string rows = Rows();
+  for (const char* format : {"CSVWithNames", "CSVWithNamesAndTypes", "TSVWithNamesAndTypes"}) {
+    EXPECT_TRUE(Load(structure, Query(select, format)) == rows) << format;
   }
 }
 
