@@ -1,6 +1,8 @@
 #include "cli/command.h"
+#include "cli/job_commands.h"
 #include "cli/load_command.h"
 #include "cli/manual.h"
+#include "cli/phase_commands.h"
 #include "cli/sandbox_commands.h"
 
 namespace partload::cli {
@@ -8,6 +10,13 @@ namespace partload::cli {
 std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   commands.push_back(LoadCommand());
+  commands.push_back(StatusCommand());
+  commands.push_back(ResumeCommand());
+  commands.push_back(AbortCommand());
+  commands.push_back(VerifyCommand());
+  commands.push_back(PlanCommand());
+  commands.push_back(StageCommand());
+  commands.push_back(CommitCommand());
   commands.push_back(SandboxCommand());
   commands.push_back(LocalCommand());
   commands.push_back(CompletionsCommand());

@@ -5,7 +5,9 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <sstream>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace partload::cli {
@@ -45,6 +47,25 @@ void JsonLine::Print() const {
 
 JsonLine JsonEvent(std::string_view type) {
   return JsonLine().Add("type", type).Add("time", FormatTime(std::time(nullptr)));
+}
+
+std::vector<std::string> JsonValuesIn(const std::string& text, const std::string& key) {
+  std::vector<std::string> values;
+  std::istringstream stream(text);
+  try {
+    while (stream >> std::ws && !stream.eof()) {
+      nlohmann::json value;
+      stream >> value;
+      if (!value.contains("type")) {
+        values.push_back(value.dump());
+      } else if (value["type"] == "summary") {
+        values.push_back(value.at(key).dump());
+      }
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(ErrorKind::kUsage, std::string("unexpected JSON: ") + error.what());
+  }
+  return values;
 }
 
 std::string FormatTime(int64_t unix_seconds) {

@@ -33,6 +33,10 @@ class JsonLine {
 // An event: it starts with its `type` and the `time`.
 JsonLine JsonEvent(std::string_view type);
 
+// The JSON values in `text`, one after another. Of --json's events, only a summary gives one: its
+// field `key`. Throws kUsage.
+std::vector<std::string> JsonValuesIn(const std::string& text, const std::string& key);
+
 // RFC 3339, in UTC.
 std::string FormatTime(int64_t unix_seconds);
 

@@ -223,6 +223,11 @@ Option StateDirOption(Job& job) {
           IntoPath(job.state_dir)};
 }
 
+Option TableOption(Job& job) {
+  return {"table", "DB.TABLE", "Look for orphaned directories on this table's replicas",
+          [&job](const std::string& name) { SetTable(job, name); }};
+}
+
 OptionGroup CommitGroup(Job& job) {
   return {"Committing",
           {{"method",

@@ -16,6 +16,7 @@ OptionGroup CopyGroup(Job& job);
 OptionGroup ResourceGroup(Job& job);
 OptionGroup CommitGroup(Job& job);
 Option StateDirOption(Job& job);
+Option TableOption(Job& job);
 
 // All of those: the flags of `load`.
 std::vector<OptionGroup> LoadGroups(Job& job);

@@ -5,13 +5,10 @@
 #include "base/interrupt.h"
 
 namespace partload::cli {
-namespace {
 
 std::unique_ptr<Printer> NewPrinter(const OutputOptions& options) {
   return options.json ? NewJsonPrinter(options) : NewTextPrinter(options);
 }
-
-}  // namespace
 
 OptionGroup OutputGroup(OutputOptions& options) {
   return {"Output",

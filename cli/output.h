@@ -26,6 +26,7 @@ class Printer : public job::Observer {
   virtual void OnSummary(const job::Summary& summary) = 0;
 };
 
+std::unique_ptr<Printer> NewPrinter(const OutputOptions& options);  // One of the two below.
 std::unique_ptr<Printer> NewTextPrinter(const OutputOptions& options);
 std::unique_ptr<Printer> NewJsonPrinter(const OutputOptions& options);
 

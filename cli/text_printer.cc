@@ -92,7 +92,8 @@ class TextPrinter : public Printer {
       if (!summary.replacements.empty()) Emit(stdout, RenderReplacements(summary) + "\n");
       if (summary.rows_attached > 0) Emit(stdout, RenderShards(summary) + "\n");
     }
-    if (failed_ > 0 || (summary.dry_run && !summary.error)) {
+    if ((failed_ > 0 && summary.error->kind() == ErrorKind::kCheck) ||
+        (summary.dry_run && !summary.error)) {
       Emit(summary.dry_run ? stdout : stderr,
            fmt::format("\n{} failed, {}. {}\n", failed_, FormatCount(warned_, "warning"),
                        summary.rows_attached == 0 ? "Nothing was changed."

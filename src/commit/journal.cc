@@ -116,11 +116,11 @@ std::optional<JobRecord> Journal::FindJob(const std::string& id) {
   return jobs.empty() ? std::nullopt : std::optional(jobs[0]);
 }
 
-std::optional<JobRecord> Journal::LatestJob(TableKey table, const std::string& key) {
+std::optional<JobRecord> Journal::LatestJob(std::optional<TableKey> table, const std::string& key) {
   const std::vector<JobRecord> jobs = JobsWhere(
-      "tbl = ? AND key = ? ORDER BY state IN ('staging', 'committing') DESC, rowid DESC "
+      "key = ?2 AND ?1 IN (tbl, 0) ORDER BY state IN ('staging', 'committing') DESC, rowid DESC "
       "LIMIT 1",
-      {static_cast<int64_t>(table), key});
+      {static_cast<int64_t>(table.value_or(TableKey{0})), key});
   return jobs.empty() ? std::nullopt : std::optional(jobs[0]);
 }
 

@@ -58,7 +58,8 @@ class Journal {
   TableKey RememberTable(const std::vector<std::string>& ids);
 
   std::optional<JobRecord> FindJob(const std::string& id);
-  std::optional<JobRecord> LatestJob(TableKey table, const std::string& key);
+  // An open one if there is one. On any table, if none is given.
+  std::optional<JobRecord> LatestJob(std::optional<TableKey> table, const std::string& key);
   // Every open job and the `ended` latest others, oldest first.
   std::vector<JobRecord> Jobs(size_t ended);
   void AddJob(const JobRecord& job);

@@ -25,7 +25,9 @@ Step NextStep(const PartFacts& facts) {
   // It is gone. If we never gave it a name that ClickHouse reads, somebody removed it.
   if (facts.state == PartState::kStaged) return Step::kAsk;
   // Moving the directory is a plain MergeTree's commit. A Replicated one commits later, in Keeper.
-  if (!facts.replicated) return Step::kDone;
+  if (!facts.replicated) {
+    return facts.kept || facts.state == PartState::kAttached ? Step::kDone : Step::kAsk;
+  }
   return facts.kept && facts.deduplicates ? Step::kRestore : Step::kSearch;
 }
 

@@ -25,7 +25,7 @@ struct PartFacts {
   bool named = false;      // N.
   bool attaching = false;  // attaching_N.
   bool set_aside = false;  // N under another prefix, such as broken_.
-  bool kept = false;       // The hard-linked copy that Replicated tables get.
+  bool kept = false;       // Made just before N; for a Replicated table, a hard-linked copy.
 
   bool running = false;  // Its ATTACH is.
   bool replicated = false;

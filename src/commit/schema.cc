@@ -24,7 +24,7 @@ CREATE TABLE jobs (
   last_batch INTEGER NOT NULL DEFAULT 0,
   mismatch TEXT NOT NULL DEFAULT '',
   created INTEGER NOT NULL, updated INTEGER NOT NULL);
-CREATE INDEX jobs_by_key ON jobs (tbl, key);
+CREATE INDEX jobs_by_key ON jobs (key);
 
 -- A file is claimed, then started once a batch holds some of it, then loaded.
 CREATE TABLE files (

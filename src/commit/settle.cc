@@ -46,7 +46,7 @@ std::optional<std::vector<Sighting>> Look(Target& target, std::span<const PartRe
           .named = !where.named.empty(),
           .attaching = !where.attaching.empty(),
           .set_aside = !where.set_aside.empty(),
-          .kept = where.kept && target.table.replicated(),
+          .kept = where.kept,
           .running = in_flight && cluster::IsRunning(target.client, QueryId(record.part)),
           .replicated = target.table.replicated(),
           .deduplicates = in_flight && AttachDeduplicates(target, record)}});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/parallel.h"
@@ -99,10 +100,13 @@ void HeldJob::Reconsider() {
 
 void HeldJob::Visit(int shard, int replica) { log_.SetNote(VisitNote(shard, replica), ""); }
 
-void HeldJob::Sweep() {
+HeldJob::Swept HeldJob::Sweep() {
   const std::shared_ptr<const Plan> current = plan();
   DiscardRejects(*current);
-  if (current->method == Method::kInsert) return RemoveTree(current->spool_dir);
+  if (current->method == Method::kInsert) {
+    RemoveTree(current->spool_dir);
+    return {};
+  }
 
   const std::map<std::string, std::string> notes = log_.Notes();
   std::vector<const Replica*> replicas;
@@ -114,29 +118,34 @@ void HeldJob::Sweep() {
       }
     }
   }
+  std::atomic<uint64_t> removed = 0;
+  std::atomic<bool> whole = true;
   InParallel(replicas.size(), [&](size_t i) {
     try {
       remote::Detached detached(surroundings_.site.nodes().For(*replicas[i]),
                                 replicas[i]->data_path);
       Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
-            [&] { commit::SweepJob(detached, id()); });
+            [&] { removed += commit::SweepJob(detached, id()); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
+      whole = false;
       surroundings_.reporter.Warn(fmt::format(
           "directories of this job may remain on {}, for `partload abort {}` to remove: {}",
           replicas[i]->host, id(), error.message()));
     }
   });
+  return {removed, whole};
 }
 
-void HeldJob::Discard() {
+HeldJob::Swept HeldJob::Discard() {
   // The manifests go first: a part must never be missing while the journal counts on it.
   const std::vector<commit::BatchRecord> batches = log_.Batches();
   log_.journal().Transaction([&] {
     for (const commit::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
   });
-  Sweep();
+  const Swept swept = Sweep();
   log_.ForgetBatches();
+  return swept;
 }
 
 void HeldJob::End(commit::JobState state, bool forget) {
@@ -147,18 +156,19 @@ void HeldJob::End(commit::JobState state, bool forget) {
   log_.End(state, forget);
 }
 
-void HeldJob::Abandon() {
+HeldJob::Swept HeldJob::Abandon() {
   if (auto ledger = Ledger()) Persist("the ledger", [&] { ledger->RecordEnd(id()); });
   // First, so that no later run can take a directory that we remove for one that was attached.
   log_.AbandonCommit();
-  Sweep();
-  if (!request_.replace_partitions) return;
+  const Swept swept = Sweep();
+  if (!request_.replace_partitions) return swept;
   const std::shared_ptr<const Plan> current = plan();
   for (const Shard& shard : current->layout.shards) {
     for (const int i : shard.destinations) {
       commit::DropStagingTable(ContextFor(*current), shard.replicas[i]);
     }
   }
+  return swept;
 }
 
 }  // namespace partload::job

@@ -49,13 +49,17 @@ class HeldJob {
   void Visit(int shard, int replica);
   // Removes the job's directories and files, wherever they are. Failures are only reported, since
   // `status` finds what remains.
-  void Sweep();
+  struct Swept {
+    uint64_t directories = 0;
+    bool whole = true;
+  };
+  Swept Sweep();
   // Forgets and sweeps what is staged and not decided.
-  void Discard();
+  Swept Discard();
   // Ends the job. With `forget`, one that committed nothing leaves no record.
   void End(commit::JobState state, bool forget);
   // Gives a decided commit up, with whatever it has attached.
-  void Abandon();
+  Swept Abandon();
 
  private:
   Surroundings& surroundings_;

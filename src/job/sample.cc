@@ -16,13 +16,14 @@ constexpr size_t kMostInputsMatched = 1000;
 
 // Turns a refusal into a failed check.
 template <typename Step>
-bool Passes(const char* id, std::vector<Check>& checks, const Step& step) {
+bool Passes(const char* id, Sampled& sampled, const Step& step) {
   try {
     step();
     return true;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCheck) throw;
-    checks.push_back({id, Check::Level::kFail, error.message(), error.hint()});
+    if (error.kind() == ErrorKind::kBadInput) sampled.bad_input = error;
+    if (error.kind() != ErrorKind::kCheck && !sampled.bad_input) throw;
+    sampled.checks.push_back({id, Check::Level::kFail, error.message(), error.hint()});
     return false;
   }
 }
@@ -33,24 +34,24 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
                      WorkerPool& pool, bool thorough, const Notify& detected) {
   Sampled sampled;
   std::vector<Check>& checks = sampled.checks;
-  if (!Passes("build", checks, [&] { pool.Try({}); })) return sampled;
+  if (!Passes("build", sampled, [&] { pool.Try({}); })) return sampled;
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
-  if (!thorough) return sampled;
 
-  const read::CutOptions options{.batch_bytes = kSampleBytes, .detected = detected};
+  const read::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
+                                 .detected = detected};
   Batch sample;
   Trial trial;
   size_t matched = 0;
   const auto match_and_try = [&] {
     for (const Input& input : inputs) {
-      if (!input.repeatable || matched == kMostInputsMatched) continue;
+      if (!input.repeatable || matched == (thorough ? kMostInputsMatched : 1)) continue;
       const std::optional<Batch> first = read::CutInputs(plan, secrets, {input}, options)->Next();
       if (first && sample.slices.empty()) sample = *first;
       ++matched;
     }
-    trial = pool.Try(sample);
+    if (thorough) trial = pool.Try(sample);
   };
-  if (!Passes("columns", checks, match_and_try) || trial.rows == 0) return sampled;
+  if (!Passes("columns", sampled, match_and_try) || trial.rows == 0) return sampled;
 
   checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
   checks.push_back(

@@ -9,12 +9,14 @@
 namespace partload::job {
 
 struct Sampled {
-  std::vector<Check> checks;  // "columns", "build" and "partitions", where they apply.
-  uint64_t partitions = 0;    // In the sample; 0 without one.
+  std::vector<Check> checks;       // "columns", "build" and "partitions", where they apply.
+  uint64_t partitions = 0;         // In the sample; 0 without one.
+  std::optional<Error> bad_input;  // The cause of a failed check, if that is bad input.
 };
 
-// Makes the table in a worker's engine. With `thorough`, also matches every input's columns and
-// builds the first rows. Inputs that can be read only once are left alone. Bad rows throw.
+// Makes the table in a worker's engine, and matches the first input's columns. With `thorough`,
+// matches every input's and builds the first rows. Inputs that can be read only once are left
+// alone.
 Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
                      WorkerPool& pool, bool thorough, const Notify& detected);
 

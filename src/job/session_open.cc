@@ -143,15 +143,19 @@ void Session::Adopt() {
   now_.read.rejects_dir = rejects_dir.empty() ? earlier.read.rejects_dir : rejects_dir;
   PlaceInStateDir(now_, held_->id(), journal_->state_dir());
 
-  const std::vector<commit::BatchRecord> batches = held_->log().Batches();
+  std::vector<commit::BatchRecord> batches = held_->log().Batches();
+  // These came from a scheduler's manifests, which it gives again with each try at the commit.
+  if (!batches.empty() && batches[0].batch.slices.empty()) {
+    held_->log().ForgetBatches();
+    batches.clear();
+  }
   std::optional<std::string> change = cluster::LayoutChange(earlier.layout, now_.layout);
   Plan comparable = now_;
   if (earlier.read.rejects_dir.empty()) comparable.read.rejects_dir.clear();
   if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
   const auto is_spent = [](const commit::BatchRecord& record) {
-    const std::vector<Slice>& slices = record.batch.slices;
-    return slices.empty() ||
-           std::ranges::any_of(slices, [](const Slice& slice) { return !slice.input.repeatable; });
+    return std::ranges::any_of(record.batch.slices,
+                               [](const Slice& slice) { return !slice.input.repeatable; });
   };
   if (!change && std::ranges::any_of(batches, is_spent)) change = "its input can be read only once";
   if (change && !batches.empty()) {
@@ -192,6 +196,7 @@ void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
     std::ranges::move(sampled.checks, std::back_inserter(checks));
   }
   reporter_.Checks(checks);
+  if (sampled.bad_input) throw Error(*sampled.bad_input);
   ThrowIfFailed(checks);
 
   Outline outline{.job_id = held_ ? held_->id() : "",

@@ -8,7 +8,7 @@
 #include "plan/batch.h"
 #include "plan/job.h"
 #include "plan/manifest.h"
-#include "plan/plan.h"
+#include "plan/plan_file.h"
 
 // Durations are stored as milliseconds.
 template <>
@@ -67,6 +67,7 @@ PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, p
 PARTLOAD_FIELDS(Input, name, label, size, version, repeatable)
 PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
+PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)
 
 PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired)
 PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
@@ -79,6 +80,8 @@ template <typename T>
 constexpr int kFormatVersion = 0;
 template <>
 constexpr int kFormatVersion<Plan> = kPlanVersion;
+template <>
+constexpr int kFormatVersion<PlanFile> = kPlanVersion;
 template <>
 constexpr int kFormatVersion<Manifest> = kManifestVersion;
 
@@ -154,6 +157,7 @@ T FromJson(std::string_view text) {
 
 PARTLOAD_JSON_TYPE(Job)
 PARTLOAD_JSON_TYPE(Plan)
+PARTLOAD_JSON_TYPE(PlanFile)
 PARTLOAD_JSON_TYPE(Share)
 PARTLOAD_JSON_TYPE(Secrets)
 PARTLOAD_JSON_TYPE(Input)

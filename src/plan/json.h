@@ -7,7 +7,7 @@
 
 namespace partload {
 
-// One line. Defined for Job, Plan, Share, Secrets, Input, Batch, Manifest, StagedPart and RowCounts.
+// One line. Defined for the types at the end of json.cc. A Job leaves out its secrets and inputs.
 template <typename T>
 std::string ToJson(const T& value);
 

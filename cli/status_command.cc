@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/job_commands.h"
+#include "cli/json_printer.h"
+#include "cli/load_options.h"
+#include "cli/render.h"
+#include "cli/stored_job.h"
+#include "job/admin.h"
+#include "job/orphans.h"
+
+namespace partload::cli {
+namespace {
+
+std::string StateName(const job::JobStatus& status) {
+  const std::string name = commit::NameOf(status.record.state);
+  return status.record.open() && !status.running ? "stopped " + name : name;
+}
+
+JsonLine StatusJson(const job::JobStatus& status) {
+  return JsonEvent("job")
+      .Add("job", status.record.id)
+      .Add("name", status.record.request.name)
+      .Add("table", status.summary.table)
+      .Add("state", commit::NameOf(status.record.state))
+      .Add("running", status.running)
+      .Add("created", FormatTime(status.record.created))
+      .Add("updated", FormatTime(status.record.updated))
+      .Add("commits", status.record.commits)
+      .Add("files", status.summary.files)
+      .Add("files_loaded", status.files_loaded)
+      .Add("batches", status.batches)
+      .Add("batches_staged", status.batches_staged)
+      .Add("parts_staged", status.parts)
+      .Add("parts_attached", status.parts_attached)
+      .Add("rows_attached", status.summary.rows_attached)
+      .Add("rows_rejected", status.summary.rows.rejected);
+}
+
+std::string RenderJobs(const std::vector<job::JobStatus>& statuses) {
+  if (statuses.empty()) return "The journal has no jobs.\n";
+  std::vector<std::vector<std::string>> rows = {{"job", "table", "state", "updated", "rows"}};
+  for (const job::JobStatus& status : statuses) {
+    rows.push_back({status.record.id, status.summary.table, StateName(status),
+                    FormatTime(status.record.updated), FormatCount(status.summary.rows_attached)});
+  }
+  return RenderTable(rows, 4);
+}
+
+std::string RenderJob(const job::JobStatus& status) {
+  constexpr size_t kMostListed = 10;
+  const commit::JobRecord& record = status.record;
+  std::string out = fmt::format(
+      "Job {} on {}: {}, since {}.\n{} of {} loaded, in {}.\n", record.id, status.summary.table,
+      StateName(status), FormatTime(record.updated), FormatCount(status.files_loaded),
+      FormatCount(status.summary.files, "file"), FormatCount(record.commits, "commit"));
+  for (size_t i = 0; i < std::min(status.files_waiting.size(), kMostListed); ++i) {
+    out += "  not yet: " + status.files_waiting[i] + "\n";
+  }
+  if (status.batches > 0) {
+    out += fmt::format("Next commit: {} of {} staged; {} of {} attached.\n", status.batches_staged,
+                       FormatCount(status.batches, "batch"), status.parts_attached,
+                       FormatCount(status.parts, "part"));
+  }
+  if (status.summary.rows_attached > 0) out += "\n" + RenderShards(status.summary);
+  if (record.commits > 0) out += "\n" + RenderAccount(status.summary) + "\n";
+  if (!record.mismatch.empty()) out += "Mismatch: " + record.mismatch + "\n";
+  if (record.open() && !status.running) {
+    out += fmt::format("\n`partload resume {}` goes on", record.id);
+    out += record.state == commit::JobState::kStaging
+               ? fmt::format("; `partload abort {}` discards what is staged.\n", record.id)
+               : ".\n";
+  }
+  return out;
+}
+
+void ShowOrphans(StoredJob& state, const std::string& only_job) {
+  const std::unique_ptr<Printer> printer = NewPrinter(state.output);
+  std::vector<std::vector<std::string>> rows = {
+      {"orphans of", "table", "server", "commit", "directories"}};
+  for (const job::Orphans& orphans :
+       job::FindOrphans(state.job, [&](const std::string& text) { printer->OnWarning(text); })) {
+    const std::optional<commit::JobRecord> known =
+        job::LookUpJob(state.job.state_dir, orphans.job_id);
+    if ((known && known->open()) || (!only_job.empty() && only_job != orphans.job_id)) continue;
+    rows.push_back({orphans.job_id, orphans.table, orphans.endpoint,
+                    orphans.committing ? "begun" : "not begun", FormatCount(orphans.directories)});
+    if (!state.output.json) continue;
+    JsonEvent("orphans")
+        .Add("job", orphans.job_id)
+        .Add("table", orphans.table)
+        .Add("endpoint", orphans.endpoint)
+        .Add("directories", orphans.directories)
+        .Add("committing", orphans.committing)
+        .Print();
+  }
+  if (state.output.json) return;
+  if (rows.size() == 1) {
+    fmt::print("\nNo orphaned directories{}.\n",
+               state.job.table.empty() ? " on that server; --table looks on every shard" : "");
+    return;
+  }
+  fmt::print(
+      "\n{}\nThis journal has no such open job. Unless another machine is running it, remove "
+      "them with\n  partload abort {} --table {}\n",
+      RenderTable(rows, 4), rows[1][0], rows[1][1]);
+}
+
+int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
+  const std::string state_dir = state.job.state_dir;
+  const bool has_host = !state.Alone().server.hosts.empty();
+  ApplyDefaults(state.job);
+  const bool search = has_host || !state.job.table.empty();
+  const std::string wanted = arguments.empty() ? "" : OneJob(arguments);
+  job::Summary summary;
+  if (wanted.empty()) {
+    const std::vector<job::JobStatus> statuses = job::StatusOfJobs(state_dir);
+    if (!state.output.json) fmt::print("{}", RenderJobs(statuses));
+    for (const job::JobStatus& status : statuses) {
+      if (state.output.json) StatusJson(status).Print();
+    }
+    if (search) ShowOrphans(state, "");
+  } else if (!state.job.table.empty() && !job::LookUpJob(state_dir, wanted)) {
+    ShowOrphans(state, wanted);
+  } else {
+    const job::JobStatus status = job::StatusOfJob(state_dir, job::RequireJob(state_dir, wanted));
+    summary = status.summary;
+    if (state.output.json) StatusJson(status).Print();
+    if (!state.output.json) fmt::print("{}", RenderJob(status));
+  }
+  if (state.output.json) SummaryJson(summary, "ok").Print();
+  return 0;
+}
+
+}  // namespace
+
+Command StatusCommand() {
+  const auto state = std::make_shared<StoredJob>();
+  return {.name = "status",
+          .arguments = "[flags] [JOB]",
+          .summary =
+              "Show the journal's jobs, or one of them; with a host, also find orphaned "
+              "directories on the servers",
+          .examples = {"partload status", "partload status 3f9c2a7be410",
+                       "partload status --host ch1:8123 --table db.events"},
+          .groups = state->Groups({TableOption(state->job)}, false),
+          .run = [state](const std::vector<std::string>& arguments) {
+            return RunStatus(*state, arguments);
+          }};
+}
+
+}  // namespace partload::cli
