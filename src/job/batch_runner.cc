@@ -13,8 +13,7 @@ namespace {
 // The same command in another folder names other files. A signature changes between runs.
 std::string ArgumentForKey(const std::string& argument) {
   if (argument == "-") return argument;
-  return Contains(argument, "://") ? argument.substr(0, argument.find('?'))
-                                   : AbsolutePath(argument);
+  return Contains(argument, "://") ? read::PublicArgument(argument) : AbsolutePath(argument);
 }
 
 // A job that a stopped run had all but finished has committed its standard input. Whether ours is

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 #include <deque>
 #include <map>
 #include <set>
@@ -14,9 +15,41 @@ namespace {
 
 constexpr size_t kMostSlices = 16384;  // A batch travels as one message.
 constexpr size_t kProbeWindow = 64;
+constexpr uint64_t kSmallInput = kMiB;
 constexpr uint64_t kSmallestShare = 8 * kMiB;  // Less is not worth a worker, or a part.
 
 uint64_t DivideUp(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+
+// ".csv.gz"
+std::string EndingOf(const Input& input) {
+  const std::string name = input.label.substr(input.label.rfind('/') + 1);
+  const size_t last = name.rfind('.');
+  if (last == std::string::npos || last == 0) return "";
+  const size_t before = name.rfind('.', last - 1);
+  const bool word =
+      before != std::string::npos && std::all_of(name.begin() + before + 1, name.begin() + last,
+                                                 [](unsigned char c) { return std::isalpha(c); });
+  return name.substr(word ? before : last);
+}
+
+// How some inputs expand when they are decoded.
+struct Expansion {
+  uint64_t inputs = 0;
+  uint64_t stored_bytes = 0;
+  uint64_t decoded_bytes = 0;
+
+  void Add(const Probe& probe) {
+    ++inputs;
+    stored_bytes += probe.input.size;
+    decoded_bytes += probe.decoded_bytes;
+  }
+
+  uint64_t Of(uint64_t bytes) const {
+    if (stored_bytes == 0) return bytes;
+    return static_cast<uint64_t>(static_cast<double>(bytes) * static_cast<double>(decoded_bytes) /
+                                 static_cast<double>(stored_bytes));
+  }
+};
 
 class EvenBatcher : public Batcher {
  public:
@@ -80,20 +113,29 @@ class EvenBatcher : public Batcher {
     probes.resize(std::min(kProbeWindow, unprobed_.size()));
     const bool remote = !unprobed_.front().name.starts_with('/');
     InParallel(
-        probes.size(),
-        [&](size_t i) { probes[i] = ProbeInput(unprobed_[i], plan_, target_, secrets_); },
+        probes.size(), [&](size_t i) { probes[i] = Look(unprobed_[i]); },
         remote ? 16 : std::min(options_.workers, 8));
     for (Probe& probe : probes) {
       unprobed_.pop_front();
       unprobed_bytes_ -= probe.input.size;
-      seen_stored_bytes_ += probe.input.size;
-      seen_decoded_bytes_ += probe.decoded_bytes;
+      seen_.Add(probe);
+      if (!probe.detected.empty()) seen_by_ending_[EndingOf(probe.input)].Add(probe);
       if (!probe.description.empty() && told_.insert(probe.description).second &&
           options_.detected) {
         options_.detected(probe.input.label + ": " + probe.description);
       }
       probed_.push_back(std::move(probe));
     }
+  }
+
+  // Once many of their kind have been seen, small files are opened only by their worker.
+  Probe Look(const Input& input) const {
+    const auto seen = seen_by_ending_.find(EndingOf(input));
+    if (seen != seen_by_ending_.end() && seen->second.inputs >= kProbeWindow && input.size > 0 &&
+        input.size < kSmallInput && DoneOf(input) == nullptr) {
+      return {.input = input, .decoded_bytes = seen->second.Of(input.size)};
+    }
+    return ProbeInput(input, plan_, target_, secrets_);
   }
 
   uint64_t FrontBytes() const {
@@ -104,10 +146,7 @@ class EvenBatcher : public Batcher {
   uint64_t BytesLeft() const {
     uint64_t bytes = FrontBytes();
     for (size_t i = 1; i < probed_.size(); ++i) bytes += probed_[i].decoded_bytes;
-    const double ratio = seen_stored_bytes_ == 0 ? 1
-                                                 : static_cast<double>(seen_decoded_bytes_) /
-                                                       static_cast<double>(seen_stored_bytes_);
-    return bytes + static_cast<uint64_t>(ratio * static_cast<double>(unprobed_bytes_));
+    return bytes + seen_.Of(unprobed_bytes_);
   }
 
   // Keeps to the number of batches first chosen, unless the estimate proves wrong.
@@ -162,8 +201,8 @@ class EvenBatcher : public Batcher {
   std::unique_ptr<Splitter> splitter_;  // Of probed_.front(), once part of that is cut.
 
   uint64_t unprobed_bytes_ = 0;
-  uint64_t seen_stored_bytes_ = 0;
-  uint64_t seen_decoded_bytes_ = 0;
+  Expansion seen_;
+  std::map<std::string, Expansion> seen_by_ending_;
   uint64_t multiple_ = 0;
   uint64_t batches_left_ = 0;
 };

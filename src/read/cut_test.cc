@@ -18,7 +18,10 @@ class CutTest : public testing::Test, public types::BlockSink {
  protected:
   CutTest() { plan_.layout.target.columns = {{"n", "UInt32"}, {"s", "String"}}; }
 
-  void Append(const types::Block& block) override { blocks_.Write(block.native); }
+  void Append(const types::Block& block) override {
+    blocks_.Write(block.native);
+    ++appends_;
+  }
 
   std::string Write(const std::string& name, const std::string& format, uint64_t from,
                     uint64_t count, const std::string& value = "number") {
@@ -46,6 +49,7 @@ class CutTest : public testing::Test, public types::BlockSink {
     return ReadBatch({.plan = plan_,
                       .secrets = secrets_,
                       .engine = engine_,
+                      .threads = 3,
                       .work_dir = folder_.path() + "/work[1]",
                       .row_limit = row_limit},
                      batch, *this);
@@ -81,6 +85,7 @@ class CutTest : public testing::Test, public types::BlockSink {
   Plan plan_;
   Secrets secrets_;
   File blocks_ = MakeMemoryFile();
+  int appends_ = 0;
 };
 
 class SplitTest : public CutTest, public testing::WithParamInterface<std::string> {};
@@ -127,6 +132,20 @@ TEST_F(CutTest, SmallFilesOfAnyFormatShareABatchInOrder) {
   ASSERT_EQ(batches.size(), 1);
   ExpectNumbers(batches, files * 700);
   for (const uint64_t limit : {1, 800, 1400, 3000}) EXPECT_EQ(Read(batches[0], limit).rows, limit);
+}
+
+TEST_F(CutTest, ManySmallFilesShareBlocksAndKeepTheirOrderAndFolders) {
+  // The files hold no `n`; it comes from their folders.
+  const std::string file = connection_.Query("SELECT 'x' AS s", "Parquet");
+  for (int n = 0; n < 300; ++n) {
+    const std::string folder = fmt::format("{}/in/n={:03}", folder_.path(), n);
+    MakeDirectories(folder);
+    WriteFile(folder + "/a", file);
+  }
+  const std::vector<Batch> batches = Cut({.batch_bytes = kGiB});
+  ASSERT_EQ(batches.size(), 1);
+  ExpectNumbers(batches, 300);
+  EXPECT_LT(appends_, 5);
 }
 
 TEST_F(CutTest, LargeInputGetsAMultipleOfTheWorkers) {

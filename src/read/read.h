@@ -42,14 +42,13 @@ struct CutOptions {
   int workers = 1;  // Input that is worth sharing gets a multiple of this many batches.
   // The last slice that an earlier run cut from each input. Cutting goes on behind it.
   std::vector<Slice> done;
-  // Runs a query on a worker's engine, since the coordinator has none.
-  std::function<std::string(const std::string& sql, const std::string& format)> query;
   // Told what was detected, once for each distinct result: "a.csv: CSV, semicolons, header".
   Notify detected;
 };
 
 // Cuts lazily, reading little more than one batch ahead. Runs in the coordinator. Next() throws
-// kBadInput if an input's format or columns cannot be made out. The arguments outlive the result.
+// kBadInput if an input's format cannot be made out, and kCheck if its columns don't suit the
+// table. The arguments outlive the result.
 std::unique_ptr<Batcher> CutInputs(const Plan& plan, const Secrets& secrets,
                                    std::vector<Input> inputs, CutOptions options);
 

@@ -55,6 +55,7 @@ class Bundle {
   const std::string& schema() const { return schema_; }
   const std::vector<Origin>& origins() const { return origins_; }
   uint64_t rows() const { return end_.rows; }
+  uint64_t pieces() const { return end_.pieces; }
 
  private:
   struct End {

@@ -19,6 +19,7 @@ constexpr std::string_view kSelectSettings =
     "schema_inference_use_cache_for_file = 0, use_cache_for_count_from_files = 0, "
     "use_parquet_metadata_cache = 0, input_format_parquet_memory_high_watermark = 67108864, "
     "input_format_parquet_prefer_block_bytes = 8388608, "
+    "input_format_parquet_max_block_size = 16384, "
     // Values arrive as they were written. The newer Arrow reader turns a NULL struct into zeros.
     "schema_inference_make_columns_nullable = 3, input_format_parquet_enable_json_parsing = 0, "
     "input_format_arrow_use_native_reader = 0, precise_float_parsing = 1, "
@@ -108,16 +109,18 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
   const Projection projection =
       Project(selection.sql, selection.columns, target_,
               {.rules = {.raw_dates = selection.raw_dates,
+                         .integer_ticks = selection.integer_ticks,
                          .far_years = far_years_,
                          .skip_unknown = target_.options.skip_unknown_columns},
                .whole_rows = selection.whole_rows,
                .extras = selection.extras});
-  const std::string limit =
-      selection.row_limit == 0 ? "" : fmt::format(" LIMIT {}", selection.row_limit);
+  std::string sql = projection.sql;
+  if (selection.row_limit != 0) sql += fmt::format(" LIMIT {}", selection.row_limit);
+  if (selection.in_order) sql += " SETTINGS max_threads = 1";
   uint64_t total = 0;
   std::string good;
   // Each piece is one Native block: the numbers of columns and rows, then each column in turn.
-  connection_.Stream(projection.sql + limit, "Native", [&](std::string_view block, uint64_t) {
+  connection_.Stream(sql, "Native", [&](std::string_view block, uint64_t) {
     std::string_view rest = block;
     const uint64_t columns = TakeVarint(rest);
     const uint64_t rows = TakeVarint(rest);

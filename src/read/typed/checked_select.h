@@ -30,10 +30,13 @@ struct Selection {
   // Its columns, from Describe(). They are matched with the table's by name, after
   // target.options.columns has renamed them, if that is not empty.
   std::vector<types::Field> columns;
-  bool raw_dates = false;  // See ConversionRules.
+  // See ConversionRules.
+  bool raw_dates = false;
+  bool integer_ticks = false;
   // See ProjectionOptions.
   std::vector<std::pair<std::string, std::string>> extras;
   uint64_t row_limit = 0;  // 0 means all.
+  bool in_order = false;   // Keeps to one thread, for a SELECT whose order is not an ORDER BY.
 
   // Told of each bad row, in order. The row is left out unless it throws. Empty means that the
   // first throws kBadInput: "row 7: <reason>".
@@ -56,7 +59,7 @@ class CheckedSelect {
   std::vector<types::Field> Describe(const std::string& source);
 
   // Gives the good rows to `sink`, in the SELECT's order, in bounded memory. Returns how many rows
-  // the SELECT gave, bad ones included. Throws kBadInput if the columns don't suit the table, and
+  // the SELECT gave, bad ones included. Throws kCheck if the columns don't suit the table, and
   // the engine's own errors as they are.
   uint64_t Run(const Selection& selection, types::BlockSink& sink);
 

@@ -172,7 +172,7 @@ class CheckedSelectTest : public testing::Test, public types::BlockSink {
     try {
       return "loaded " + Load(sql, std::move(columns));
     } catch (const Error& error) {
-      EXPECT_EQ(error.kind(), ErrorKind::kBadInput);
+      EXPECT_EQ(error.kind(), ErrorKind::kCheck);
       return error.message();
     }
   }

@@ -147,7 +147,7 @@ class Converter {
       if (targets[i]) {
         sources[*targets[i]] = i;
       } else if (!rules_.skip_unknown) {
-        throw Error(ErrorKind::kBadInput,
+        throw Error(ErrorKind::kCheck,
                     fmt::format("{} has no element {}{}", to.name, from.child_names[i],
                                 Suggest(from.child_names[i], to.child_names)),
                     "--skip-unknown-columns leaves it out");
@@ -221,7 +221,7 @@ std::string CastTo(const std::string& x, const std::string& type) {
 }
 
 void RefuseConversion(const Type& from, const Type& to) {
-  throw Error(ErrorKind::kBadInput, fmt::format("{} does not convert to {}", from.name, to.name),
+  throw Error(ErrorKind::kCheck, fmt::format("{} does not convert to {}", from.name, to.name),
               "change the column's type, or convert the values in a --query");
 }
 

@@ -19,11 +19,13 @@ struct ConversionRules {
   // The values come from a file in which dates have no limits: a Date32 is really an Int32 of
   // days, and a DateTime64 may be an Int64 of ticks.
   bool raw_dates = false;
+  // An integer counts the ticks of a DateTime64, not seconds. So INSERT reads Avro.
+  bool integer_ticks = false;
   bool far_years = false;     // The server's DateTime64 has the years 0 to 9999, not 1900 to 2299.
   bool skip_unknown = false;  // Elements that the target tuple lacks are dropped.
 };
 
-// `x` is an expression of type `from`. NULL is bad where `to` is not Nullable. Throws kBadInput if
+// `x` is an expression of type `from`. NULL is bad where `to` is not Nullable. Throws kCheck if
 // no value of `from` could be converted.
 Conversion Convert(const std::string& x, const types::Type& from, const types::Type& to,
                    const ConversionRules& rules);

@@ -103,9 +103,12 @@ bool HasArrowDate64(const std::vector<types::Field>& described) {
 }
 
 Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
-                     const std::vector<Origin>& origins) {
-  Selection selection{
-      .columns = described, .raw_dates = format != "Native", .extras = FolderExpressions(origins)};
+                     const std::vector<Origin>& origins, bool small_pieces) {
+  Selection selection{.columns = described,
+                      .raw_dates = format != "Native",
+                      .integer_ticks = format == "Avro",
+                      .extras = FolderExpressions(origins),
+                      .in_order = true};
   std::vector<types::Field> stored = described;
   for (size_t i = 0; selection.raw_dates && i < described.size(); ++i) {
     const Type type = types::ParseType(described[i].type);
@@ -113,7 +116,14 @@ Selection SelectFile(int fd, const std::string& format, const std::vector<types:
     stored[i].type = WideName(type, true, false);
   }
   selection.sql =
-      fmt::format("SELECT * FROM {} SETTINGS max_threads = 1", FileFunction(fd, format, stored));
+      fmt::format("SELECT __file.* FROM {} AS __file", FileFunction(fd, format, stored));
+  // A join is the one step of a SELECT that merges small blocks. This one adds and drops nothing.
+  if (small_pieces) {
+    selection.sql +=
+        " ANY LEFT JOIN (SELECT 1 AS __one) AS __none ON ignore(__file._file) = __none.__one"
+        " SETTINGS join_algorithm = 'hash', query_plan_join_swap_table = false, "
+        "min_joined_block_size_rows = 16384, min_joined_block_size_bytes = 4194304";
+  }
   return selection;
 }
 

@@ -16,8 +16,9 @@ std::string FileFunction(int fd, const std::string& format,
 // Whether an Arrow input that the engine describes so needs RelabelArrowDates().
 bool HasArrowDate64(const std::vector<types::Field>& described);
 
-// Sets `sql`, `columns`, `raw_dates`, and `extras` for the origins' key=value folders.
+// Sets what depends on the file, with `extras` for the origins' key=value folders. `small_pieces`
+// says that its row groups or batches are too small to be worth a block each.
 Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
-                     const std::vector<Origin>& origins);
+                     const std::vector<Origin>& origins, bool small_pieces = false);
 
 }  // namespace partload::read

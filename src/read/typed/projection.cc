@@ -52,7 +52,7 @@ std::vector<Offered> OfferColumns(const std::vector<types::Field>& columns,
                                   const std::vector<std::string>& known,
                                   const ProjectionOptions& options) {
   if (!renamed.empty() && renamed.size() != columns.size()) {
-    throw Error(ErrorKind::kBadInput,
+    throw Error(ErrorKind::kCheck,
                 fmt::format("it has {}, but --columns names {}",
                             FormatCount(columns.size(), "column"), renamed.size()));
   }
@@ -81,7 +81,7 @@ std::vector<Offered> OfferColumns(const std::vector<types::Field>& columns,
                                   : fmt::format("the column {} is {}, and takes no values", name,
                                                 column.default_kind);
   }
-  throw Error(ErrorKind::kBadInput, message,
+  throw Error(ErrorKind::kCheck, message,
               "--skip-unknown-columns leaves it out, and --columns renames it");
 }
 
@@ -207,7 +207,7 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
     }
   }
   if (writer.empty()) {
-    throw Error(ErrorKind::kBadInput,
+    throw Error(ErrorKind::kCheck,
                 fmt::format("none of its columns ({}) is in the table", Join(names, ", ")),
                 "--columns renames them");
   }

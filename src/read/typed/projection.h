@@ -28,7 +28,7 @@ struct ProjectionOptions {
   std::vector<std::pair<std::string, std::string>> extras;
 };
 
-// `select` gives `columns`. Throws kBadInput for columns that the table cannot take.
+// `select` gives `columns`. Throws kCheck for columns that the table cannot take.
 Projection Project(const std::string& select, const std::vector<types::Field>& columns,
                    const TextTarget& target, const ProjectionOptions& options);
 

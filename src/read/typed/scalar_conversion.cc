@@ -73,8 +73,10 @@ class ScalarConverter {
   }
 
   Conversion FromBytes(const std::string& x, const Type& from) const {
-    // toString() drops zero bytes at the end, which are padding only if the value is text.
-    if (to_.kind == Kind::kString) return {fmt::format("concat({}, '')", x), ""};
+    // toString() drops zero bytes at the end. ClickHouse pads with them, but in a file they are
+    // data.
+    if (to_.kind == Kind::kString && rules_.raw_dates)
+      return {fmt::format("concat({}, '')", x), ""};
     if (from.size == 16 && to_.kind == Kind::kUuid) {
       return {fmt::format("toUUID(UUIDNumToString({}))", x), ""};
     }

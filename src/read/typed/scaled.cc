@@ -137,7 +137,10 @@ Conversion ConvertScaled(const std::string& x, const Type& from, const Type& to,
   const bool unchecked = from.kind == Kind::kDate32 || from.kind == Kind::kDateTime64;
   const Limits has = unchecked ? IntegerLimits(from.size, true) : LimitsOf(from, rules.far_years);
   const Limits takes = LimitsOf(to, rules.far_years);
-  const int places = to.scale - from.scale;
+  const auto counts_ticks = [&](const Type& integer, const Type& time) {
+    return rules.integer_ticks && integer.kind == Kind::kInt && time.kind == Kind::kDateTime64;
+  };
+  const int places = counts_ticks(from, to) || counts_ticks(to, from) ? 0 : to.scale - from.scale;
   const std::string factor = IntegerLiteral(ShiftDigits("1", std::abs(places)));
 
   const std::string stored = StoredInteger(x, from);

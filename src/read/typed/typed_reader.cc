@@ -157,8 +157,10 @@ void TypedReader::Flush() {
       described_schema_ = bundle_->schema();
     }
     if (format == "ArrowStream" && HasArrowDate64(described_)) RelabelArrowDates(file, true);
-    const uint64_t rows =
-        Run(SelectFile(file.fd(), format, described_, bundle_->origins()), bundle_->origins());
+    const std::vector<Origin>& origins = bundle_->origins();
+    const bool small =
+        format != "Avro" && bundle_->pieces() > 16 && bundle_->rows() / bundle_->pieces() < 4096;
+    const uint64_t rows = Run(SelectFile(file.fd(), format, described_, origins, small), origins);
     if (rows != bundle_->rows() && !tally_.done()) {
       throw Error(
           ErrorKind::kBadInput,
@@ -279,7 +281,13 @@ uint64_t TypedReader::Run(Selection selection, const std::vector<Origin>& origin
     tally_.Add(step, bytes);
   };
   WatchedSink sink(sink_);
-  return select_.Run(selection, sink);
+  try {
+    return select_.Run(selection, sink);
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::kCheck ? error.Within(origins[0].slice->input.label) : error;
+  }
 }
 
 }  // namespace partload::read
