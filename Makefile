@@ -34,6 +34,12 @@ compat: all setup-test
 property: all setup-test
 	PARTLOAD_PROPERTY_CASES=1000 $(PYTEST) -n 2 --dist worksteal tests/test_property.py
 
+# Seeded loads under random kills and faults. TORTURE takes tests/torture.py's options.
+torture: all setup-test
+	build/venv/bin/python tests/torture.py $(TORTURE)
+
+.PHONY: torture
+
 sanitize: setup-build
 	cmake --preset sanitize >/dev/null
 	cmake --build --preset sanitize --target unit_tests

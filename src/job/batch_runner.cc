@@ -36,7 +36,8 @@ void RefuseUnreadInput(Session& session, const std::vector<Input>& claimed) {
 NamedInputs NameInputs(Job& job) {
   std::vector<std::string> arguments(job.inputs.size());
   std::ranges::transform(job.inputs, arguments.begin(), ArgumentForKey);
-  return {JobKey(job, arguments), read::ListInputs(job.inputs, job.read, job.secrets)};
+  return {JobKey(job, arguments),
+          read::ListInputs(job.inputs, job.read, job.secrets, job.patience)};
 }
 
 std::vector<Input> ClaimForBatchJob(Session& session, const std::vector<Input>& inputs) {
@@ -126,7 +127,8 @@ Summary ResumeJob(Job job, const std::string& job_id, Observer& observer) {
     }
     std::vector<Input> inputs;
     for (const commit::FileRecord& file : files) {
-      if (auto now = read::Restat(file.input, session.job().secrets)) inputs.push_back(*now);
+      if (auto now = read::Restat(file.input, session.job().secrets, session.job().patience))
+        inputs.push_back(*now);
     }
     LoadClaimed(session, ClaimForBatchJob(session, inputs));
   });

@@ -33,9 +33,9 @@ Batch BatchToStage(Job& job, const Plan& plan, const PlanFile& file, uint64_t nu
   if (!file.batches.empty()) {
     throw Error(ErrorKind::kUsage, "this plan has batches of its own, so it takes no other input");
   }
-  const std::unique_ptr<read::Batcher> batcher =
-      read::CutInputs(plan, job.secrets, read::ListInputs(job.inputs, plan.read, job.secrets),
-                      {.batch_bytes = 1024 * kGiB});
+  const std::unique_ptr<read::Batcher> batcher = read::CutInputs(
+      plan, job.secrets, read::ListInputs(job.inputs, plan.read, job.secrets, plan.patience),
+      {.batch_bytes = 1024 * kGiB});
   Batch whole{number};
   while (std::optional<Batch> batch = batcher->Next()) {
     std::ranges::move(batch->slices, std::back_inserter(whole.slices));

@@ -113,9 +113,16 @@ class Cluster(Queries):
     name = "sandbox"
 
     def __init__(
-        self, weights=(2, 4, 5), replicas=1, time_zone="UTC", config="", users="", account=None
+        self,
+        weights=(2, 4, 5),
+        replicas=1,
+        time_zone="UTC",
+        config="",
+        users="",
+        account=None,
+        parent=None,
     ):
-        self._scratch = tempfile.TemporaryDirectory(prefix="partload-cluster-")
+        self._scratch = tempfile.TemporaryDirectory(prefix="partload-cluster-", dir=parent)
         os.chmod(self._scratch.name, 0o755)  # Some tests log in as other users.
         self.folder = Path(self._scratch.name, "sandbox")
         self.nodes = []

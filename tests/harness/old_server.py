@@ -3,10 +3,11 @@
 import os
 import socket
 import subprocess
-import time
 import urllib.error
 import urllib.request
 from pathlib import Path
+
+from harness.environment import free_port, wait_until
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "partload"
 DEBIAN_SERVER = CACHE / "clickhouse-18.16/usr/sbin/clickhouse-server"
@@ -23,20 +24,6 @@ def server_command():
     """PARTLOAD_TEST_CLICKHOUSE names a `clickhouse` program to test in place of Debian's."""
     own = os.environ.get("PARTLOAD_TEST_CLICKHOUSE")
     return [own, "server"] if own else [str(DEBIAN_SERVER)]
-
-
-def unused_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, what, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.05)
 
 
 class Daemon:
@@ -59,7 +46,7 @@ class Daemon:
 class ZooKeeper(Daemon):
     def __init__(self, folder):
         folder.mkdir(parents=True)
-        self.port = unused_port()
+        self.port = free_port()
         (folder / "zoo.cfg").write_text(
             f"dataDir={folder}\nclientPort={self.port}\nclientPortAddress=127.0.0.1\n"
             "tickTime=500\nmaxSessionTimeout=60000\nadmin.enableServer=false\nforceSync=no\n"
@@ -87,7 +74,7 @@ class OldNode(Daemon):
         super().__init__(folder, [*server_command(), f"--config-file={folder}/config.xml"])
         self.shard, self.replica = shard, replica
         self.host = f"127.0.{shard}.{replica}"
-        self.http_port, self.tcp_port = unused_port(), unused_port()
+        self.http_port, self.tcp_port = free_port(), free_port()
         self.endpoint = f"{self.host}:{self.http_port}"
 
     def configure(self, shared):
@@ -97,7 +84,7 @@ class OldNode(Daemon):
 <listen_host>{self.host}</listen_host>
 <http_port>{self.http_port}</http_port><tcp_port>{self.tcp_port}</tcp_port>
 <interserver_http_host>{self.host}</interserver_http_host>
-<interserver_http_port>{unused_port()}</interserver_http_port>
+<interserver_http_port>{free_port()}</interserver_http_port>
 <path>{self.folder}/db/</path><users_config>users.xml</users_config>
 <mark_cache_size>5368709120</mark_cache_size><timezone>UTC</timezone>
 <macros><cluster>main</cluster><shard>{self.shard}</shard><replica>r{self.replica}</replica></macros>
@@ -185,3 +172,11 @@ class OldCluster:
 
     def everywhere(self, sql):
         return [node.query(sql) for node in self.nodes]
+
+    def revive(self):
+        """Starts what is down, and waits until every replica can write."""
+        for daemon in self.daemons:
+            if daemon.process is None:
+                daemon.start()
+        sql = "SELECT count() FROM system.replicas WHERE is_readonly OR is_session_expired"
+        wait_until(lambda: set(self.everywhere(sql)) == {"0\n"}, "the replicas", 120)

@@ -99,13 +99,13 @@ class Partload:
         self.env |= {"XDG_STATE_HOME": str(self.state_dir.parent), "TMPDIR": str(self.temp_dir)}
         if host:
             self.env["CLICKHOUSE_HOST"] = host
-        self._runs = []
+        self.runs = []
 
     def start(self, *words, env=None, stdin=subprocess.PIPE):
         """Starts it in the background."""
         env = self.env | {name: str(value) for name, value in (env or {}).items()}
-        self._runs.append(Running([BINARY, *map(str, words)], stdin, env, self.folder))
-        return self._runs[-1]
+        self.runs.append(Running([BINARY, *map(str, words)], stdin, env, self.folder))
+        return self.runs[-1]
 
     def run(self, *words, input=None, env=None, code=0, timeout=240):
         """Runs it to its end, and asserts the exit code unless `code` is None."""
@@ -137,5 +137,5 @@ class Partload:
         assert not left, f"left behind: {left}"
 
     def close(self):
-        for run in self._runs:
+        for run in self.runs:
             run.close()

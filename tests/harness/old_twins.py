@@ -1,0 +1,71 @@
+"""Twin Replicated tables on an OldCluster, and an operator who settles exit 7."""
+
+import re
+import secrets
+import shutil
+
+from harness.events import COLUMNS, ENGINE, KEYS
+
+
+class OldTwins:
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.table = f"t{secrets.token_hex(4)}"
+        self.local = f"{self.table}_local"
+        self.twin = f"{self.table}_twin"
+        # The twin is not replicated, and is filled on one replica, so that faults can't touch it.
+        self.engines = {
+            self.table: f"ReplicatedMergeTree('/{self.table}/{{shard}}', '{{replica}}') {KEYS}",
+            self.twin: ENGINE,
+        }
+        for name, engine in self.engines.items():
+            cluster.everywhere(f"CREATE TABLE {name}_local ({COLUMNS}) ENGINE = {engine}")
+            cluster.everywhere(
+                f"CREATE TABLE {name} AS {name}_local "
+                f"ENGINE = Distributed('{{cluster}}', default, {name}_local, intHash32(id))"
+            )
+
+    def insert(self, path):
+        self.cluster.query(f"INSERT INTO {self.twin} FORMAT CSVWithNames\n{path.read_text()}")
+
+    def _sync(self, nodes):
+        for node in nodes:
+            if node.process:
+                node.query(f"SYSTEM SYNC REPLICA {self.local}")
+
+    def assert_same(self, sync=False):
+        """Every replica has its shard's rows of the twin."""
+        if sync:
+            self._sync(self.cluster.nodes)
+        for shard in self.cluster.shards:
+            twin = "".join(node.query(f"SELECT * FROM {self.twin}_local") for node in shard)
+            assert twin
+            for node in shard:
+                rows = node.query(f"SELECT * FROM {self.local}").splitlines()
+                assert sorted(rows) == sorted(twin.splitlines()), f"{node.endpoint}: {len(rows)}"
+
+    def detached(self):
+        folders = [node.detached("default", self.local) for node in self.cluster.nodes]
+        return sorted(path for folder in folders for path in folder.iterdir())
+
+    def answer(self, advice):
+        """Follows the manual: reads the kept copy's rows, and looks for them in the table. Returns
+        the words of the command that records what it found."""
+        attached, not_attached = (line.split()[1:] for line in advice.split("\n")[-2:])
+        partition = re.search(r"partition_id = '(\w+)'", advice)[1]
+        for node in self.cluster.nodes:
+            kept = node.process and node.detached("default", self.local) / f"{attached[-1]}-keep"
+            if kept and kept.exists():
+                break
+        self._sync(self.cluster.shards[node.shard - 1])
+        node.query(f"CREATE TABLE look ({COLUMNS}) ENGINE = {ENGINE}")
+        shutil.copytree(kept, node.detached("default", "look") / f"{partition}_1_1_0")
+        node.query(f"ALTER TABLE look ATTACH PART '{partition}_1_1_0'")
+        found = node.query(f"SELECT count() FROM {self.local} WHERE id IN (SELECT id FROM look)")
+        node.query("DROP TABLE look")
+        return attached if int(found) else not_attached
+
+    def drop(self):
+        for name in self.engines:
+            self.cluster.everywhere(f"DROP TABLE {name}")
+            self.cluster.everywhere(f"DROP TABLE {name}_local")
