@@ -52,7 +52,7 @@ bool Channel::Send(const Message& message) {
 
 bool Channel::ReadExactly(char* buffer, size_t size) {
   for (size_t done = 0; done < size;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(socket_.fd(), buffer + done, size - done));
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.fd(), buffer + done, size - done));
     if (count <= 0) return false;
     done += count;
   }
