@@ -109,14 +109,24 @@ Selection SelectFile(int fd, const std::string& format, const std::vector<types:
                       .integer_ticks = format == "Avro",
                       .extras = FolderExpressions(origins),
                       .in_order = true};
-  std::vector<types::Field> stored = described;
-  for (size_t i = 0; selection.raw_dates && i < described.size(); ++i) {
-    const Type type = types::ParseType(described[i].type);
-    selection.columns[i].type = WideName(type, false, false);
-    stored[i].type = WideName(type, true, false);
+  std::vector<types::Field> stored;
+  std::vector<std::string> outputs;
+  for (types::Field& column : selection.columns) {
+    // Avro's null, which the engine cannot select.
+    if (column.type == "Nothing") {
+      column.type = "Nullable(Nothing)";
+      outputs.push_back("NULL AS " + SqlName(column.name));
+      continue;
+    }
+    stored.push_back(column);
+    outputs.push_back("__file." + SqlName(column.name));
+    if (!selection.raw_dates) continue;
+    const Type type = types::ParseType(column.type);
+    column.type = WideName(type, false, false);
+    stored.back().type = WideName(type, true, false);
   }
-  selection.sql =
-      fmt::format("SELECT __file.* FROM {} AS __file", FileFunction(fd, format, stored));
+  selection.sql = fmt::format("SELECT {} FROM {} AS __file", Join(outputs, ", "),
+                              FileFunction(fd, format, stored));
   // A join is the one step of a SELECT that merges small blocks. This one adds and drops nothing.
   if (small_pieces) {
     selection.sql +=

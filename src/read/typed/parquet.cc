@@ -87,6 +87,7 @@ RowGroup ParseRowGroup(std::string_view encoded, uint64_t file_size) {
     }
     const ThriftStruct meta(chunk.Find(kChunkMeta));
     uint64_t begin = RequiredCount(meta, kMetaDataPage);
+    if (begin > file_size) ThrowDamaged();
     const int64_t dictionary = meta.Integer(kMetaDictionaryPage).value_or(0);
     if (dictionary > 0) begin = std::min<uint64_t>(begin, dictionary);
     const uint64_t end = begin + RequiredCount(meta, kMetaStoredBytes);
@@ -139,6 +140,19 @@ std::string ParquetFooter::Schema() const {
     if (field.id <= kFileSchema || field.id == kFileWriter || geo) schema.Copy(field);
   }
   return schema.Finish();
+}
+
+std::unique_ptr<ByteStream> RowGroupReader::Open(const RowGroup& group) {
+  constexpr uint64_t kWindowBytes = 4 * kMiB;
+  const uint64_t size = group.end - group.begin;
+  if (source_.file() != nullptr || size > kWindowBytes / 4)
+    return source_.Open(group.begin, group.end);
+  if (group.begin < window_begin_ || group.end > window_begin_ + window_.size()) {
+    window_begin_ = group.begin;
+    window_ = source_.ReadRange(group.begin, std::min(group.begin + kWindowBytes, source_.size()));
+  }
+  return std::make_unique<MemoryStream>(
+      std::string_view(window_).substr(group.begin - window_begin_, size));
 }
 
 std::string MoveRowGroup(const RowGroup& group, uint64_t begin) {

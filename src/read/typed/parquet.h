@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,19 @@ class ParquetFooter {
   std::string bytes_;
   ThriftStruct root_;
   std::vector<RowGroup> groups_;
+};
+
+// Opens the pages of row groups. Small ones are fetched several at a time from a remote source.
+class RowGroupReader {
+ public:
+  explicit RowGroupReader(const Source& source) : source_(source) {}
+  // The stream is valid until the next call.
+  std::unique_ptr<ByteStream> Open(const RowGroup& group);
+
+ private:
+  const Source& source_;
+  uint64_t window_begin_ = 0;
+  std::string window_;
 };
 
 constexpr std::string_view kParquetMagic = "PAR1";

@@ -46,7 +46,7 @@ Error UnreadableFile(const Error& error, const std::string& format, const std::s
       message.erase(0, at + lead.size());
   }
   for (const char* tail : {": (in file/uri", ": While executing", ": while executing", " (version ",
-                           "You can specify the structure", ": In scope "}) {
+                           "You can specify the structure", ": In scope ", ". In scope "}) {
     message = message.substr(0, message.find(tail));
   }
   return {ErrorKind::kBadInput,
@@ -84,10 +84,11 @@ void TypedReader::AddRowGroups(const Slice& slice, const Source& source, uint64_
   const std::string schema = footer.Schema();
   Origin origin = OriginOf(slice);
   uint64_t bytes_left = slice.bytes;
+  RowGroupReader reader(source);
   for (uint64_t i = begin; i < std::min<uint64_t>(end, footer.groups().size()); ++i) {
     const RowGroup& group = footer.groups()[i];
     if (group.rows == 0) continue;
-    const std::unique_ptr<ByteStream> pages = source.Open(group.begin, group.end);
+    const std::unique_ptr<ByteStream> pages = reader.Open(group);
     const Piece piece{.schema = schema,
                       .rows = group.rows,
                       .body = pages.get(),
