@@ -147,6 +147,15 @@ def test_what_only_arrow_has(db, partload, tmp_path):
     ]
 
 
+def test_avro_integers_are_ticks_as_they_are_to_insert(db, partload, tmp_path):
+    t = db.twins("at DateTime64(3), ticks Int64")
+    select = "SELECT toInt64(1700000000123) at, toDateTime64(1700000000.5, 3) ticks FORMAT Avro"
+    (tmp_path / "in").write_bytes(db.query_bytes(select))
+    partload.load(t.table, "in")
+    t.insert(tmp_path / "in", "Avro")
+    t.assert_same()
+
+
 def test_truncated_files_are_refused(db, partload, tmp_path):
     table = db.create("t", "n UInt64")
     select = "SELECT number n FROM numbers(3000) SETTINGS max_block_size = 1000 FORMAT "

@@ -25,6 +25,10 @@ def test_postgresql(db, partload, postgres):
     outputs.append(partload.load(table, "--query", query, code=6).output)
     assert "row 2: column price: 1.234 does not fit Decimal(8, 2)" in outputs[-1]
 
+    postgres.query("UPDATE orders SET price = 1, day = '9999-12-31'")
+    wide = db.create("wide", COLUMNS.replace("day Date", "day Date32"))
+    assert "2299-12-31 or later" in partload.load(wide, "--query", query, code=6).output
+
     for mistake, code, cause in [
         (query.replace("*", "missing"), 2, "missing"),
         (query.replace(";", " WHERE WHERE WHERE"), 2, "syntax error"),

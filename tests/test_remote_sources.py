@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.startswith("/moved/"):
             return self.answer(302, Location=self.path.removeprefix("/moved"))
         if isinstance(fault, int) or path not in web.files:
-            return self.answer(fault or 404)
+            return self.answer(fault or 404, x_amz_bucket_region="eu-west-1")
         body = web.files[path]
         status, headers = 200, {"ETag": f'"{hash(body)}"'}
         if web.ranges and "Range" in self.headers:
@@ -122,6 +122,19 @@ def test_s3_credentials(db, partload, s3, table, tmp_path):
     assert "no object matches" in partload.load(table, url + "x", env=s3.env, code=2).output
     partload.load(table, url, env=env | {"AWS_PROFILE": "me"})
     assert db.value("SELECT n FROM t") == 1
+
+
+def test_s3_follows_a_bucket_to_its_region(db, partload, web, table, tmp_path):
+    keys = '{"AccessKeyId": "made", "SecretAccessKey": "b", "SessionToken": "brief"}'
+    (tmp_path / "config").write_text(f"[default]\ncredential_process = echo '{keys}'\n")
+    partload.env = {k: v for k, v in partload.env.items() if not k.startswith("AWS_")}
+    env = {"AWS_CONFIG_FILE": "config", "AWS_SHARED_CREDENTIALS_FILE": "none"}
+    web.start().files["/bucket/a.csv"] = b"n\n1\n"
+    web.fault = lambda request: None if "/eu-west-1/" in request.headers["Authorization"] else 301
+    env["AWS_ENDPOINT_URL"] = f"http://{web.address}"
+    partload.load(table, "s3://bucket/a.csv", env=env)
+    assert db.value("SELECT n FROM t") == 1
+    assert {request.headers["x-amz-security-token"] for request in web.requests} == {"brief"}
 
 
 def test_s3_lists_go_on_past_one_page(db, partload, s3, table):

@@ -110,6 +110,8 @@ std::string HideSecrets(std::string text, const std::string& query) {
 
 // The engine quotes the query, and may cut it off in the middle of a password.
 std::string DropQuotedQuery(std::string message) {
+  constexpr std::string_view kLead = "DB::Exception: ";
+  if (const size_t at = message.find(kLead); at < 20) message.erase(0, at + kLead.size());
   if (const size_t at = message.find("failed at position"); at != std::string::npos) {
     const size_t expected = message.rfind("Expected ");
     const size_t line = message.find("(line ", at);
@@ -186,6 +188,12 @@ std::string BareQuery(const std::string& query) {
   const std::vector<SqlToken> tokens = TokenizeSql(query);
   if (tokens.empty() || !tokens.back().Is(";")) return query;
   return query.substr(0, tokens.back().offset);
+}
+
+bool ClampsDates(const std::string& query) {
+  return std::ranges::any_of(TokenizeSql(query), [](const SqlToken& token) {
+    return token.Is("postgresql") || token.Is("mysql");
+  });
 }
 
 Error ScrubQueryError(const Error& error, const std::string& query) {

@@ -16,6 +16,9 @@ bool IsQuery(const Input& input);
 // The text without a closing semicolon.
 std::string BareQuery(const std::string& query);
 
+// Whether it reads PostgreSQL or MySQL, whose dates the engine clamps to the range of Date32.
+bool ClampsDates(const std::string& query);
+
 // An error from running `query`, without the query's text or its passwords, and of the right kind.
 Error ScrubQueryError(const Error& error, const std::string& query);
 

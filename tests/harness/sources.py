@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -82,7 +83,7 @@ class Postgres(Server):
         self._start(command, lambda: self._psql("SELECT 1").returncode == 0)
 
     def _stop(self):
-        self._process.terminate()  # So that it ends its children and frees its shared memory.
+        self._process.send_signal(signal.SIGQUIT)  # It ends its children, and waits for no client.
 
     def _psql(self, sql):
         command = [self._bin / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-U", self.user]

@@ -113,6 +113,7 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
                          .far_years = far_years_,
                          .skip_unknown = target_.options.skip_unknown_columns},
                .whole_rows = selection.whole_rows,
+               .clamped_dates = selection.clamped_dates,
                .extras = selection.extras});
   std::string sql = projection.sql;
   if (selection.row_limit != 0) sql += fmt::format(" LIMIT {}", selection.row_limit);

@@ -108,10 +108,11 @@ class ProjectionWriter {
 
     const std::string json = AsJson(source);
     members_.push_back(fmt::format("{}, {}", JsonKey(column.name), json));
-    if (!result.bad.empty()) {
-      checks_.push_back(result.bad);
-      reasons_.push_back(fmt::format("{}, concat('{}\\n', {})", result.bad, fields_.size(), json));
+    if (options_.clamped_dates && source.type.bare().kind == Kind::kDate32) {
+      Check(fmt::format("ifNull({} >= toDate32('2299-12-31'), 0)", x),
+            "'a date of 2299-12-31 or later'");
     }
+    if (!result.bad.empty()) Check(result.bad, json);
     Output(result.value, {column.name, type});
     if (masked) {
       Output(CastTo(fmt::format("isNull({})", x), "UInt8"),
@@ -136,6 +137,12 @@ class ProjectionWriter {
   bool empty() const { return fields_.empty(); }
 
  private:
+  // For the next output. `shown` is an expression for the value in a message.
+  void Check(const std::string& bad, const std::string& shown) {
+    checks_.push_back(bad);
+    reasons_.push_back(fmt::format("{}, concat('{}\\n', {})", bad, fields_.size(), shown));
+  }
+
   void Output(const std::string& value, types::Field field) {
     outputs_.push_back(fmt::format("{} AS {}", value, SqlName(field.name)));
     fields_.push_back(std::move(field));

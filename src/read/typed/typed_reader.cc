@@ -243,7 +243,10 @@ void TypedReader::ReadQuery(const Slice& slice) {
   }
   try {
     const std::string sql = BareQuery(query);
-    Run({.sql = sql, .columns = select_.Describe("(\n" + sql + "\n)")}, {{.slice = &slice}});
+    Run({.sql = sql,
+         .columns = select_.Describe("(\n" + sql + "\n)"),
+         .clamped_dates = ClampsDates(sql)},
+        {{.slice = &slice}});
   } catch (const FinalError&) {
     throw;
   } catch (const Error& error) {
