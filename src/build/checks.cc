@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "build/external_writer.h"
 #include "build/schema.h"
+#include "build/state_versions.h"
 #include "plan/release.h"
 
 namespace partload::build {
@@ -102,6 +103,14 @@ std::string CheckVersion(const Plan& plan) {
           fmt::format("GRANT SELECT ON system.merge_tree_settings TO {}", plan.server.user));
     }
   }
+  for (const ColumnDef& column : plan.layout.local.columns) {
+    const std::string state = UnknownStateIn(column.type);
+    if (state.empty()) continue;
+    throw Error(ErrorKind::kCheck,
+                fmt::format("column {} holds {}, a state that the embedded engine does not write",
+                            column.name, state),
+                kUseInsert);
+  }
   if (plan.build.clickhouse_local.empty()) RequireReadableFeatures(plan, oldest);
   return "parts in the form that " + name + " reads";
 }
@@ -109,7 +118,8 @@ std::string CheckVersion(const Plan& plan) {
 std::string CheckSchema(const Plan& plan) {
   std::vector<types::Field> fields;
   for (const ColumnDef& column : plan.layout.target.columns) {
-    if (column.insertable()) fields.push_back({column.name, column.type});
+    if (column.insertable() && UnknownStateIn(column.type).empty())
+      fields.push_back({column.name, column.type});
   }
   std::vector<std::string> converted;
   for (const types::Field& field : Schema(plan).Sent(fields)) {

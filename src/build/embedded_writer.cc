@@ -6,6 +6,7 @@
 #include "build/part_files.h"
 #include "build/part_format.h"
 #include "build/part_writer.h"
+#include "build/state_versions.h"
 
 namespace partload::build {
 namespace {
@@ -83,7 +84,7 @@ class EmbeddedWriter : public PartWriter {
   // Returns the table's folder.
   std::string Create(std::string_view name) {
     const std::string table = session_.Name(name);
-    session_.Define(context_.table.CreateQuery(table, settings_));
+    session_.Define(PinStateVersions(context_.table.CreateQuery(table, settings_)));
     session_.connection().Execute("SYSTEM STOP MERGES " + table);
     if (context_.table.moves) session_.connection().Execute("SYSTEM STOP MOVES " + table);
     return std::string(Trim(session_.connection().Query(

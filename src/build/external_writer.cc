@@ -136,7 +136,7 @@ class ExternalWriter : public PartWriter {
     }
     // Old releases know only this root, and new ones take any.
     WriteFile(directory + "/config.xml", fmt::format("<yandex>{}</yandex>\n", config));
-    arguments.insert(arguments.end(), {"--config-file", directory + "/config.xml"});
+    arguments.insert(arguments.end(), {"--multiquery", "--config-file", directory + "/config.xml"});
     // One argument holds 128 KiB at most. Only newer releases read queries from a file.
     if (sql.size() < 100 * kKiB) {
       arguments.insert(arguments.end(), {"--query", sql});

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "build/state_versions.h"
 
 namespace partload::build {
 namespace {
@@ -67,9 +68,15 @@ Names Schema::ServerOnlyColumns(const Table& table, const Names& given) const {
   for (bool grew = plan_.method == Method::kInsert; grew;) {
     grew = false;
     for (const ColumnDef& column : table.columns) {
-      if (given.contains(column.name) || !NeedsServer(column.default_expression, table, names)) {
-        continue;
+      const std::string state = UnknownStateIn(column.type);
+      if (given.contains(column.name) && !state.empty()) {
+        throw Error(ErrorKind::kCheck,
+                    fmt::format("column {} holds {}, which the embedded engine cannot read",
+                                column.name, state),
+                    "leave the column to a DEFAULT expression");
       }
+      if (given.contains(column.name)) continue;
+      if (state.empty() && !NeedsServer(column.default_expression, table, names)) continue;
       grew |= names.insert(column.name).second;
     }
   }
@@ -101,7 +108,7 @@ std::string Schema::Elements(const Table& table, const Definition& definition, c
     elements.push_back(
         fmt::format("CONSTRAINT {} CHECK {}", SqlName(constraint.name), constraint.expression));
   }
-  return Join(elements, ", ");
+  return PinStateVersions(Join(elements, ", "));
 }
 
 std::string Schema::TargetElements(const std::vector<types::Field>& fields) const {
