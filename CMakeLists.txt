@@ -17,9 +17,9 @@ partload_folder(transform USES plan types engine)
 partload_folder(remote USES plan)
 partload_folder(cluster USES plan CURL::libcurl)
 
-partload_folder(read HOT USES plan types engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
+partload_folder(read HOT USES transform engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
                 PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
-                PkgConfig::rdkafka PkgConfig::crypto)
+                PkgConfig::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto)
 partload_folder(build HOT USES plan types engine)
 partload_folder(ship USES remote PkgConfig::isal)
 partload_folder(commit USES cluster remote SQLite::SQLite3)

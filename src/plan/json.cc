@@ -40,7 +40,7 @@ PARTLOAD_FIELDS(ServerOptions, hosts, user, secure, ca_file)
 PARTLOAD_FIELDS(Transform, kind, fields, names, query)
 PARTLOAD_FIELDS(FileFilter, pattern, suffix, recursive)
 PARTLOAD_FIELDS(KafkaOptions, pattern, group, commit_offsets, start, start_timestamp_ms,
-                end_timestamp_ms, start_offsets, whole_message)
+                end_timestamp_ms, start_offsets, whole_message, skip_lost)
 PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decimal, skip_lines,
                 nulls, date_format, columns, skip_unknown_columns, settings, max_errors,
                 rejects_dir, ragged_rows, blank_is_null, path_columns, schema, transforms, files,

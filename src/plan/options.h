@@ -46,6 +46,7 @@ struct KafkaOptions {
   int64_t end_timestamp_ms = 0;                   // 0 means none.
   std::map<std::string, uint64_t> start_offsets;  // By TOPIC-PARTITION.
   bool whole_message = false;                     // A message is the one column `content`.
+  bool skip_lost = false;  // Go on after retention has deleted messages that were never loaded.
 };
 
 // An empty field means "detect it".

@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "read/probe.h"
 #include "read/read.h"
-#include "read/typed/checked_select.h"
+#include "read/transforms.h"
 
 namespace partload::read {
 namespace {
@@ -55,7 +55,10 @@ class EvenBatcher : public Batcher {
  public:
   EvenBatcher(const Plan& plan, const Secrets& secrets, std::vector<Input> inputs,
               CutOptions options)
-      : plan_(plan), secrets_(secrets), target_(TargetOf(plan)), options_(std::move(options)) {
+      : plan_(plan),
+        secrets_(secrets),
+        target_(DetectionTarget(plan)),
+        options_(std::move(options)) {
     PARTLOAD_CHECK(options_.batch_bytes > 0 && options_.workers > 0);
     for (const Slice& slice : options_.done) done_[slice.input.name] = &slice;
     for (Input& input : inputs) {

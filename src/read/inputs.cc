@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "read/detect.h"
+#include "read/file_filter.h"
 #include "read/glob.h"
 #include "read/net/urls.h"
 #include "read/query.h"
@@ -76,10 +77,15 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
   }
   std::vector<Input> inputs;
   std::set<std::string> names;
+  const FileChooser chooser(options.files);
   for (const std::string& argument : arguments) {
     for (Input& input : ExpandArgument(argument, secrets, patience)) {
+      if (!chooser.Wants(argument, input.label)) continue;
       if (names.insert(input.name).second) inputs.push_back(std::move(input));
     }
+  }
+  if (inputs.empty() && !arguments.empty()) {
+    throw Error(ErrorKind::kUsage, "no file matches the job file's filter");
   }
   return inputs;
 }

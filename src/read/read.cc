@@ -10,7 +10,9 @@
 #include "read/folder_columns.h"
 #include "read/net/urls.h"
 #include "read/query.h"
+#include "read/stream/kafka.h"
 #include "read/tally.h"
+#include "read/transforms.h"
 #include "read/typed/checked_select.h"
 #include "read/typed/typed_reader.h"
 
@@ -169,10 +171,15 @@ class BatchReader {
   uint64_t text_rows_ = 0;  // Of text_->rows(), those in the tally.
 };
 
+ReadCounts ReadPlainly(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
+  const bool kafka = !batch.slices.empty() && IsKafka(batch.slices[0].input.name);
+  return kafka ? ReadKafkaBatch(context, batch, sink) : BatchReader(context, sink).Read(batch);
+}
+
 }  // namespace
 
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
-  return BatchReader(context, sink).Read(batch);
+  return ReadTransformed(context, batch, sink, ReadPlainly);
 }
 
 std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice& slice) {

@@ -75,9 +75,16 @@ class Pipeline {
   std::string Into(const std::vector<ColumnDef>& target) {
     std::vector<std::string> items;
     for (const Field& field : fields_) {
-      const auto column = std::ranges::find(target, field.name, &ColumnDef::name);
+      auto column = std::ranges::find(target, field.name, &ColumnDef::name);
+      if (column == target.end()) {
+        column = std::ranges::find_if(target, [&](const ColumnDef& other) {
+          return EqualsIgnoringCase(other.name, field.name) &&
+                 std::ranges::count(fields_, other.name, &Field::name) == 0;
+        });
+      }
       if (column == target.end() || !column->insertable()) continue;
-      items.push_back(ForColumn(field, *column).sql + " AS " + SqlName(field.name));
+      items.push_back(NeverNull(ForColumn(field, *column), *column).sql + " AS " +
+                      SqlName(column->name));
     }
     if (items.empty()) Reject("the table has none of the fields " + Join(Names(), ", "));
     return fmt::format("{}SELECT {} FROM {}", scope_.With(), Join(items, ", "), query_);
@@ -184,6 +191,7 @@ class Pipeline {
   Value ForColumn(const Field& field, const ColumnDef& column) {
     const types::Type type = types::ParseType(column.type).bare();
     const Value value = Use(field);
+    if (value.type == Type::kAny) return ToText(scope_, value);
     if (type.kind == types::Kind::kString && value.type != Type::kNested)
       return ToText(scope_, value);
     if (field.origin != nullptr) return field.value;
@@ -194,6 +202,20 @@ class Pipeline {
                        type.time_zone.empty() ? "toDateTime64(toString(#0), 6)"
                                               : "toDateTime64(toString(#0), 6, #1)",
                        {value, Text(type.time_zone)});
+  }
+
+  // As in an INSERT, NULL becomes the zero of a column that has neither NULL nor a DEFAULT.
+  Value NeverNull(const Value& value, const ColumnDef& column) {
+    const types::Type type = types::ParseType(column.type);
+    if (type.nullable() || !type.bare().children.empty() || type.kind >= types::Kind::kVariant ||
+        !column.default_expression.empty()) {
+      return value;
+    }
+    const Value zero =
+        scope_.Make(value.type, "defaultValueOfTypeName(#0)", {Text(type.bare().name)});
+    return scope_.Make(value.type,
+                       "ifNull(#0, accurateCastOrNull(#1, toTypeName(assumeNotNull(#0))))",
+                       {value, zero});
   }
 
   std::string query_;
