@@ -3,6 +3,7 @@
 #include "cli/load_command.h"
 #include "cli/manual.h"
 #include "cli/phase_commands.h"
+#include "cli/run_command.h"
 #include "cli/sandbox_commands.h"
 
 namespace partload::cli {
@@ -10,6 +11,7 @@ namespace partload::cli {
 std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   commands.push_back(LoadCommand());
+  commands.push_back(RunCommand());
   commands.push_back(StatusCommand());
   commands.push_back(ResumeCommand());
   commands.push_back(AbortCommand());

@@ -2,6 +2,7 @@
 
 #include "cli/load_options.h"
 #include "job/batch_runner.h"
+#include "job/stream_runner.h"
 #include "job/worker.h"
 
 namespace partload::cli {
@@ -22,8 +23,11 @@ void TakeArguments(Job& job, const std::vector<std::string>& arguments, bool inp
 
 int RunJob(const Job& job, OutputOptions output) {
   output.dry_run = job.dry_run;
-  return RunAndReport(output,
-                      [&](job::Observer& observer) { return job::RunBatch(job, observer); });
+  return RunAndReport(output, [&](job::Observer& observer) {
+    if (!job::IsStream(job)) return job::RunBatch(job, observer);
+    job::Metrics metrics(job.stream.metrics_address);
+    return job::RunStream(job, observer, metrics);
+  });
 }
 
 Command LoadCommand() {

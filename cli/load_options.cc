@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
+#include "cli/run_command.h"
 #include "cluster/endpoint.h"
 
 namespace partload::cli {
@@ -259,7 +260,8 @@ OptionGroup CommitGroup(Job& job) {
 }
 
 std::vector<OptionGroup> LoadGroups(Job& job) {
-  return {ServerGroup(job), InputGroup(job), CopyGroup(job), ResourceGroup(job), CommitGroup(job)};
+  return {ServerGroup(job),   InputGroup(job),  CopyGroup(job),
+          ResourceGroup(job), CommitGroup(job), StreamGroup(job)};
 }
 
 void SetTable(Job& job, const std::string& name) {

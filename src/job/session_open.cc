@@ -11,6 +11,7 @@
 #include "job/roll_forward.h"
 #include "job/sample.h"
 #include "job/session.h"
+#include "job/sink_options.h"
 #include "plan/json.h"
 
 namespace partload::job {
@@ -233,6 +234,13 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   survey.plan.job_id = RandomHex(kJobIdDigits);
 
   std::vector<Check> checks = CheckCluster(job_, site_->servers(), survey);
+  const std::vector<Check> of_sink =
+      CheckSinkOptions(job_, survey.discovery.layout, survey.plan.layout);
+  checks.insert(checks.end(), of_sink.begin(), of_sink.end());
+  if (std::ranges::count(of_sink, Check::Level::kFail, &Check::level) > 0) {
+    reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
+    ThrowIfFailed(checks);
+  }
   std::ranges::move(build::CheckTable(survey.plan), std::back_inserter(checks));
   if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
   table_ids_ = site_->TableIds(survey, false);

@@ -11,6 +11,7 @@
 #include "cluster/codes.h"
 #include "cluster/describe.h"
 #include "cluster/grants.h"
+#include "job/sink_options.h"
 #include "ship/ship.h"
 
 namespace partload::job {
@@ -101,6 +102,7 @@ Survey Site::Look(const Plan* earlier) const {
                  .ship = job_.ship,
                  .patience = job_.patience};
   Layout& layout = survey.plan.layout;
+  layout.sharding_key = ShardingKeyFor(job_.sink, layout);
   for (Shard& shard : layout.shards) {
     const bool known = earlier != nullptr && shard.number <= std::ssize(earlier->layout.shards);
     ChooseDestinations(shard, layout.local.replicated(),

@@ -1,0 +1,238 @@
+#include "cli/run_command.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <mutex>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "cli/load_command.h"
+#include "cli/load_options.h"
+#include "cli/output.h"
+#include "cluster/endpoint.h"
+#include "job/batch_runner.h"
+#include "job/stream_runner.h"
+#include "jobfile/job_file.h"
+#include "read/file_filter.h"
+
+namespace partload::cli {
+namespace {
+
+constexpr int kLoadedWithRejects = 3;
+
+struct RunRequest {
+  std::string path;
+  jobfile::Variables variables;
+  bool check = false;
+  OutputOptions output;
+  // The flags of `load`, kept to be applied over each of the file's jobs.
+  std::vector<std::pair<std::string, std::string>> flags;
+  Job scratch;  // Takes them as they are parsed, so that a bad value is reported at once.
+};
+
+void AddKafkaProperty(Secrets& secrets, std::string_view pair) {
+  const size_t equals = pair.find('=');
+  if (equals == 0 || equals == std::string_view::npos)
+    throw Error(ErrorKind::kUsage, "write it as NAME=VALUE");
+  secrets.source["kafka." + std::string(Trim(pair.substr(0, equals)))] =
+      Trim(pair.substr(equals + 1));
+}
+
+std::string ReadBounded(const std::string& path) {
+  try {
+    const File file = File::OpenToRead(path);
+    std::string text(jobfile::kLargestJobFile + 1, '\0');
+    size_t size = 0;
+    while (const size_t count = file.Read(text.data() + size, text.size() - size)) size += count;
+    text.resize(size);
+    return text;
+  } catch (const Error& error) {
+    throw error.As(ErrorKind::kUsage);
+  }
+}
+
+void ApplyFlags(const RunRequest& request, Job& job) {
+  const std::vector<OptionGroup> groups = LoadGroups(job);
+  for (const auto& [name, value] : request.flags) {
+    for (const OptionGroup& group : groups) {
+      const auto option = std::ranges::find(group.options, name, &Option::name);
+      if (option != group.options.end()) option->set(value);
+    }
+  }
+  ApplyDefaults(job);
+  if (!job.temp_dir.empty()) job.temp_dir = AbsolutePath(job.temp_dir);
+  for (const std::string& host : job.server.hosts) cluster::Endpoint::Parse(host);
+  const read::FileChooser compiles(job.read.files);
+}
+
+jobfile::JobFile ReadJobFile(const RunRequest& request) {
+  if (request.path.empty())
+    throw Error(ErrorKind::kUsage, "name the job file", "write it as: partload run -c JOB.conf");
+  if (request.path.ends_with(".sql")) {
+    throw Error(ErrorKind::kUsage, "SeaTunnel's SQL job format is not supported",
+                "write the job in HOCON or JSON");
+  }
+  jobfile::JobFile file =
+      jobfile::ParseJobFile(ReadBounded(request.path), request.path, request.variables);
+  for (size_t i = 0; i < file.loads.size(); ++i) {
+    Job& job = file.loads[i].job;
+    ApplyFlags(request, job);
+    if (i > 0 && !job.name.empty()) job.name += fmt::format("-{}", i + 1);
+    if (i > 0 && !job.read.rejects_dir.empty()) job.read.rejects_dir += fmt::format("-{}", i + 1);
+  }
+  return file;
+}
+
+std::string RouteOf(const jobfile::JobFile::Load& load) {
+  return fmt::format("{} {}.{}", load.route, load.job.database, load.job.table);
+}
+
+int ReportValid(const RunRequest& request, const jobfile::JobFile& file) {
+  std::vector<Check> checks;
+  checks.reserve(file.loads.size());
+  for (const jobfile::JobFile::Load& load : file.loads)
+    checks.push_back({"job-file", Check::Level::kOk, RouteOf(load)});
+  if (request.output.json) {
+    const std::unique_ptr<Printer> printer = NewJsonPrinter(request.output);
+    printer->OnChecks(checks);
+    printer->OnSummary({.dry_run = true});
+  } else if (!request.output.quiet) {
+    for (const Check& check : checks) fmt::print("{}\n", check.message);
+    fmt::print("{} is valid.\n", request.path);
+  }
+  return 0;
+}
+
+// Batch loads run one after another, then all streams side by side. The first failure ends the run.
+int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
+  job::Metrics metrics(file.loads[0].job.stream.metrics_address);
+  std::mutex mutex;
+  int code = 0;
+  const auto failed = [&] { return code != 0 && code != kLoadedWithRejects; };
+  const auto run = [&](const jobfile::JobFile::Load& load) {
+    const int own = RunAndReport(output, [&](job::Observer& observer) {
+      if (file.loads.size() > 1) observer.OnNote(RouteOf(load));
+      return job::IsStream(load.job) ? job::RunStream(load.job, observer, metrics)
+                                     : job::RunBatch(load.job, observer);
+    });
+    const std::lock_guard lock(mutex);
+    if (failed() || own == 0) return;
+    code = own;
+    if (failed() && load.job.stream.follow && InterruptSignal() == 0) kill(getpid(), SIGTERM);
+  };
+  output.dry_run = file.loads[0].job.dry_run;
+  std::vector<const jobfile::JobFile::Load*> streams;
+  for (const jobfile::JobFile::Load& load : file.loads) {
+    if (load.job.stream.follow) {
+      streams.push_back(&load);
+    } else if (!failed()) {
+      run(load);
+    }
+  }
+  if (failed() || streams.empty()) return code;
+  if (streams.size() > 1 && output.progress != "off") output.progress = "plain";
+  InParallel(streams.size(), [&](size_t i) { run(*streams[i]); }, streams.size());
+  return code;
+}
+
+int RunJobFile(const RunRequest& request, const std::vector<std::string>& arguments) {
+  try {
+    if (!arguments.empty())
+      throw Error(ErrorKind::kUsage, "run takes only flags",
+                  "write it as: partload run -c JOB.conf");
+    const jobfile::JobFile file = ReadJobFile(request);
+    for (const std::string& warning : file.warnings) {
+      (request.output.json ? NewJsonPrinter : NewTextPrinter)(request.output)->OnWarning(warning);
+    }
+    return request.check ? ReportValid(request, file) : RunLoads(file, request.output);
+  } catch (const Error& error) {
+    return ReportFailure(error, request.output.json);
+  }
+}
+
+OptionGroup JobFileGroup(RunRequest& request) {
+  return {
+      "The job file",
+      {{"config", "FILE", "A SeaTunnel job, in HOCON or JSON",
+        [&request](const std::string& path) { request.path = path; }, 'c'},
+       {"variable", "NAME=VALUE", "A value for ${NAME}; repeatable",
+        [&request](const std::string& pairs) { jobfile::AddVariables(pairs, request.variables); },
+        'i'},
+       {"check", "", "Validate the file, without any connection",
+        [&request](const std::string&) { request.check = true; }},
+       {"deploy-mode", "MODE", "Ignored, as in seatunnel.sh -e local", [](const std::string&) {},
+        'e'}}};
+}
+
+}  // namespace
+
+OptionGroup StreamGroup(Job& job) {
+  StreamOptions& stream = job.stream;
+  KafkaOptions& kafka = job.read.kafka;
+  return {"Streaming",
+          {{"follow", "", "Keep loading from a folder, from kafka://HOST:PORT/TOPIC, or from -",
+            [&stream](const std::string&) { stream.follow = true; }},
+           {"checkpoint-interval", "DURATION", "How often a stream commits (default 10s)",
+            [&stream](const std::string& value) {
+              stream.checkpoint_interval = ParseDuration(value);
+              if (stream.checkpoint_interval.count() == 0)
+                throw Error(ErrorKind::kUsage, "it cannot be 0");
+            }},
+           {"settle", "DURATION", "How long a new file must stay unchanged (default 5s)",
+            [&stream](const std::string& value) { stream.settle = ParseDuration(value); }},
+           {"metrics", "[HOST:]PORT", "Serve a stream's Prometheus metrics at /metrics",
+            [&stream](const std::string& address) { stream.metrics_address = address; }},
+           {"kafka-start",
+            "WHERE",
+            "Where a topic's first load starts (default earliest)",
+            [&kafka](const std::string& where) { kafka.start = where; },
+            0,
+            {"earliest", "latest", "group_offsets"}},
+           {"kafka-group", "NAME", "The consumer group that is told the offsets (default partload)",
+            [&kafka](const std::string& name) { kafka.group = name; }},
+           {"kafka-config", "FILE", "librdkafka's properties, a NAME=VALUE on each line",
+            [&job](const std::string& path) {
+              for (const std::string& line : Split(ReadBounded(path), '\n')) {
+                if (!Trim(line).empty() && !Trim(line).starts_with('#'))
+                  AddKafkaProperty(job.secrets, line);
+              }
+            }},
+           {"skip-lost-offsets", "", "Go on though Kafka deleted messages before they were loaded",
+            [&kafka](const std::string&) { kafka.skip_lost = true; }}}};
+}
+
+Command RunCommand() {
+  const auto request = std::make_shared<RunRequest>();
+  std::vector<OptionGroup> groups = LoadGroups(request->scratch);
+  for (OptionGroup& group : groups) {
+    for (Option& option : group.options) {
+      option.env.clear();  // The file says where to load. Only a flag overrides it.
+      // A secret's file may be a pipe, which can be read only once.
+      const bool tried = option.value != "FILE";
+      option.set = [&flags = request->flags, tried, name = option.name,
+                    set = option.set](const std::string& value) {
+        if (tried) set(value);
+        flags.emplace_back(name, value);
+      };
+    }
+  }
+  groups.insert(groups.begin(), JobFileGroup(*request));
+  groups.push_back(OutputGroup(request->output));
+  return {
+      .name = "run",
+      .arguments = "-c JOB.conf [-i NAME=VALUE]... [flags]",
+      .summary = "Run a SeaTunnel job file; flags override what it says",
+      .examples = {"partload run -c job.conf", "partload run -c job.conf -i day=2025-01-31 --check",
+                   "partload run -c kafka.conf --metrics 9464"},
+      .groups = std::move(groups),
+      .run = [request](const std::vector<std::string>& arguments) {
+        return RunJobFile(*request, arguments);
+      }};
+}
+
+}  // namespace partload::cli

@@ -1,0 +1,14 @@
+// `partload run`, and the flags of streams.
+#pragma once
+
+#include "cli/command.h"
+#include "plan/job.h"
+
+namespace partload::cli {
+
+Command RunCommand();
+
+// The setters write into the job, which must outlive them.
+OptionGroup StreamGroup(Job& job);
+
+}  // namespace partload::cli
