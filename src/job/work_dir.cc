@@ -24,6 +24,10 @@ void RemoveIfAbandoned(const std::string& folder) {
     const std::string lock = folder + "/lock";
     if (PathExists(lock) ? File::OpenToRead(lock).TryLock()
                          : time(nullptr) - status.st_mtime > kMakingSeconds) {
+      // The lock goes last, so that the next run finishes this if we are killed.
+      for (const std::string& name : ListDirectory(folder)) {
+        if (name != "lock") RemoveTree(folder + "/" + name);
+      }
       RemoveTree(folder);
     }
   } catch (const Error&) {
