@@ -4,7 +4,7 @@ PYTEST := build/venv/bin/pytest
 WERROR ?= OFF
 FUZZ_SECONDS ?= 600
 
-.PHONY: all demo dev test sanitize fuzz bench-reader lint format clean setup-build setup-test
+.PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: reference package test-packages
 .PHONY: bench compat property
 
@@ -52,6 +52,9 @@ fuzz: setup-build
 bench-reader: all
 	cmake --build --preset release --target reader_bench
 	build/reader_bench
+
+soak: all setup-test
+	$(PYTEST) -s tests/soak.py
 
 lint: setup-build setup-test
 	scripts/setup lint
