@@ -205,6 +205,13 @@ def test_csv_layouts_blanks_and_a_bad_row(partload, db):
     twins.assert_same()
 
 
+def test_json_gives_only_the_schemas_fields(partload, db):
+    db.create("t", "n Int32, s String, other Int32")
+    text = '{"n": 1, "s": null, "other": 5}'
+    run(partload, db, local_file(partload, text, "json", "n = int, s = string"))
+    assert db.rows("SELECT * FROM t") == [(1, "", 0)]
+
+
 def test_text_without_a_schema_is_one_column(partload, db):
     db.create("t", "content String")
     (partload.folder / "log").write_text('a,"b\tc\\n\n')

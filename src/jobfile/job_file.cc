@@ -188,6 +188,7 @@ class Wiring {
       // A table's columns that the source lacks take their defaults, and its other fields are
       // dropped.
       flow.table.job.read.skip_unknown_columns = true;
+      flow.table.job.read.settings["input_format_null_as_default"] = "1";
       Check(flow, options, "read_columns");
     }
     AddOutlet(options, std::move(flows));

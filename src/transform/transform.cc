@@ -83,8 +83,7 @@ class Pipeline {
         });
       }
       if (column == target.end() || !column->insertable()) continue;
-      items.push_back(NeverNull(ForColumn(field, *column), *column).sql + " AS " +
-                      SqlName(column->name));
+      items.push_back(ForColumn(field, *column).sql + " AS " + SqlName(column->name));
     }
     if (items.empty()) Reject("the table has none of the fields " + Join(Names(), ", "));
     return fmt::format("{}SELECT {} FROM {}", scope_.With(), Join(items, ", "), query_);
@@ -202,20 +201,6 @@ class Pipeline {
                        type.time_zone.empty() ? "toDateTime64(toString(#0), 6)"
                                               : "toDateTime64(toString(#0), 6, #1)",
                        {value, Text(type.time_zone)});
-  }
-
-  // As in an INSERT, NULL becomes the zero of a column that has neither NULL nor a DEFAULT.
-  Value NeverNull(const Value& value, const ColumnDef& column) {
-    const types::Type type = types::ParseType(column.type);
-    if (type.nullable() || !type.bare().children.empty() || type.kind >= types::Kind::kVariant ||
-        !column.default_expression.empty()) {
-      return value;
-    }
-    const Value zero =
-        scope_.Make(value.type, "defaultValueOfTypeName(#0)", {Text(type.bare().name)});
-    return scope_.Make(value.type,
-                       "ifNull(#0, accurateCastOrNull(#1, toTypeName(assumeNotNull(#0))))",
-                       {value, zero});
   }
 
   std::string query_;

@@ -24,7 +24,7 @@ Value Column::Interpret(Value value) const {
 }
 
 Fault Column::AppendInterpreted(Value value) {
-  if (value.form == Value::Form::kNull && !takes_null()) {
+  if (value.form == Value::Form::kNull && !takes_null() && !null_is_zero_) {
     const std::string what = value.text.empty() ? "NULL" : Show(value.text) + " means NULL, which";
     return Fault(fmt::format("{} does not fit {}", what, type_),
                  "make the type Nullable, or give the column a DEFAULT");
@@ -35,7 +35,9 @@ Fault Column::AppendInterpreted(Value value) {
   return {};
 }
 
-std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling) {
+namespace {
+
+std::unique_ptr<Column> NewColumnOfKind(const Type& type, const Spelling& spelling) {
   switch (type.kind) {
     case Kind::kInt:
     case Kind::kUInt:
@@ -74,6 +76,14 @@ std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling) {
       break;
   }
   return NewStringColumn(type);
+}
+
+}  // namespace
+
+std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling) {
+  std::unique_ptr<Column> column = NewColumnOfKind(type, spelling);
+  column->null_is_zero_ = spelling.null_is_zero;
+  return column;
 }
 
 }  // namespace partload::types

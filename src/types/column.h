@@ -60,6 +60,9 @@ class Column {
  private:
   std::string type_;
   Nature nature_;
+  bool null_is_zero_ = false;
+
+  friend std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling);
 };
 
 // Throws kCheck if the type's time zone is unknown, and kUsage for a bad date format.

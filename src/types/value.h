@@ -35,6 +35,7 @@ struct Spelling {
   std::string time_zone = "UTC";     // For types that name none.
   bool skip_unknown_fields = false;  // Keys of an object that its tuple lacks.
   bool strict = false;               // Only ClickHouse's own spellings count.
+  bool null_is_zero = false;         // In a type that has no NULL.
 
   bool operator==(const Spelling&) const = default;
 };

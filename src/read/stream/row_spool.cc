@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "read/detect.h"
 #include "read/source.h"
 
@@ -55,6 +56,10 @@ std::optional<Slice> RowSpool::Take() {
   RemoveTree(path);
   const std::string_view lines =
       std::string_view(held_).substr(0, ended_ ? held_.size() : held_.rfind('\n') + 1);
+  if (!format_ && Trim(lines).empty() && !full()) {
+    if (ended_) held_.clear();
+    return std::nullopt;
+  }
   if (!lines.empty() && !format_) {
     WriteFile(path, lines);
     const std::unique_ptr<Source> source = SourceOfFile(File::OpenToRead(path));

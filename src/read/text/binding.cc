@@ -90,7 +90,8 @@ types::Spelling SpellingOf(const TextFormat& format, const TextTarget& target) {
           .date_order = format.date_order,
           .date_format = target.options.date_format,
           .time_zone = target.time_zone,
-          .skip_unknown_fields = target.options.skip_unknown_columns};
+          .skip_unknown_fields = target.options.skip_unknown_columns,
+          .null_is_zero = target.NullIsZero()};
 }
 
 TextBinding::TextBinding(const TextSlice& slice, const TextTarget& target)

@@ -23,6 +23,12 @@ struct TextTarget {
   std::vector<ColumnDef> columns;  // All of the table's, such as plan.layout.target.columns.
   std::string time_zone = "UTC";   // For columns whose type names none.
   ReadOptions options;
+
+  // Whether NULL becomes 0 or '' in a column that has neither NULL nor a DEFAULT.
+  bool NullIsZero() const {
+    const auto found = options.settings.find("input_format_null_as_default");
+    return found != options.settings.end() && found->second == "1";
+  }
 };
 
 // Columns that have one value in all the rows of an input, as key=value folders give: name and

@@ -87,19 +87,21 @@ std::vector<Offered> OfferColumns(const std::vector<types::Field>& columns,
 
 class ProjectionWriter {
  public:
-  explicit ProjectionWriter(const ProjectionOptions& options) : options_(options) {}
+  ProjectionWriter(const ProjectionOptions& options, bool null_is_zero)
+      : options_(options), null_is_zero_(null_is_zero) {}
 
   void Add(const Offered& source, const ColumnDef& column) {
     const std::string& x = source.expression;
     const Type to = types::ParseType(column.type);
-    const bool masked = source.type.nullable() && !to.nullable() && to.kind != Kind::kDynamic &&
-                        to.kind != Kind::kVariant && !column.default_expression.empty();
+    const bool loses_null = source.type.nullable() && !to.nullable() && to.kind != Kind::kDynamic &&
+                            to.kind != Kind::kVariant;
+    const bool masked = loses_null && !column.default_expression.empty();
     Conversion result = Convert(x, source.type, to, options_.rules);
     // The builder makes the dictionary, once, from all of a batch's values.
     const bool plain = to.kind == Kind::kLowCardinality && source.type.kind != to.kind;
     const std::string& type = plain ? to.children[0].name : to.name;
     result.value = CastTo(result.value, type);
-    if (masked) {
+    if (masked || (loses_null && null_is_zero_)) {
       result.value = CastTo(fmt::format("if(isNull({}), defaultValueOfTypeName({}), {})", x,
                                         SqlString(type), result.value),
                             type);
@@ -176,6 +178,7 @@ class ProjectionWriter {
   }
 
   const ProjectionOptions& options_;
+  const bool null_is_zero_;
   std::vector<types::Field> fields_;
   std::vector<std::string> outputs_;
   std::vector<std::string> checks_;
@@ -201,7 +204,7 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
   for (const Offered& column : offered) names.push_back(column.name);
   const std::vector<std::optional<size_t>> matches = MatchNames(names, known);
 
-  ProjectionWriter writer(options);
+  ProjectionWriter writer(options, target.NullIsZero());
   for (size_t i = 0; i < offered.size(); ++i) {
     if (!matches[i]) {
       if (offered[i].optional || target.options.skip_unknown_columns) continue;
