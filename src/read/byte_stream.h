@@ -42,7 +42,7 @@ class PeekStream : public ByteStream {
     used_ = 0;
     size_t filled = ahead_.size();
     while (filled < size && !ended_) {
-      if (filled == ahead_.size()) ahead_.resize(std::min(size, 2 * filled + 16384));
+      if (filled == ahead_.size()) ahead_.resize(std::min(size, 2 * filled + 65536));
       const size_t count = source_.Read(ahead_.data() + filled, ahead_.size() - filled);
       ended_ = count == 0;
       filled += count;

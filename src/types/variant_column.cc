@@ -56,8 +56,8 @@ class VariantColumn : public Column {
       // A member that is written as another type would be stored as that one.
       if (members_.back()->type() == member.name) order_.push_back(members_.size() - 1);
     }
-    std::stable_sort(order_.begin(), order_.end(), [&](size_t a, size_t b) {
-      return RankOf(type.children[a]) < RankOf(type.children[b]);
+    std::sort(order_.begin(), order_.end(), [&](size_t a, size_t b) {
+      return std::pair(RankOf(type.children[a]), a) < std::pair(RankOf(type.children[b]), b);
     });
     usable_ = order_.size() == members_.size() && members_.size() < kNullVariant;
   }

@@ -113,7 +113,7 @@ class DelimitedParser final : public RowParser {
     return Fault(fmt::format("the row has {}, not {}; {}", FormatCount(width, "field"),
                              binding_.width, detail),
                  format_.header.empty()
-                     ? "if the input has other columns than the table, name them with --columns"
+                     ? "name the input's columns with --columns, or skip a title with --skip-lines"
                  : width > binding_.width
                      ? "a value that holds the delimiter must be in quotes"
                      : "the input may be truncated, or a value may hold a line end");

@@ -31,6 +31,7 @@ bool ReadHead(PeekStream& input, const TextHead& head, const TextFormat& format,
     const std::string_view raw = input.Peek(size);
     const bool whole = raw.size() < size;
     text.Resize(0);
+    text.Room(raw.size() + 1 + types::kTextPadding);
     if (format.encoding.empty()) {
       types::PutBytes(raw, text);
     } else {
@@ -136,8 +137,9 @@ TextFormat DetectText(PeekStream& input, const std::string& label, const TextTar
   const types::DateReader checks_date_format(SpellingOf({}, target));
 
   TextFormat format;
-  RefuseWorkbook(input.Peek(4), label);
-  DetectEncoding(input.Peek(512), target.options.encoding, format);
+  const std::string_view start = input.Peek(kUsualHeadBytes);
+  RefuseWorkbook(start, label);
+  DetectEncoding(start, target.options.encoding, format);
   types::Bytes text;
   head.whole = ReadHead(input, head, format, text);
   format.bom = text.bytes().starts_with(kUtf8Bom);

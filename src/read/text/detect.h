@@ -12,7 +12,7 @@
 namespace partload::read {
 
 // Enough rows to see a dialect by, and few enough for ten thousand small files.
-constexpr size_t kSampleBytes = 4096;
+constexpr size_t kSampleBytes = 2048;
 
 struct TextHead {
   const std::string& label;

@@ -15,9 +15,10 @@ std::string_view SkipSpace(std::string_view text) {
 
 // A delimited row may start with a JSON object or an array too, but then a delimiter follows it.
 bool LooksLikeJson(const TextHead& head, std::string_view text, size_t first_end) {
-  if (text.empty()) return head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson");
-  if (text[0] != '{' && text[0] != '[') return false;
-  if (head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson")) return true;
+  const bool named = head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson");
+  if (!text.starts_with('{') && !text.starts_with('['))
+    return named && (text.empty() || Contains(text, "\n{") || Contains(text, "\n["));
+  if (named) return true;
   const std::string_view second = SkipSpace(text.substr(1));
   if (text[0] == '[' && second.starts_with(']'))
     return SkipSpace(second.substr(1)).empty() && head.names.size() > 1;

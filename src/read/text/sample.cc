@@ -7,7 +7,7 @@ namespace partload::read {
 TextSample::TextSample(std::string_view text, TextFormat format, size_t bytes)
     : format_(std::move(format)) {
   format_.guessed = false;
-  for (; text_.size() < text.size() && rows() < 8; bytes *= 4) {
+  for (; text_.size() < text.size() && rows() < 8; bytes *= 2) {
     text_ = text.substr(0, bytes);
     IndexText(text_, format_, index_);
   }
