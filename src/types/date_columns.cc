@@ -61,12 +61,13 @@ int64_t FloorDivide(int64_t value, int64_t unit) {
 
 // A bare integer in JSON or in brackets, which ClickHouse takes for the stored number.
 std::optional<int64_t> StoredNumber(Value value, const Spelling& spelling) {
-  if (value.form != Value::Form::kToken || spelling.strict || !spelling.date_format.empty()) {
+  if (value.form != Value::Form::kToken || value.text.empty() || spelling.strict ||
+      !spelling.date_format.empty()) {
     return std::nullopt;
   }
   int64_t number = 0;
   const char* end = value.text.data() + value.text.size();
-  const auto result = std::from_chars(value.text.data(), end, number);
+  const auto result = std::from_chars(&value.text.front(), end, number);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return number;
 }
@@ -93,7 +94,7 @@ class DateColumn final : public FixedColumn<T> {
     if (!reader_.reads_iso()) return 0;
     return this->AppendWhile(texts, count, [](std::string_view text, T& out) {
       int day = 0;
-      if (text.size() != 10 || !ReadIsoDate(text.data(), day)) return false;
+      if (text.size() != 10 || !ReadIsoDate(&text.front(), day)) return false;
       out = static_cast<T>(day);
       return out == day;
     });
@@ -184,7 +185,7 @@ class DateTimeColumn final : public FixedColumn<T> {
   bool ReadIso(std::string_view text, T& ticks) {
     int day = 0;
     int second = 0;
-    if (text.size() < 19 || !ReadIsoDate(text.data(), day) ||
+    if (text.size() < 19 || !ReadIsoDate(&text.front(), day) ||
         (text[10] != ' ' && text[10] != 'T') || !ReadIsoTime(text.data() + 11, second) ||
         day == kFirstDay || day == kLastDay) {
       return false;

@@ -42,7 +42,7 @@ class EnumColumn final : public FixedColumn<T> {
     }
     int number = 0;
     const char* end = value.text.data() + value.text.size();
-    const auto result = std::from_chars(value.text.data(), end, number);
+    const auto result = std::from_chars(end - value.text.size(), end, number);
     if (result.ec == std::errc() && result.ptr == end &&
         std::binary_search(values_.begin(), values_.end(), number)) {
       return this->Push(static_cast<T>(number));
@@ -97,7 +97,8 @@ bool ReadIpv4(std::string_view text, uint32_t& address) {
   address = 0;
   size_t at = 0;
   for (int part = 0; part < 4; ++part) {
-    if (part > 0 && (at == text.size() || text[at++] != '.')) return false;
+    if (part > 0 && !text.substr(at).starts_with('.')) return false;
+    at += part > 0 ? 1 : 0;
     const size_t start = at;
     uint32_t value = 0;
     for (; at < text.size() && at < start + 3 && IsDigit(text[at]); ++at) {

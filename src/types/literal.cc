@@ -116,7 +116,8 @@ bool Elements::Next() {
   if (closer_ == '}') {
     if (!ReadValue(true, key_scratch_, key_)) return false;
     SkipSpace();
-    if (at_ == text_.size() || text_[at_++] != ':') return Fail("lacks a colon after a key");
+    if (!text_.substr(at_).starts_with(':')) return Fail("lacks a colon after a key");
+    ++at_;
     SkipSpace();
   }
   return ReadValue(false, value_scratch_, value_);

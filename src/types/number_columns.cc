@@ -160,7 +160,7 @@ class FloatColumn final : public FixedColumn<T> {
   static bool ReadFloat(std::string_view text, char mark, Float& value) {
     const char* end = text.data() + text.size();
     const auto result = fast_float::from_chars_advanced(
-        text.data(), end, value,
+        end - text.size(), end, value,
         fast_float::parse_options(fast_float::chars_format::general, mark));
     return result.ec == std::errc() && result.ptr == end;
   }
@@ -185,7 +185,7 @@ class BoolColumn final : public FixedColumn<uint8_t> {
   size_t AppendUsual(const std::string_view* texts, size_t count) override {
     return AppendWhile(texts, count, [](std::string_view text, uint8_t& out) {
       if (text.size() - 1 >= 5) return false;
-      const uint64_t word = LoadWord(text.data()) << (64 - 8 * text.size()) | text.size();
+      const uint64_t word = LoadWord(&text.front()) << (64 - 8 * text.size()) | text.size();
       out = static_cast<int>(word == Key("true")) | static_cast<int>(word == Key("1"));
       return (out | static_cast<int>(word == Key("false")) | static_cast<int>(word == Key("0"))) !=
              0;

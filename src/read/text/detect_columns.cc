@@ -149,7 +149,8 @@ class ColumnDetector {
       const std::string& text = texts[names.size()];
       const ColumnDef* column = Find(text);
       Names elements = {text};
-      if (column == nullptr && (column = FindTuple(text)) != nullptr) {
+      if (column == nullptr && FindTuple(text) != nullptr) {
+        column = FindTuple(text);
         elements.clear();
         AddElementNames(types::ParseType(column->type), column->name, elements);
         if (elements.size() < 2 || elements.size() > texts.size() - names.size() ||

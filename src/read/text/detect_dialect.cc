@@ -33,21 +33,6 @@ bool LooksLikeJson(const TextHead& head, std::string_view text, size_t first_end
          text[first_end] == '\r';
 }
 
-struct BackslashUse {
-  bool any = false;     // Other than \N.
-  bool proven = false;  // \\ or \', which people do not type.
-};
-
-BackslashUse BackslashesIn(std::string_view text) {
-  BackslashUse use;
-  for (size_t at = text.find('\\'); at < text.size() - 1 && !use.proven;
-       at = text.find('\\', at + 2)) {
-    use.any |= text[at + 1] != 'N';
-    use.proven |= text[at + 1] == '\\' || text[at + 1] == '\'';
-  }
-  return use;
-}
-
 // Whether the quotes are the writer's: around a field that needs them, or around all of a column.
 bool QuotesAreSyntax(const TextHead& head, const TextSample& sample) {
   const IndexedFields fields = sample.fields();
@@ -73,27 +58,28 @@ bool QuotesAreSyntax(const TextHead& head, const TextSample& sample) {
   return false;
 }
 
-// ClickHouse and databases escape TSV with backslashes; spreadsheets and Python quote it.
+// ClickHouse and databases escape TSV with backslashes; spreadsheets and Python quote it. Where the
+// signs disagree it guesses escapes, so that the first field in doubt is refused.
 void DetectTabSyntax(const TextHead& head, TextFormat& format) {
   const std::string_view text = head.text.substr(0, head.text.rfind(format.newline) + 1);
-  const bool literal = HasLiteralBackslash(text);
-  const BackslashUse use = text.empty() ? BackslashUse() : BackslashesIn(text);
+  const Backslashes found = BackslashesIn(text);
   format.syntax = TextSyntax::kEscaped;
-  if (use.proven && !literal) return;
+  if (found.telling && !found.foreign) return;
 
-  bool quotes_parse = true;
-  bool quotes_count = false;
+  bool quotes = false;
   if (Contains(text, "\"")) {
     format.syntax = TextSyntax::kQuoted;
     const TextSample sample(text, format, text.size());
-    quotes_parse = sample.Flaws(head.whole) == 0;
-    quotes_count = quotes_parse && QuotesAreSyntax(head, sample);
+    quotes = sample.Flaws(head.whole) == 0 && QuotesAreSyntax(head, sample);
   }
-  const std::string_view first_line = text.substr(0, text.find('\n'));
-  const bool windows = format.bom || format.newline == '\r' || first_line.ends_with('\r');
-  if (literal || quotes_count || (windows && use.any)) {
-    const bool quoted = quotes_count || !Contains(text, "\"");
-    format.syntax = quoted ? TextSyntax::kQuoted : TextSyntax::kPlain;
+  const bool windows =
+      format.bom || format.newline == '\r' || text.substr(0, text.find('\n')).ends_with('\r');
+  const bool literal = (found.foreign && (!found.telling || windows || quotes)) ||
+                       (found.path && (windows || quotes));
+  if (literal || (quotes && (windows || !(found.escapes || found.null)))) {
+    format.syntax = quotes || !Contains(text, "\"") ? TextSyntax::kQuoted : TextSyntax::kPlain;
+  } else if (windows && found.escapes && !found.null) {
+    format.syntax = TextSyntax::kPlain;
   } else {
     format.syntax = TextSyntax::kEscaped;
     format.guessed = true;

@@ -56,8 +56,13 @@ TEST_F(TextDetectTest, TellsSparksQuotesFromABackslashAtTheEnd) {
 TEST_F(TextDetectTest, TellsClickHousesTsvFromASpreadsheets) {
   EXPECT_EQ(Load(kPeople, "1\ta\\tb\\\\\n2\t\"x, y\"\n"), R"((1,'a\tb\\'),(2,'"x, y"'))");
   EXPECT_EQ(Load(kPeople, "1\t\"hi\"\n2\tb\n"), R"((1,'"hi"'),(2,'b'))");
-  EXPECT_EQ(Load(kPeople, "1\t\"a\n\"\"b\"\"\"\n2\tc\\n\n"), R"((1,'a\n"b"'),(2,'c\\n'))");
-  EXPECT_EQ(Load(kPeople, "1\tC:\\temp\\new\n"), R"((1,'C:\\temp\\new'))");
+  EXPECT_EQ(Load(kPeople, "1\t\"a\n\"\"b\"\"\"\n"), R"((1,'a\n"b"'))");
+  EXPECT_EQ(Load(kPeople, "1\tC:\\Users\\tom\n"), R"((1,'C:\\Users\\tom'))");
+  EXPECT_EQ(Load(kPeople, "1\tC:\\temp\\new\r\n"), R"((1,'C:\\temp\\new'))");
+  EXPECT_EQ(Load(kPeople, "1\tit\\'s Q:\\nWhy\n"), R"((1,'it\'s Q:\nWhy'))");
+  for (const char* either : {"1\tC:\\temp\n", "1\t\"a, b\"\n2\t\\N\n", "1\t\\\\host\\share\n"}) {
+    EXPECT_THAT(Load(kPeople, either), HasSubstr("--escape double")) << either;
+  }
   EXPECT_EQ(Load(kPeople, "1\t\"Hi,\" he said \\o/\n"), R"((1,'"Hi," he said \\o/'))");
 
   std::string plain;

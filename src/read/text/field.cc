@@ -53,7 +53,8 @@ types::Fault DecodeField(std::string_view raw, const TextFormat& format, std::st
       return UnquoteField(raw.substr(first), format, scratch, value);
     }
   } else if (format.syntax == Syntax::kEscaped) {
-    if (format.guessed && (HasLiteralBackslash(raw) || IsQuotedForCause(raw))) {
+    const Backslashes found = format.guessed ? BackslashesIn(raw) : Backslashes();
+    if (found.foreign || found.path || (format.guessed && IsQuotedForCause(raw))) {
       return types::Fault::Of(
           raw, "means one thing in ClickHouse's TSV and another in a spreadsheet's",
           "pass --format TSV for backslash escapes, or --escape double for quotes");
@@ -65,21 +66,26 @@ types::Fault DecodeField(std::string_view raw, const TextFormat& format, std::st
   return {};
 }
 
-bool HasLiteralBackslash(std::string_view text) {
+Backslashes BackslashesIn(std::string_view text) {
   constexpr std::string_view kWritten = "\\'tnr0bf\n";
   const auto alphanumeric = [&](size_t at) {
     return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
   };
+  Backslashes found;
   for (size_t at = text.find('\\'); at < text.size(); at = text.find('\\', at + 2)) {
-    if (at + 1 == text.size()) return true;
-    const char letter = text[at + 1];
-    const bool null = letter == 'N' && !alphanumeric(at + 2) && !alphanumeric(at - 1);
-    const bool drive = at >= 2 && text[at - 1] == ':' && text[at - 2] >= 'A' &&
-                       text[at - 2] <= 'Z' && !alphanumeric(at - 3) && alphanumeric(at + 1) &&
-                       alphanumeric(at + 2);
-    if (drive || (!null && kWritten.find(letter) == std::string_view::npos)) return true;
+    const char letter = at + 1 < text.size() ? text[at + 1] : '?';
+    if (letter == 'N' && !alphanumeric(at + 2) && !alphanumeric(at - 1)) {
+      found.null = true;
+    } else if (kWritten.find(letter) == std::string_view::npos) {
+      found.foreign = true;
+    } else {
+      found.escapes = true;
+      found.telling |= letter == '\\' || letter == '\'';
+      found.path |= at >= 2 && text[at - 1] == ':' && text[at - 2] >= 'A' && text[at - 2] <= 'Z' &&
+                    !alphanumeric(at - 3) && alphanumeric(at + 1) && alphanumeric(at + 2);
+    }
   }
-  return false;
+  return found;
 }
 
 bool IsQuotedForCause(std::string_view raw) {

@@ -47,8 +47,15 @@ class IndexedFields {
 types::Fault DecodeField(std::string_view raw, const TextFormat& format, std::string& scratch,
                          types::Value& value);
 
-// Whether `text` has a backslash that ClickHouse would not have written in TSV, as C:\temp does.
-bool HasLiteralBackslash(std::string_view text);
+// What the backslashes of TSV say about its writer.
+struct Backslashes {
+  bool null = false;     // \N
+  bool escapes = false;  // One that ClickHouse writes, other than \N.
+  bool telling = false;  // \\ or \', which people seldom type.
+  bool path = false;     // One of those escapes, placed as in C:\temp.
+  bool foreign = false;  // One that ClickHouse does not write, as in C:\Users.
+};
+Backslashes BackslashesIn(std::string_view text);
 
 // Whether a spreadsheet would have put this field in quotes, and did.
 bool IsQuotedForCause(std::string_view raw);

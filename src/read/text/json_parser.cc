@@ -34,7 +34,7 @@ class JsonParser final : public RowParser {
       ++parsed.rows;
       parsed.array_closed = false;
       tile_.StartRow(raw);
-      if (Fault fault; !(utf8 && tile_.SetByLayout()) && (fault = ReadObject(raw))) {
+      if (Fault fault = utf8 && tile_.SetByLayout() ? Fault() : ReadObject(raw)) {
         tile_.DropRow();
         tile_.Flush(writer, parsed);
         parsed.rejects.push_back({raw, std::move(fault)});

@@ -218,10 +218,10 @@ class TextReader::Impl {
 
   void Account(const TextLane& lane, const ParsedChunk& parsed, const TextSlice& slice) {
     uint64_t line = lane.first_line;
-    const char* counted = lane.chunk.text().data();
+    auto counted = lane.chunk.text().begin();
     for (const ParsedChunk::Reject& reject : parsed.rejects) {
-      line += std::count(counted, reject.raw.data(), slice.format.newline);
-      counted = reject.raw.data();
+      line += std::count(counted, reject.raw.begin(), slice.format.newline);
+      counted = reject.raw.begin();
       Report(reject.raw, reject.fault, line, slice);
     }
     rows_ += parsed.rows;

@@ -133,8 +133,9 @@ class Classifier {
          braces &= braces - 1) {
       if ((Lowest(braces) & openers) != 0) {
         ++depth_;
-      } else if (depth_ == 0 || --depth_ == 0) {
-        ends |= Lowest(braces);
+      } else {
+        depth_ -= depth_ > 0 ? 1 : 0;
+        ends |= depth_ == 0 ? Lowest(braces) : 0;
       }
     }
     return ends;

@@ -74,6 +74,7 @@ TEST_F(TextValuesTest, ReadsWhatTheEngineWrites) {
                                           "Tuple(a Int8, b Tuple(c String, d Array(Float64)))",
                                           "Array(Tuple(IPv4, String))"};
   std::vector<std::string> columns;
+  columns.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i) columns.push_back(fmt::format("c{} {}", i, types[i]));
   const std::string structure = Join(columns, ", ");
   const std::string select = fmt::format(
