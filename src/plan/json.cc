@@ -46,7 +46,7 @@ PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decima
                 rejects_dir, ragged_rows, blank_is_null, path_columns, schema, transforms, files,
                 kafka)
 
-PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode)
+PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, insert_rows)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
 PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, ssh_options,
