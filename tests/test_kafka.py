@@ -172,7 +172,7 @@ def test_a_partition_loads_once_whatever_list_it_is_in(partload, db, kafka, tabl
     first, second = kafka.topic(), kafka.topic()
     kafka.send(first, numbers(3))
     kafka.send(second, numbers(3, 5))
-    load(partload, kafka, table, first)
+    partload.run("resume", load(partload, kafka, table, first).summary["job"])
     load(partload, kafka, table, f"{first},{second}")
     kafka.send(first, numbers(5, 6))
     load(partload, kafka, table, first)

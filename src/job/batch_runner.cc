@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "job/account.h"
+#include "read/stream/kafka.h"
 
 namespace partload::job {
 namespace {
@@ -120,7 +121,10 @@ Summary ResumeJob(Job job, const std::string& job_id, Observer& observer) {
     // The journal has no secrets, so only files can be read without the command.
     const std::vector<commit::FileRecord> files = journal.FilesOf(job_id, false);
     const auto is_file = [](const commit::FileRecord& file) { return file.input.repeatable; };
-    if (record.request.stream.follow || !std::ranges::all_of(files, is_file) ||
+    // A job that reads Kafka never ends, since it holds the offsets for its next run.
+    const auto is_kafka = [](const Slice& slice) { return read::IsKafka(slice.input.name); };
+    if (record.request.stream.follow || std::ranges::any_of(session.Positions(), is_kafka) ||
+        !std::ranges::all_of(files, is_file) ||
         (files.empty() && session.held().log().Record().commits == 0)) {
       session.reporter().Warn("no commit is left to finish; run the job's own command to go on");
       return;
