@@ -31,7 +31,7 @@ struct ChangedFeature {
 };
 
 constexpr ChangedFeature kChangedFeatures[] = {
-    {"JSON", {24, 8}},    {"Object", {99, 0}},      {"annoy", {99, 0}},
+    {"JSON", {25, 5}},    {"Object", {99, 0}},      {"annoy", {99, 0}},
     {"usearch", {99, 0}}, {"inverted", {99, 0}},    {"full_text", {99, 0}},
     {"gin", {99, 0}},     {"text", kEngineRelease}, {"vector_similarity", {25, 8}},
 };
