@@ -71,7 +71,9 @@ def test_a_restart_goes_on_exactly_once(partload, db, folder, failpoint):
 def test_standard_input_commits_whole_rows(partload, db):
     twins = db.twins(COLUMNS)
     stream = follow(partload, twins.table, "-")
-    stream.write("s,n\n" + '"a",1\n"half of\n')
+    stream.write("s,n\n")
+    stream.idle()
+    stream.write('"a",1\n"half of\n')
     stream.until("rows_total", 1)
     stream.write('a row",2\nb,3\n')
     stream.until("rows_total", 3)

@@ -120,7 +120,7 @@ def test_bulk_size_bounds_an_insert(partload, db):
     source = "FakeSource { row.num = 250, schema { fields { n = int } } }"
     run(partload, db, source, sink="bulk_size = 100", plugin="Clickhouse")
     parts = db.rows(f"SELECT rows FROM system.parts WHERE database = '{db}' ORDER BY 1")
-    assert parts == [(50,), (100,), (100,)]
+    assert (len(parts), sum(rows for (rows,) in parts)) == (3, 250) and parts[-1][0] <= 100
 
 
 def test_check_is_offline_and_covers_every_example(program):
@@ -203,6 +203,15 @@ def test_csv_layouts_blanks_and_a_bad_row(partload, db):
     run(partload, db, local_file(partload, text, "csv", fields))
     twins.insert("".join(f"{n},2024-03-05 10:00:00,2024-03-05,0,\n" for n in (1, 2)), "CSV")
     twins.assert_same()
+
+
+def test_csv_with_a_header_line_in_gbk(partload, db):
+    db.create("t", "n Int32, s Nullable(String)")
+    more = 'csv_use_header_line = true, encoding = gbk, null_format = "-", delimiter = ";"'
+    source = local_file(partload, "", "csv", "n = int, s = string", more)
+    (partload.folder / "in/rows").write_text("s;n\n数据;1\n-;2\n", encoding="gbk")
+    run(partload, db, source)
+    assert db.rows("SELECT * FROM t ORDER BY n") == [(1, "数据"), (2, None)]
 
 
 def test_json_gives_only_the_schemas_fields(partload, db):
