@@ -24,7 +24,7 @@ def t(old):
 
 @pytest.fixture
 def partload(old, tmp_path):
-    runner = Partload(tmp_path, old.hosts)
+    runner = Partload(tmp_path, old.hosts, ["--copy-method", "local"])
     yield runner
     runner.close()
 

@@ -86,7 +86,7 @@ class Run:
     def __init__(self, ground, relay, sshd, folder, seed):
         self.ground, self.relay, self.sshd = ground, relay, sshd
         self.random = random.Random(seed)
-        self.partload = Partload(folder, relay.hosts)
+        self.partload = Partload(folder, relay.hosts, ["--copy-method", "local"])
         self.mode = self.random.choice(ground.modes)
         self.faults = self.random.choices(ground.faults, k=self.random.randint(1, 3))
         self.unsettled = False

@@ -24,7 +24,7 @@ bool IsDenied(Client& client, const std::string& sql) {
 std::vector<std::string> MissingSystemGrants(Client& client, const std::string& user) {
   std::vector<std::string> missing;
   for (const char* table : {"clusters", "macros", "disks", "storage_policies", "parts",
-                            "merge_tree_settings", "replicas"}) {
+                            "detached_parts", "merge_tree_settings", "replicas"}) {
     if (IsDenied(client, fmt::format("SELECT * FROM system.{} LIMIT 0", table))) {
       missing.push_back(fmt::format("GRANT SELECT ON system.{} TO {};", table, SqlName(user)));
     }

@@ -167,7 +167,7 @@ class Cluster(Queries):
             options = {"user": self._account, "group": self._account, "extra_groups": []}
             options |= {"env": {"HOME": str(self.folder.parent)}, "cwd": "/"}
         done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
 
     def start(self, *flags):

@@ -90,7 +90,8 @@ class Partload:
     `host` becomes CLICKHOUSE_HOST. `env` holds the variables of every run.
     """
 
-    def __init__(self, folder, host=None):
+    def __init__(self, folder, host=None, load_flags=()):
+        self.load_flags = load_flags
         self.folder = Path(folder)
         self.state_dir = self.folder / ".state/partload"
         self.temp_dir = self.folder / ".temp"
@@ -103,6 +104,8 @@ class Partload:
 
     def start(self, *words, env=None, stdin=subprocess.PIPE):
         """Starts it in the background."""
+        if words[:1] == ("load",):
+            words = ("load", *self.load_flags, *words[1:])
         env = self.env | {name: str(value) for name, value in (env or {}).items()}
         self.runs.append(Running([BINARY, *map(str, words)], stdin, env, self.folder))
         return self.runs[-1]
