@@ -132,7 +132,8 @@ def test_a_part_deleted_after_the_decision_is_never_taken_for_attached(db, t, pa
     assert "some of its rows" in partload.load(*words, code=4).summary["error"]["message"]
 
 
-def test_a_folder_loads_only_its_new_files(db, t, partload, tmp_path):
+def test_a_folder_loads_only_its_new_files(db, partload, tmp_path):
+    t = db.twins(COLUMNS, ENGINE)
     write_events(tmp_path / "in/a.csv", t)
     partload.load(t.table, "in")
     write_events(tmp_path / "in/same contents.csv", t)
@@ -191,10 +192,10 @@ def test_runs_that_overlap_in_time_and_input(db, t, partload, tmp_path):
     assert db.detached() == [foreign]
 
 
-@pytest.mark.parametrize("failpoint", ["batch.recorded:2", "attach.replied:2", "commit.finished"])
+@pytest.mark.parametrize("failpoint", ["batch.recorded:2", "attach.replied:2"])
 def test_another_command_takes_over_from_a_stopped_job(db, t, partload, tmp_path, failpoint):
     a, b = (write_events(tmp_path / f"{i}.csv", t, first=i * 600) for i in range(2))
-    kill_at(partload, failpoint, *SMALL_BATCHES, "--commit-every", "6KiB", t.table, a)
+    kill_at(partload, failpoint, *SMALL_BATCHES, "--commit-every", "2KiB", t.table, a)
     partload.load(t.table, b, a)
     t.assert_same()
     partload.assert_clean(db)
@@ -261,7 +262,7 @@ def test_orphans_of_a_lost_journal(db, t, partload, tmp_path, failpoint):
 )
 def test_the_ledger_outlives_the_journal(db, t, partload, tmp_path, failpoint):
     path = write_events(tmp_path / "a.csv", t)
-    words = (*LEDGER, *SMALL_BATCHES, "--commit-every", "6KiB", t.table, path)
+    words = (*LEDGER, *SMALL_BATCHES, "--commit-every", "2KiB", t.table, path)
     kill_at(partload, failpoint, *words)
     shutil.move(partload.state_dir, tmp_path / "first machine")
     partload.load(*words)

@@ -90,10 +90,4 @@ bool MergesDropRows(const Table& table) {
                              [](const SqlToken& token) { return token.Is("TTL"); });
 }
 
-bool VersionAtLeast(const std::string& version, int major, int minor) {
-  const std::vector<std::string> numbers = Split(version + ".0", '.');
-  return std::pair(ParseUnsigned(numbers[0]).value_or(0), ParseUnsigned(numbers[1]).value_or(0)) >=
-         std::pair<uint64_t, uint64_t>(major, minor);
-}
-
 }  // namespace partload::cluster

@@ -32,7 +32,4 @@ std::optional<uint64_t> MergeTreeSetting(const Table& table, const Replica& repl
 // Whether a merge can leave fewer rows than it took.
 bool MergesDropRows(const Table& table);
 
-// Whether `version`, such as "23.8.1.2", is `major`.`minor` or later.
-bool VersionAtLeast(const std::string& version, int major, int minor);
-
 }  // namespace partload::cluster

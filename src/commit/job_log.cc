@@ -20,6 +20,10 @@ JobRecord JobLog::Record() const {
   return *record;
 }
 
+bool JobLog::IsIn(JobState state) const {
+  return !Run("SELECT 1 FROM jobs WHERE id = ?1 AND state = ?2", {NameOf(state)}).empty();
+}
+
 void JobLog::SetState(JobState state) {
   Run("UPDATE jobs SET state = ?2, updated = ?3 WHERE id = ?1",
       {NameOf(state), std::time(nullptr)});
@@ -73,9 +77,22 @@ std::vector<BatchRecord> JobLog::Batches() const {
   return batches;
 }
 
+bool JobLog::HasBatches() const {
+  return !Run("SELECT 1 FROM batches WHERE job = ?1 LIMIT 1").empty();
+}
+
+std::vector<Manifest> JobLog::Manifests() const {
+  std::vector<Manifest> manifests;
+  for (const SqlRow& row : Run("SELECT manifest FROM batches WHERE job = ?1 ORDER BY number")) {
+    PARTLOAD_CHECK(row[0].is_text());
+    manifests.push_back(FromJson<Manifest>(row[0].text()));
+  }
+  return manifests;
+}
+
 void JobLog::ForgetBatches() {
   journal_.Transaction([&] {
-    PARTLOAD_CHECK(Record().state == JobState::kStaging);
+    PARTLOAD_CHECK(IsIn(JobState::kStaging));
     Run("UPDATE files SET state = 'claimed' WHERE job = ?1 AND state = 'started' AND "
         "name NOT IN (SELECT name FROM positions WHERE job = ?1)");
     ClearCommit();
@@ -112,11 +129,10 @@ void JobLog::TakeOver(const std::string& name, const std::string& from_job) {
 
 void JobLog::Decide() {
   journal_.Transaction([&] {
-    PARTLOAD_CHECK(Record().state == JobState::kStaging);
+    PARTLOAD_CHECK(IsIn(JobState::kStaging));
     int64_t seq = 0;
-    for (const BatchRecord& batch : Batches()) {
-      PARTLOAD_CHECK(batch.manifest.has_value());
-      for (const StagedPart& part : batch.manifest->parts) {
+    for (const Manifest& manifest : Manifests()) {
+      for (const StagedPart& part : manifest.parts) {
         Run("INSERT INTO parts (job, seq, part) VALUES (?1, ?2, ?3)", {++seq, ToJson(part)});
       }
     }
@@ -186,11 +202,13 @@ std::vector<PartitionTotal> JobLog::Totals() const {
   return list;
 }
 
+void JobLog::SetTotal(const PartitionTotal& total) {
+  Run("INSERT OR REPLACE INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+      {total.shard, total.partition_id, total.rows, total.parts, total.bytes});
+}
+
 void JobLog::CountAttachedParts() {
-  for (const PartitionTotal& total : Totals()) {
-    Run("INSERT OR REPLACE INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        {total.shard, total.partition_id, total.rows, total.parts, total.bytes});
-  }
+  for (const PartitionTotal& total : Totals()) SetTotal(total);
 }
 
 void JobLog::ClearCommit() {

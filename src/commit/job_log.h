@@ -44,6 +44,7 @@ class JobLog {
   const std::string& id() const { return id_; }
   Journal& journal() const { return journal_; }
   JobRecord Record() const;
+  bool IsIn(JobState state) const;
   void SetPlan(const Plan& plan, const Job& request);
 
   // Staging. Attempt numbers never repeat, so neither do staged names.
@@ -52,6 +53,9 @@ class JobLog {
   void SetManifest(const Manifest& manifest);
   void ForgetManifest(uint64_t batch);
   std::vector<BatchRecord> Batches() const;
+  // Much cheaper than Batches() when there are many files. Manifests() needs every batch staged.
+  bool HasBatches() const;
+  std::vector<Manifest> Manifests() const;
   // Forgets every batch. A file of which nothing was committed counts as not started again.
   void ForgetBatches();
 
@@ -77,6 +81,7 @@ class JobLog {
 
   // What has been attached, the commit under way included.
   std::vector<PartitionTotal> Totals() const;
+  void SetTotal(const PartitionTotal& total);
 
   // Ends the job, and releases the files of which it committed nothing. With `forget`, a job that
   // committed nothing leaves no record.

@@ -5,9 +5,10 @@
 //   file             a file now loaded; its Input
 //   position         an unfinished input; its last Slice
 //   finished         nothing; the job's RowCounts so far
+//   totals           nothing; a line for each shard and partition: rows, parts and bytes so far
 //   ended            nothing
 //
-// A decision is the first four kinds and a finish the next three, each in one INSERT.
+// A decision is the first four kinds and a finish the next four, each in one INSERT.
 #include "commit/ledger.h"
 
 #include <fmt/core.h>
@@ -22,6 +23,19 @@
 #include "plan/json.h"
 
 namespace partload::commit {
+
+namespace {
+
+void ImportTotals(const std::string& lines, JobLog& log) {
+  for (const std::string& line : Split(lines, '\n')) {
+    const std::vector<std::string> words = Split(line, ' ');
+    if (words.empty()) continue;
+    log.SetTotal({std::stoi(words.at(0)), words.at(1), std::stoull(words.at(2)),
+                  std::stoull(words.at(3)), std::stoull(words.at(4))});
+  }
+}
+
+}  // namespace
 
 Ledger::Ledger(const cluster::Servers& servers, const Layout& layout, const std::string& name,
                std::vector<std::string> table_ids)
@@ -139,6 +153,11 @@ void Ledger::RecordFinish(const JobLog& log) {
     for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
   }
   std::vector<Entry> entries = {{job.id, commit, "finished", "", ToJson(job.rows)}};
+  entries.push_back({job.id, commit, "totals"});
+  for (const PartitionTotal& total : log.Totals()) {
+    entries.back().detail += fmt::format("{} {} {} {} {}\n", total.shard, total.partition_id,
+                                         total.rows, total.parts, total.bytes);
+  }
   for (const auto& [name, slice] : latest) {
     if (!slice.last) {
       entries.push_back({job.id, commit, "position", name, ToJson(slice)});
@@ -218,7 +237,10 @@ void Ledger::ImportJob(Journal& journal, TableKey table, const std::string& job_
       Read(fmt::format("{} AND commit_number >= {}", mine, latest - 1));
   JobRecord job{.id = job_id, .table = table};
   for (const Entry& entry : entries) {
-    if (entry.kind == "request") job.key = entry.name, job.request = FromJson<Job>(entry.detail);
+    if (entry.kind == "request") {
+      job.key = entry.name;
+      job.request = FromJson<Job>(entry.detail);
+    }
     if (entry.kind == "plan") job.plan = FromJson<Plan>(entry.detail);
     if (entry.kind != "finished") continue;
     job.commits = entry.commit;
@@ -239,6 +261,8 @@ void Ledger::ImportJob(Journal& journal, TableKey table, const std::string& job_
         const Slice slice = FromJson<Slice>(entry.detail);
         claim(slice.input);
         log.SetPosition(slice);
+      } else if (entry.kind == "totals" && entry.commit == job.commits) {
+        ImportTotals(entry.detail, log);
       } else if (entry.kind == "batch" && entry.commit == latest) {
         const Batch batch = FromJson<Batch>(entry.detail);
         if (numbers.insert(batch.number).second) log.AddBatch(batch);

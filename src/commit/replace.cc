@@ -12,6 +12,7 @@
 #include "commit/attach.h"
 #include "commit/census.h"
 #include "commit/replicas.h"
+#include "plan/release.h"
 
 namespace partload::commit {
 namespace {
@@ -182,7 +183,7 @@ void DropStagingTable(const Context& context, const Replica& replica) {
       "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
   try {
     RunRepeatable(context, replica,
-                  cluster::VersionAtLeast(replica.version, 20, 10) ? drop + " SYNC" : drop);
+                  Release::Of(replica.version) >= Release{20, 10} ? drop + " SYNC" : drop);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOther) throw;
     // Most likely max_table_size_to_drop. Its parts are hard links, so it takes no space yet.

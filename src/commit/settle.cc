@@ -7,11 +7,11 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/quote.h"
-#include "cluster/definition.h"
 #include "cluster/parts.h"
 #include "commit/dedup.h"
 #include "commit/names.h"
 #include "commit/replicas.h"
+#include "plan/release.h"
 
 namespace partload::commit {
 namespace {
@@ -24,7 +24,7 @@ struct Sighting {
 bool AttachDeduplicates(Target& target, const PartRecord& record) {
   // Without a UUID, a different part with the same rows would count as the same.
   return target.table.replicated() && record.state == PartState::kIntent &&
-         !record.part.uuid.empty() && cluster::VersionAtLeast(target.replica.version, 23, 8) &&
+         !record.part.uuid.empty() && Release::Of(target.replica.version) >= Release{23, 8} &&
          WindowCovers(target.table, target.replica, record,
                       DedupClock(target.client, target.table, target.replica), std::time(nullptr));
 }

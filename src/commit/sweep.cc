@@ -32,6 +32,7 @@ size_t SweepJob(remote::Detached& detached, const std::string& job_id) {
     if (names.empty()) return removed;
     try {
       detached.Remove(names);
+      detached.Sync();
       removed += names.size();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kOther || round + 1 == kMostRounds) throw;

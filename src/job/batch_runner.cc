@@ -48,7 +48,7 @@ std::vector<Input> ClaimForBatchJob(Session& session, const std::vector<Input>& 
   if (summary.files_busy > 0) {
     const std::string message =
         "another process is loading " + FormatCount(summary.files_busy, "file");
-    if (claimed.empty() && log.Record().commits == 0 && log.Batches().empty()) {
+    if (claimed.empty() && log.Record().commits == 0 && !log.HasBatches()) {
       throw Error(ErrorKind::kLocked, message + ", and there are no others", "wait for it");
     }
     session.reporter().Warn(message + " of these; leaving them to it");
@@ -77,7 +77,7 @@ void LoadClaimed(Session& session, std::vector<Input> claimed) {
   }
   const std::string last_name = claimed.empty() ? "" : claimed.back().name;
   const std::unique_ptr<read::Batcher> batcher = session.Cut(std::move(claimed));
-  if (commit::JobLog& log = session.held().log(); log.Batches().empty()) {
+  if (commit::JobLog& log = session.held().log(); !log.HasBatches()) {
     if (const std::optional<Batch> first = batcher->Next()) {
       log.AddBatch(*first);
       // Such as one large gzip file, which cannot be split.

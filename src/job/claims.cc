@@ -145,7 +145,7 @@ bool RecordClaims(HeldJob& job, commit::TableKey table, const std::vector<Input>
   const auto spoils_batches = [&](const Input& input) {
     return is_stale(input) && own[input.name].state == FileState::kStarted;
   };
-  if (std::ranges::any_of(wanted, spoils_batches) && !job.log().Batches().empty()) return false;
+  if (std::ranges::any_of(wanted, spoils_batches) && job.log().HasBatches()) return false;
   for (const Input& input : wanted) {
     if (is_stale(input)) job.log().Release(input.name);
     if (is_stale(input) || !own.contains(input.name)) journal.AddFile(table, {input, job.id()});

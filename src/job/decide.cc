@@ -16,10 +16,10 @@
 namespace partload::job {
 namespace {
 
-std::vector<commit::PartRecord> StagedPartsOf(const std::vector<commit::BatchRecord>& batches) {
+std::vector<commit::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
   std::vector<commit::PartRecord> parts;
-  for (const commit::BatchRecord& record : batches) {
-    for (const StagedPart& part : record.manifest.value().parts) parts.push_back({.part = part});
+  for (const Manifest& manifest : manifests) {
+    for (const StagedPart& part : manifest.parts) parts.push_back({.part = part});
   }
   return parts;
 }
@@ -81,7 +81,7 @@ void CheckPartitionCount(HeldJob& job, const Plan& plan,
 }  // namespace
 
 bool StagedPartsAreThere(HeldJob& job) {
-  const std::vector<commit::PartRecord> parts = StagedPartsOf(job.log().Batches());
+  const std::vector<commit::PartRecord> parts = StagedPartsOf(job.log().Manifests());
   std::set<uint64_t> lost;
   job.Persist("the check before the commit", [&] {
     job.Reconsider();
@@ -100,14 +100,14 @@ bool StagedPartsAreThere(HeldJob& job) {
 
 void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
   const std::shared_ptr<const Plan> plan = job.plan();
-  const std::vector<commit::BatchRecord> batches = job.log().Batches();
-  const std::vector<commit::PartRecord> parts = StagedPartsOf(batches);
+  const std::vector<Manifest> manifests = job.log().Manifests();
+  const std::vector<commit::PartRecord> parts = StagedPartsOf(manifests);
   if (plan->method == Method::kParts) CheckPartitionCount(job, *plan, parts);
   if (job.request().replace_partitions) {
     job.Persist("counting old rows",
                 [&] { replacements = commit::PlanReplacements(job.ContextFor(*plan), parts); });
     uint64_t rejected = 0;
-    for (const commit::BatchRecord& record : batches) rejected += record.manifest->rows.rejected;
+    for (const Manifest& manifest : manifests) rejected += manifest.rows.rejected;
     CheckReplacements(job.request(), replacements, rejected);
   }
   if (auto ledger = job.Ledger(); ledger && !job.request().again && replacements.empty()) {

@@ -170,7 +170,7 @@ Summary CommitJob(Job job, const PlanFile& file, const std::vector<Manifest>& ma
       return;
     }
     session.Resume(RequireJob(request.state_dir, file.job));
-    if (session.held().log().Record().commits == 0 || !session.held().log().Batches().empty()) {
+    if (session.held().log().Record().commits == 0 || session.held().log().HasBatches()) {
       RecordManifests(session.held(), file, OneForEachBatch(file, manifests));
       session.Commit(true);
     }

@@ -100,7 +100,7 @@ void FinishDecided(HeldJob& job, bool fresh) {
     Deliver(job, *plan, fresh);
   }
   Failpoint("commit.attached");
-  for (const commit::BatchRecord& record : log.Batches()) PublishRejects(*plan, *record.manifest);
+  for (const Manifest& manifest : log.Manifests()) PublishRejects(*plan, manifest);
   if (ledger && !finished_elsewhere) {
     job.Persist("the ledger", [&] { ledger->RecordFinish(log); });
     Failpoint("ledger.finished");

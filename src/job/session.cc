@@ -98,7 +98,7 @@ bool Session::Stage(read::Batcher* batcher, uint64_t limit_bytes) {
 
 void Session::Commit(bool final) {
   constexpr int kMostRestagings = 2;
-  if (held_->log().Batches().empty()) return;
+  if (!held_->log().HasBatches()) return;
   touched_ = true;
   if (final) pool_->Dismiss();
   for (int round = 0; !StagedPartsAreThere(*held_); ++round) {

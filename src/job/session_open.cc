@@ -265,7 +265,7 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
     return false;
   }
   if (!Hold(key)) return false;
-  if (held_->log().Record().state == commit::JobState::kCommitting) {
+  if (held_->log().IsIn(commit::JobState::kCommitting)) {
     for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
     RollForward(*held_, now_);
   }

@@ -23,7 +23,9 @@ class Disk:
         self._image = Path(self._scratch.name, "image")
         self.path = Path(self._scratch.name, "disk")
         self.path.mkdir()
-        subprocess.run(["mkfs.ext4", "-q", "-m", "0", self._image, "128M"], check=True)
+        subprocess.run(
+            ["mkfs.ext4", "-q", "-m", "0", self._image, "128M"], check=True, capture_output=True
+        )
         self._mount()
         return self
 
