@@ -1,5 +1,6 @@
 #include "read/text/field.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "types/literal.h"
@@ -14,6 +15,7 @@ types::Fault UnquoteField(std::string_view raw, const TextFormat& format, std::s
   size_t copied = 1;
   size_t at = 1;
   for (; at < raw.size(); ++at) {
+    if (!format.backslash_quotes) at = std::min(raw.find('"', at), raw.size() - 1);
     if (raw[at] != '"' && (raw[at] != '\\' || !format.backslash_quotes)) continue;
     const char next = at + 1 < raw.size() ? raw[at + 1] : '\0';
     if (next == '"' || next == raw[at]) {
