@@ -5,8 +5,9 @@ WERROR ?= OFF
 FUZZ_SECONDS ?= 600
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
-.PHONY: reference package test-packages
+.PHONY: all demo dev test sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: bench compat property
+.PHONY: reference package test-packages test-spark bench-spark
 
 all: setup-build
 	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
@@ -66,6 +67,13 @@ format: setup-test
 
 reference: all
 	build/partload manual markdown > docs/reference.md
+
+test-spark: all setup-test
+	$(PYTEST) tests/test_spark.py tests/slow/check_spark.py
+
+bench-spark: all setup-test
+	scripts/setup jdbc
+	PYTHONPATH=tests:python build/venv/bin/python -m bench.spark $(ARGS)
 
 package: all
 	scripts/setup package
