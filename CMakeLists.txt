@@ -29,6 +29,12 @@ partload_folder(sandbox USES cluster engine)
 partload_folder(jobfile USES transform)
 partload_folder(job USES read build ship commit insert)
 
+# The program carries the Spark driver that --master runs.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/job/spark_driver.py)
+file(READ src/job/spark_driver.py spark_driver)
+file(CONFIGURE OUTPUT generated/spark_driver.inc CONTENT "R\"py(@spark_driver@)py\"" @ONLY)
+target_include_directories(partload_job PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(partload ${cli_sources})
 target_include_directories(partload PRIVATE ${PROJECT_SOURCE_DIR})

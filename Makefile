@@ -5,7 +5,6 @@ WERROR ?= OFF
 FUZZ_SECONDS ?= 600
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
-.PHONY: all demo dev test sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: bench compat property
 .PHONY: reference package test-packages test-spark bench-spark
 

@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "cli/manual.h"
+#include "commit/journal.h"
 
 namespace partload::cli {
 namespace {
@@ -103,6 +104,14 @@ std::string FishAction(const Candidates& candidates) {
       return fmt::format("-f -a '({})'", kListJobsCommand);
     default:
       return "-f";
+  }
+}
+
+void PrintJobIds() {
+  constexpr size_t kEndedJobs = 20;
+  if (!commit::Journal::ExistsIn("")) return;
+  for (const commit::JobRecord& job : commit::Journal("").Jobs(kEndedJobs)) {
+    fmt::print("{}\n", job.id);
   }
 }
 
@@ -209,6 +218,8 @@ Command CompletionsCommand() {
               fmt::print("{}", ZshCompletions(AllCommands()));
             } else if (shell == "fish") {
               fmt::print("{}", FishCompletions(AllCommands()));
+            } else if (shell == "jobs") {
+              PrintJobIds();
             } else {
               throw Error(ErrorKind::kUsage, "completions takes bash, zsh or fish");
             }

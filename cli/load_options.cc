@@ -212,6 +212,8 @@ OptionGroup ResourceGroup(Job& job) {
         IntoSize(job.batch_bytes)},
        {"temp-dir", "DIR", "Where parts are built (default $TMPDIR, or /tmp)",
         IntoPath(job.temp_dir)},
+       {"master", "URL", "Run each batch as a Spark task; --threads and --memory are then for each",
+        Into(job.master)},
        {"clickhouse-local", "PATH", "Build with this ClickHouse program, not the embedded engine",
         Into(job.build.clickhouse_local)},
        {"compatible-mode", "",

@@ -159,7 +159,7 @@ Command SandboxCommand() {
           if (flags->json) {
             PrintSandboxSummary(
                 "failed", error.kind() == ErrorKind::kUsage ? 2 : 1,
-                {{"error", {{"message", error.message()}, {"hint", error.hint()}}}});
+                {{"error", {{"message", error.message()}, {"next", error.hint()}}}});
           }
           throw error.kind() == ErrorKind::kUsage ? error : error.As(ErrorKind::kOther);
         }

@@ -92,6 +92,6 @@ def result_of(command: str, status: int, output: bytes, errors: bytes) -> dict[s
         if event.get("level") == "fail":
             said += [event["message"], event["fix"]]
         if event.get("error") and event["error"]["message"] not in said[0]:
-            said += [event["error"]["message"], event["error"].get("hint", "")]
+            said += [event["error"]["message"], event["error"]["next"]]
     details = "\n".join(filter(None, said))
     raise PartloadError(f"partload {command} exited with {status}\n{details}".strip(), status)

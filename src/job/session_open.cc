@@ -12,6 +12,7 @@
 #include "job/sample.h"
 #include "job/session.h"
 #include "job/sink_options.h"
+#include "job/spark_stager.h"
 #include "plan/json.h"
 
 namespace partload::job {
@@ -222,7 +223,10 @@ void Session::Resume(const commit::JobRecord& record) {
 
 bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   CheckUsage(job_);
-  crew_ = PlanCrew(job_, MostWorkers(job_, inputs));
+  const bool on_spark = !job_.master.empty();
+  if (on_spark) PrepareForSpark(job_);
+  crew_ = PlanCrew(job_, on_spark ? 1 : MostWorkers(job_, inputs));
+  if (on_spark) UseStager(NewSparkStager(job_, crew_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !stager_) pool_->Warm(crew_.workers);
   site_.emplace(job_);

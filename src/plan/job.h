@@ -43,6 +43,7 @@ struct Job {
   uint64_t batch_bytes = 0;   // 0: what fills a worker's share of memory.
   std::string temp_dir;
   std::string state_dir;
+  std::string master;  // Spark's URL. If set, threads and memory are for each of its tasks.
 
   std::string ledger_table;
   bool again = false;

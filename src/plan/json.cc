@@ -61,7 +61,7 @@ PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second)
 PARTLOAD_FIELDS(StreamOptions, follow, checkpoint_interval, settle, metrics_address)
 PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone)
 PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream,
-                sink, threads, memory_bytes, batch_bytes, temp_dir, ledger_table, again,
+                sink, threads, memory_bytes, batch_bytes, temp_dir, master, ledger_table, again,
                 commit_every_bytes, replace_partitions, allow_shrink, ignore_views)
 
 PARTLOAD_FIELDS(Input, name, label, size, version, repeatable)

@@ -126,8 +126,8 @@ class Partload:
         failpoint has acted and returns the id of the process that reached it."""
         path = Path(tempfile.mkdtemp(prefix=".failpoint-", dir=self.folder), "pid")
 
-        def reached():
-            pid = int(wait_until(lambda: path.exists() and path.read_text(), f"failpoint {spec}"))
+        def reached(timeout=60):
+            pid = int(wait_until(lambda: path.exists() and path.read_text(), spec, timeout))
             if spec.endswith("=stop"):
                 wait_until(lambda: ") T " in Path(f"/proc/{pid}/stat").read_text(), "the stop")
             return pid

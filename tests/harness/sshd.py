@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import secrets
 import select
 import shutil
@@ -87,7 +88,7 @@ Subsystem sftp internal-sftp
         return [*flags, "--ssh-option=PubkeyAuthentication=no"]
 
     def logins(self):
-        return self.log.read_text().count("\nAccepted ")
+        return len(re.findall(r"\nAccepted (publickey|password) for", self.log.read_text()))
 
     def stop(self):
         self.process.terminate()
