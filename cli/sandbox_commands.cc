@@ -33,11 +33,11 @@ int SandboxNumber(const std::string& text) {
   return static_cast<int>(*number);
 }
 
-void PrintSandboxSummary(const std::string& status, int exit_code, nlohmann::json fields) {
+void PrintSandboxSummary(const std::string& status, nlohmann::json fields) {
   fields["type"] = "summary";
   fields["schema_version"] = 1;
   fields["status"] = status;
-  fields["exit_code"] = exit_code;
+  fields["exit_code"] = 0;
   fmt::print("{}\n", fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
@@ -53,11 +53,10 @@ void PrintSandboxJson(const std::vector<sandbox::Node>& nodes) {
                     {"folder", node.folder},
                     {"pid", node.pid}});
   }
-  PrintSandboxSummary("up", 0,
-                      {{"cluster", sandbox::kClusterName},
-                       {"host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port)},
-                       {"folder", ParentPath(nodes[0].folder)},
-                       {"nodes", list}});
+  PrintSandboxSummary("up", {{"cluster", sandbox::kClusterName},
+                             {"host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port)},
+                             {"folder", ParentPath(nodes[0].folder)},
+                             {"nodes", list}});
 }
 
 void PrintSandboxGuide(const SandboxFlags& flags, const std::vector<sandbox::Node>& nodes) {
@@ -90,14 +89,14 @@ void RunSandbox(const SandboxFlags& flags, const std::vector<std::string>& words
     flags.json ? PrintSandboxJson(nodes) : PrintSandboxGuide(flags, nodes);
   } else if (words.size() == 1 && words[0] == "down") {
     const int stopped = sandbox::Down(folder, flags.delete_data);
-    if (flags.json) return PrintSandboxSummary("down", 0, {{"stopped", stopped}});
+    if (flags.json) return PrintSandboxSummary("down", {{"stopped", stopped}});
     fmt::print("Stopped {}.\n", FormatCount(stopped, "node"));
     if (!sandbox::Nodes(folder).empty()) {
       fmt::print("The data stays in {}; --delete removes it.\n", folder);
     }
   } else if (words.size() == 2 && words[0] == "sql") {
     const std::string output = sandbox::Execute(folder, words[1], flags.node);
-    flags.json ? PrintSandboxSummary("done", 0, {{"output", output}}) : fmt::print("{}", output);
+    flags.json ? PrintSandboxSummary("done", {{"output", output}}) : fmt::print("{}", output);
   } else {
     throw Error(ErrorKind::kUsage, "sandbox takes up, down, or sql and one statement",
                 "see `partload sandbox --help`");
@@ -153,16 +152,7 @@ Command SandboxCommand() {
                    "partload sandbox sql 'CREATE DATABASE db'", "partload sandbox down"},
       .groups = {{"Flags", common}, {"Flags of up, which it remembers", SandboxUpOptions(flags)}},
       .run = [flags](const std::vector<std::string>& words) {
-        try {
-          RunSandbox(*flags, words);
-        } catch (const Error& error) {
-          if (flags->json) {
-            PrintSandboxSummary(
-                "failed", error.kind() == ErrorKind::kUsage ? 2 : 1,
-                {{"error", {{"message", error.message()}, {"next", error.hint()}}}});
-          }
-          throw error.kind() == ErrorKind::kUsage ? error : error.As(ErrorKind::kOther);
-        }
+        RunSandbox(*flags, words);
         return 0;
       }};
 }

@@ -77,7 +77,7 @@ def test_down_ends_only_its_own_processes(program):
 
 def test_refusals(program, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = program.run("sandbox", "up", "--json", "--port", taken.getsockname()[1], code=1)
+        result = program.run("sandbox", "up", "--json", "--port", taken.getsockname()[1], code=4)
     assert "is in use" in result.summary["error"]["message"]
     result = program.run("sandbox", "up", "--port=0", "--shards=1", "--time-zone=Mars", code=None)
     assert result.code != 0 and "Mars" in result.stderr

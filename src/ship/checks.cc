@@ -137,7 +137,9 @@ class Surveyor {
             [&] { reply = Trim(node.Run(script).out); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
-      return Failure("ssh", error.message(), error.hint());
+      const bool here = plan_.ship.copy_method == "auto" && IsDirectory(detached.path());
+      const char* or_local = "\nor, if the server is on this machine, use --copy-method local";
+      return Failure("ssh", error.message(), error.hint() + (here ? or_local : ""));
     }
     if (!reply.starts_with("ok ")) return Refusal(reply, node.name(), detached.path());
     if (!Prove(replica, detached, probe).value_or(true)) {
