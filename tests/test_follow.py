@@ -84,6 +84,18 @@ def test_standard_input_commits_whole_rows(partload, db):
     partload.assert_clean(db)
 
 
+def test_standard_input_is_cut_between_rows_wherever_writes_end(partload, db):
+    twins = db.twins(COLUMNS)
+    stream = follow(partload, twins.table, "-", interval="20ms")
+    text = rows(0, 60000)
+    for start in range(0, len(text), 300_007):
+        stream.write(text[start : start + 300_007])
+        stream.until("rows_total", start // 20 + 1)
+    stream.run.wait().expect()
+    twins.insert(text, "CSV")
+    twins.assert_same()
+
+
 def test_sigterm_commits_what_has_arrived(partload, db):
     table = db.create("t", COLUMNS)
     stream = follow(partload, table, "-", interval="1h")

@@ -276,6 +276,17 @@ def test_parquet_folders_filters_and_read_columns(partload, db):
     twins.assert_same()
 
 
+def test_a_transform_of_more_than_it_holds_at_once(partload, db):
+    db.create("t", "n Int32, size Int32")
+    text = "".join(f"{n},{'x' * 1000}\n" for n in range(40000))
+    sql = 'Sql { query = "select n, length(s) size from t where n % 4 > 0" }'
+    summary = run(
+        partload, db, local_file(partload, text, "csv", "n = int, s = string"), sql
+    ).summary
+    assert summary["rows_filtered"] == 10000
+    assert db.rows("SELECT count(), uniqExact(n), min(size) FROM t") == [(30000, 30000, 1000)]
+
+
 def test_fake_source_makes_every_type(partload, db):
     db.create(
         "t",
