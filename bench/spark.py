@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any
 
 import partload.spark
-from bench.workloads import WORKLOADS, generate
 from harness import ROOT, Cluster
 from harness.spark import spark_environment
+
+from bench.workloads import WORKLOADS, generate
 
 JDBC_VERSION = "0.11.2"
 JDBC_SHA256 = "2f3a0ee866119948102008107af6a8f4301cacb132975d1a4441895ca62f5713"
@@ -122,7 +123,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "build/bench")
     parser.add_argument("--data", type=Path, default=ROOT / "build/bench/data", help="kept inputs")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Cluster([1, 1]) as cluster, start_spark(folder) as spark:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Cluster([1, 1]) as cluster,
+        start_spark(folder) as spark,
+    ):
         samples = compare(spark, cluster, options, folder)
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "spark.json").write_text(json.dumps(samples, indent=1))

@@ -6,6 +6,7 @@ already laid out.
 
 import base64
 import hashlib
+import os
 import platform
 import re
 import subprocess
@@ -55,13 +56,14 @@ def pack(tree: Path, folder: Path) -> str:
     }
 
     name = f"partload-{version()}-{tag}.whl"
+    level = int(os.environ.get("PACKAGE_LEVEL", "6"))
     record = [f"{info}/RECORD,,"]
     with zipfile.ZipFile(folder / name, "w") as wheel:
 
         def add(path: str, data: bytes, mode: int = 0o100644) -> None:
             entry = zipfile.ZipInfo(path)
             entry.external_attr = mode << 16
-            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED, level)
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
             record.append(f"{path},sha256={digest},{len(data)}")
 

@@ -57,7 +57,7 @@ def complete_on_a_terminal(command, setup, line, **options):
             os.write(ours, f"{setup}; PS1=$((6 * 7))'> '\n".encode())
             read_until(b"42> ")
             os.write(ours, f"{line}\t\x01printf '<%s>' \n".encode())
-            words = read_until(rb"<partload>((<\S+>)+)")[1].decode()
+            words = read_until(rb"<partload>((<[^<>\s]+>)+)[^<]")[1].decode()
         finally:
             shell.kill()
             os.close(ours)

@@ -180,11 +180,7 @@ def test_master(partload, twins, tmp_path):
     assert reached() and "retry" not in result.output
     twins.assert_same()
     partload.assert_clean(twins.db)
-    (log,) = (
-        path
-        for path in tmp_path.glob("spark/events/**/*app*")
-        if path.stat().st_size > 999 and path.is_file()
-    )
+    (log,) = tmp_path.glob("spark/events/**/events_*")
     assert "died or hung" in log.read_text()
 
 

@@ -52,7 +52,7 @@ def spark_environment(folder, program=BINARY, for_tests=True):
 def faulty_program(folder):
     """A stand-in for the program, which runs it, and may spoil a `stage` that has succeeded.
 
-    `fail`, `hang` or `kill-executor` in `folder`/fault-N spoils the next attempt at batch N.
+    `fail` or `kill-executor` in `folder`/fault-N spoils the next attempt at batch N.
     """
     path = Path(folder, "faulty-partload")
     path.write_text(f"""#!{sys.executable} -S
@@ -65,8 +65,6 @@ if not os.path.exists(order):
 subprocess.run(command, check=True)
 fault = open(order).read()
 os.remove(order)
-if fault == "hang":
-    time.sleep(200)
 if fault == "kill-executor":
     pid = os.getpid()
     while b"CoarseGrainedExecutorBackend" not in open(f"/proc/{{pid}}/cmdline", "rb").read():

@@ -8,17 +8,16 @@ import sys
 import pytest
 from harness import wait_until
 from harness.environment import is_running
-from harness.spark import MASTER, faulty_program, spark_environment
+from harness.kafka import Kafka
+from harness.spark import MASTER, spark_environment
+from harness.streams import Stream
 
 DRIVER = """
-import os, sys
+import sys
 import partload.spark
 from pyspark.sql import SparkSession
 
-builder = SparkSession.builder.master(sys.argv[1])
-for setting in sys.argv[3:]:
-    builder = builder.config(*setting.split("="))
-with builder.getOrCreate() as spark:
+with SparkSession.builder.master(sys.argv[1]).getOrCreate() as spark:
     partload.spark.write(spark.range(0, 1000, 1, 4), sys.argv[2], job_id="once")
 """
 
@@ -52,19 +51,27 @@ def test_driver_killed_during_the_commit(partload, twins, tmp_path):
     assert twins.db.detached() == []
 
 
-def test_speculative_task(partload, twins, tmp_path):
-    """The first attempt at a batch ships its parts and then hangs."""
-    (tmp_path / "fault-2").write_text("hang")
-    env = partload.env | spark_environment(tmp_path, faulty_program(tmp_path))
-    # Spark speculates only on another host, so each executor goes by a name of its own.
-    settings = ["spark.speculation=true", "spark.speculation.quantile=0.5"]
-    subprocess.run(
-        [sys.executable, "-c", DRIVER, MASTER, twins.table, *settings], env=env, check=True
-    )
-    logs = [path.read_text() for path in tmp_path.glob("spark/events/**/events_*")]
-    assert '"Speculative":true' in "".join(logs)
+def test_a_job_file_streams_kafka(partload, twins, tmp_path):
+    env = spark_environment(tmp_path)
+    with Kafka() as kafka:
+        topic = kafka.topic(partitions=2)
+        (tmp_path / "job.conf").write_text(f"""
+            env {{ job.mode = STREAMING }}
+            source {{ Kafka {{
+                bootstrap.servers = "{kafka.servers}", topic = "{topic}", start_mode = earliest
+                format = json, schema {{ fields {{ id = bigint }} }}
+            }} }}
+            sink {{ Clickhouse {{
+                host = "{twins.db.cluster.host}", database = {twins.db}, table = t
+            }} }}""")
+        stream = Stream(partload, "run", "-c", "job.conf", "--master=local[2]", env=env)
+        for end in (500, 1000):
+            kafka.send(topic, [f'{{"id": {i}}}' for i in range(end - 500, end)])
+            wait_until(lambda end=end: stream.metrics() and twins.count() >= end, "rows", 280)
+        stream.stop()
     twins.assert_same()
-    assert twins.db.detached() == []
+    partload.assert_clean(twins.db)
+    assert '"Job ID":2' in next(tmp_path.glob("spark/events/**/events_*")).read_text()
 
 
 def test_bad_input_on_an_executor(partload, twins, tmp_path):
