@@ -253,6 +253,13 @@ void JobLog::End(JobState state, bool forget) {
   });
 }
 
+void JobLog::Forget() {
+  journal_.Transaction([&] {
+    Run("DELETE FROM files WHERE job = ?1 AND state != 'loaded'");
+    Run("DELETE FROM jobs WHERE id = ?1");
+  });
+}
+
 void JobLog::AbandonCommit() {
   journal_.Transaction([&] {
     for (const BatchRecord& batch : Batches()) {

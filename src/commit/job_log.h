@@ -88,6 +88,8 @@ class JobLog {
   void End(JobState state, bool forget);
   // Abandons the commit under way. Its files count as partly loaded, with no position.
   void AbandonCommit();
+  // Removes all but the record of the files that it loaded.
+  void Forget();
 
  private:
   std::vector<SqlRow> Run(const std::string& sql, SqlRow parameters = {}) const;

@@ -206,7 +206,22 @@ std::string Ledger::FileOfAnotherJob(const JobLog& log) {
   return "";
 }
 
+// Another machine may have gone on with one of our jobs. Then what we know of it is out of date.
+void Ledger::ForgetOvertakenJobs(Journal& journal, TableKey table) {
+  for (const JobRecord& job : journal.Jobs(0)) {
+    if (job.table != table) continue;
+    const uint64_t decided = job.commits + (job.state == JobState::kCommitting ? 1 : 0);
+    const std::string later = fmt::format("kind = 'request' AND job = {} AND commit_number > {}",
+                                          SqlString(job.id), decided);
+    if (Read(later).empty()) continue;
+    journal.Transaction([&] {
+      if (!journal.IsHeld(job.id)) JobLog(journal, job.id).Forget();
+    });
+  }
+}
+
 void Ledger::Import(Journal& journal, TableKey table) {
+  ForgetOvertakenJobs(journal, table);
   const std::vector<Entry> entries =
       Read("kind IN ('file', 'ended') OR (kind = 'request' AND commit_number = 1)");
   std::set<std::string> unfinished;

@@ -46,6 +46,7 @@ class Ledger {
 
   void Write(const std::vector<Entry>& entries);
   std::vector<Entry> Read(const std::string& condition);
+  void ForgetOvertakenJobs(Journal& journal, TableKey table);
   void ImportJob(Journal& journal, TableKey table, const std::string& job_id);
 
   const cluster::Servers& servers_;

@@ -153,6 +153,18 @@ bool RecordClaims(HeldJob& job, commit::TableKey table, const std::vector<Input>
   return true;
 }
 
+// A file that this job began on may since have been loaded by another, with --again or on another
+// machine.
+void ReleaseLoaded(HeldJob& job, const std::vector<Input>& loaded) {
+  std::set<std::string> names;
+  for (const Input& input : loaded) names.insert(input.name);
+  for (const FileRecord& file : job.log().journal().FilesOf(job.id(), false)) {
+    if (!names.contains(file.input.name)) continue;
+    if (job.log().HasBatches()) job.Discard();
+    job.log().Release(file.input.name);
+  }
+}
+
 }  // namespace
 
 Triage TriageInputs(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
@@ -178,7 +190,10 @@ Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inpu
       if (!triage.changed.empty()) throw ChangedFiles(triage.changed);
       claimed = triage.stopped_jobs.empty() && RecordClaims(job, table, triage.wanted);
     });
-    if (claimed) return triage;
+    if (claimed) {
+      ReleaseLoaded(job, triage.loaded);
+      return triage;
+    }
     if (triage.stopped_jobs.empty()) job.Discard();
     for (const std::string& id : triage.stopped_jobs) SettleStoppedJob(job, id, now, triage.wanted);
   }

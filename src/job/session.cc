@@ -12,6 +12,7 @@
 #include "job/decide.h"
 #include "job/dispatch.h"
 #include "job/roll_forward.h"
+#include "read/query.h"
 
 namespace partload::job {
 
@@ -191,8 +192,9 @@ Summary RunSession(Job job, Observer& observer, const std::function<void(Session
 
 std::string JobKey(const Job& job, const std::vector<std::string>& inputs) {
   if (!job.name.empty()) return "name:" + job.name;
-  std::string text = fmt::format("{} {} {} {}", static_cast<int>(job.method), job.again,
-                                 job.replace_partitions, Fingerprint(job.secrets.query));
+  std::string text =
+      fmt::format("{} {} {} {}", static_cast<int>(job.method), job.again, job.replace_partitions,
+                  job.secrets.query.empty() ? "" : read::QueryInput(job.secrets.query).name);
   for (const std::string& input : inputs) text += '\0' + input;
   return Fingerprint(text);
 }

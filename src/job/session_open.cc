@@ -177,6 +177,8 @@ void Session::Adopt() {
   }
   held_->SetRequest(job_);
   held_->SetPlan(now_);
+  // The ledger knows nothing of what a lost journal had staged, whose names would be used again.
+  if (batches.empty() && held_->Ledger() && held_->log().Record().commits > 0) held_->Sweep();
 }
 
 void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
