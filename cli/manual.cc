@@ -108,33 +108,31 @@ std::string MarkdownText(std::string text) {
   return Join(pieces, "`");
 }
 
-using Text = const std::string&;
-
-constexpr Markup kRoff = {.section = [](Text title) { return ".SH\n" + Roff(title); },
-                          .subsection = [](Text title) { return ".SS\n" + Roff(title); },
-                          .paragraph = [](Text text) { return ".PP\n" + Roff(text); },
-                          .code =
-                              [](const std::vector<std::string>& lines) {
-                                return ".IP\n.EX\n" + Roff(Join(lines, "\n")) + ".EE\n";
-                              },
-                          .table =
-                              [](Text, const Entries& entries) {
-                                std::string out;
-                                for (const auto& [key, text] : entries)
-                                  out += ".TP\n.B " + Roff(key) + Roff(text);
-                                return out;
-                              }};
+constexpr Markup kRoff = {
+    .section = [](const std::string& title) { return ".SH\n" + Roff(title); },
+    .subsection = [](const std::string& title) { return ".SS\n" + Roff(title); },
+    .paragraph = [](const std::string& text) { return ".PP\n" + Roff(text); },
+    .code =
+        [](const std::vector<std::string>& lines) {
+          return ".IP\n.EX\n" + Roff(Join(lines, "\n")) + ".EE\n";
+        },
+    .table =
+        [](const std::string&, const Entries& entries) {
+          std::string out;
+          for (const auto& [key, text] : entries) out += ".TP\n.B " + Roff(key) + Roff(text);
+          return out;
+        }};
 
 constexpr Markup kMarkdown = {
-    .section = [](Text title) { return "\n## " + title + "\n"; },
-    .subsection = [](Text title) { return "\n### " + title + "\n"; },
-    .paragraph = [](Text text) { return "\n" + MarkdownText(text) + "\n"; },
+    .section = [](const std::string& title) { return "\n## " + title + "\n"; },
+    .subsection = [](const std::string& title) { return "\n### " + title + "\n"; },
+    .paragraph = [](const std::string& text) { return "\n" + MarkdownText(text) + "\n"; },
     .code =
         [](const std::vector<std::string>& lines) {
           return "\n```text\n" + Join(lines, "\n") + "\n```\n";
         },
     .table =
-        [](Text heading, const Entries& entries) {
+        [](const std::string& heading, const Entries& entries) {
           std::string out = fmt::format("\n| {} | Meaning |\n|---|---|\n", heading);
           for (const auto& [key, text] : entries) {
             out += fmt::format("| `{}` | {} |\n", EscapeEach(key, "|"), MarkdownText(text));

@@ -20,6 +20,10 @@ set(CMAKE_CXX_FLAGS_FUZZ
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# GCC takes the .cc files that a unity build includes for headers.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(PARTLOAD_WERROR)
   add_compile_options(-Werror)
 endif()
