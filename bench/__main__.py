@@ -40,6 +40,7 @@ class Session:
         self.bench = bench
         self.samples: list[Sample] = []
         self.latencies: list[Latency] = []
+        self.reader_ratio: float | None = None
 
     def input(self, workload: str, rows: int | None = None) -> tuple[Path, int]:
         rows = rows or int(self.options.rows * WORKLOADS[workload].scale)
@@ -91,13 +92,10 @@ class Session:
             paths = [self.input("csv")[0]]
             for contender in ["idle", *self.contenders("csv")]:
                 self.latencies.append(self.bench.latency(WORKLOADS["csv"], paths, contender))
-
-    def reader_ratio(self) -> float | None:
-        if "reader" not in self.options.workloads:
-            return None
-        command = [BINARY.with_name("reader_bench"), str(self.options.rows // 4)]
-        lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-        return float(json.loads(lines[0])["ratio"])  # The first is lineitem as CSV.
+        elif name == "reader":
+            program, (path, _) = BINARY.with_name("reader_bench"), self.input("csv")
+            printed = subprocess.check_output([program, path, WORKLOADS["csv"].columns])
+            self.reader_ratio = json.loads(printed)["ratio"]
 
 
 def main() -> None:
@@ -109,7 +107,7 @@ def main() -> None:
             session.run(name)
 
     results = Results(session.samples)
-    targets = results.targets(session.reader_ratio())
+    targets = results.targets(session.reader_ratio)
     tables = [results.table(), target_table(targets)]
     tables += [latency_table(session.latencies)] if session.latencies else []
     print("\n" + "\n".join(tables))
