@@ -77,7 +77,7 @@ pid_t StartChild(const ChildSetup& setup) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) BecomeChild(setup);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return pid;

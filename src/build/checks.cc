@@ -86,7 +86,7 @@ void RequireReadableFeatures(const Plan& plan, Release oldest) {
 
 std::string CheckVersion(const Plan& plan) {
   const Release oldest = OldestRelease(plan.layout);
-  const std::string name = fmt::format("ClickHouse {}.{}", oldest.year, oldest.month);
+  std::string name = fmt::format("ClickHouse {}.{}", oldest.year, oldest.month);
   if (oldest < kOldestServed) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("{} is older than {}.{}, the oldest that partload serves", name,

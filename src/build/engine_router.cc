@@ -24,9 +24,9 @@ struct PartitionRange {
 
 // SQL that converts a column to the local table's type, and fails where that would alter a value.
 std::string Converted(const ColumnDef& column, const std::string& type) {
-  const std::string name = "__source." + SqlName(column.name);
+  std::string name = "__source." + SqlName(column.name);
   if (column.type == type) return name;
-  const std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
+  std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
   if (Contains(type, "Float32") && Contains(column.type, "Float64")) return value;
   const std::string message =
       fmt::format("a value of column {} does not fit the local table's {}", column.name, type);

@@ -66,6 +66,7 @@ class ExternalWriter : public PartWriter {
     const File file = File::Create(input);
     rows.produce([&](std::string_view bytes, uint64_t) { file.Write(bytes); });
     std::vector<std::string> structure;
+    structure.reserve(rows.fields.size());
     for (const types::Field& field : rows.fields) {
       structure.push_back(fmt::format("{} {}", SqlName(field.name), field.type));
     }

@@ -101,7 +101,8 @@ std::vector<Replacement> PlanReplacements(const Context& context,
              client, replica.database, context.plan.layout.local.name, PartitionsOf(parts))) {
       if (!part.active) continue;
       replacements[part.partition_id].old_rows += part.rows;
-      if ((bytes[part.partition_id] += part.bytes) <= largest || largest == 0) continue;
+      bytes[part.partition_id] += part.bytes;
+      if (bytes[part.partition_id] <= largest || largest == 0) continue;
       throw Error(ErrorKind::kCheck,
                   fmt::format("partition {} on {} is larger than the {} that the server may drop",
                               part.partition_id, replica.endpoint, FormatSize(largest)),

@@ -93,19 +93,19 @@ void TakeOverFiles(HeldJob& job, HeldJob& other, const std::vector<Input>& input
     for (const FileRecord& file : journal.FilesOf(other.id(), false)) {
       const std::string& name = file.input.name;
       if (!names.contains(name)) continue;
-      if (LoadsRegardless(job.request()) || file.state == FileState::kClaimed) {
-        other.log().Release(name);
-      } else if (!theirs.contains(name)) {
+      const bool matters = file.state == FileState::kStarted && !LoadsRegardless(job.request());
+      if (matters && !theirs.contains(name)) {
         throw Error(ErrorKind::kCheck,
                     fmt::format("job {} was aborted while it committed {}, so the table may have "
                                 "some of its rows",
                                 other.id(), file.input.label),
                     "delete those rows, then load it with --again");
-      } else if (theirs[name] <= ours[name]) {
-        other.log().Release(name);
-      } else {
+      }
+      if (matters && theirs[name] > ours[name]) {
         job.log().Release(name);
         job.log().TakeOver(name, other.id());
+      } else {
+        other.log().Release(name);
       }
     }
   });

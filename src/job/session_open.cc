@@ -84,7 +84,7 @@ Triage Session::Peek(const std::string& key, const std::vector<Input>& inputs) {
   const std::optional<commit::TableKey> table =
       journal_ ? journal_->FindTable(table_ids_) : std::nullopt;
   if (!table) return {.wanted = inputs};
-  const std::optional<commit::JobRecord> job = journal_->LatestJob(*table, key);
+  const std::optional<commit::JobRecord> job = journal_->LatestJob(table, key);
   summary_.job_id = job && job->open() ? job->id : "";
   return TriageInputs(*journal_, *table, summary_.job_id, job_.again || job_.replace_partitions,
                       inputs);

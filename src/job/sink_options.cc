@@ -28,6 +28,7 @@ Check CheckSinkKey(const std::string& column, const Layout& layout) {
   const std::string& key = layout.sharding_key;
   if (!HasColumn(layout, column)) {
     std::vector<std::string> names;
+    names.reserve(layout.target.columns.size());
     for (const ColumnDef& other : layout.target.columns) names.push_back(other.name);
     return {
         "sink", Check::Level::kFail,

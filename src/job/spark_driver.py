@@ -87,7 +87,7 @@ class Executor:
                         self.find_program(),
                         folder,
                     ],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                 )
             try:

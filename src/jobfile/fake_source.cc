@@ -33,7 +33,7 @@ std::string FakeScalar(const Node& node, const SchemaField& field) {
     if (!bytes) Fail(node.position, field.name + ": bytes are written in base64");
     return SqlString(*bytes);
   }
-  const std::string text = SqlString(node.text);
+  std::string text = SqlString(node.text);
   if (kind == "string") return text;
   if (kind == "timestamp" && node.text == "CURRENT_TIMESTAMP") return "now()";
   if (kind == "date" && node.text == "CURRENT_DATE") return "today()";

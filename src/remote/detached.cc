@@ -44,7 +44,7 @@ link_copy() {
 failed=
 )sh";
 
-const std::string& CheckedName(const std::string& name) {
+std::string CheckedName(const std::string& name) {
   if (name.empty() || name == "." || name == ".." || Contains(name, "/") ||
       name.find('\0') != std::string::npos) {
     throw Error(ErrorKind::kUsage, fmt::format("\"{}\" cannot be a name in detached/", name));
@@ -62,8 +62,10 @@ std::string LinkScratchName(const Detached::Move& move) {
 }
 
 bool RenameHere(const File& folder, const Detached::Move& move) {
-  const char* from = CheckedName(move.from).c_str();
-  const char* to = CheckedName(move.to).c_str();
+  CheckedName(move.from);
+  CheckedName(move.to);
+  const char* from = move.from.c_str();
+  const char* to = move.to.c_str();
   int result = renameat2(folder.fd(), from, folder.fd(), to, RENAME_NOREPLACE);
   if (result != 0 && errno == EINVAL) {
     // NFS and older ZFS lack the flag. rename() itself replaces only an empty directory.

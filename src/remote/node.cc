@@ -42,9 +42,10 @@ class LocalNode final : public Node {
 };
 
 template <typename Value>
-Value ValueOr(const std::map<std::string, Value>& map, const std::string& key, Value fallback) {
+Value ValueOr(const std::map<std::string, Value>& map, const std::string& key,
+              const Value& fallback) {
   const auto found = map.find(key);
-  return found == map.end() ? std::move(fallback) : found->second;
+  return found == map.end() ? fallback : found->second;
 }
 
 std::vector<std::string> SshFlags(const ShipOptions& options, const std::string& host) {

@@ -41,7 +41,7 @@ std::string TarBlock(std::string_view name, uint64_t size, char type) {
 }  // namespace
 
 std::string TarHeader(const std::string& name, uint64_t size, bool directory) {
-  const std::string header = TarBlock(name, size, directory ? '5' : '0');
+  std::string header = TarBlock(name, size, directory ? '5' : '0');
   if (name.size() < kTarNameBytes) return header;
   return TarBlock("././@LongLink", name.size() + 1, 'L') + name + '\0' +
          TarPadding(name.size() + 1) + header;

@@ -62,7 +62,7 @@ Value Accept(Scope& scope, const Value& value, char letter, const std::string& w
     case 'n':
       return require(value.number(), "a number", Type::kDouble, "Nullable(Float64)");
     case 'i': {
-      const Value number = require(value.number(), "a number", Type::kInteger, "Nullable(Int64)");
+      Value number = require(value.number(), "a number", Type::kInteger, "Nullable(Int64)");
       if (number.literal && number.type == Type::kInteger) return number;
       return scope.Make(Type::kInteger, "toInt64(#0)", {number});
     }

@@ -101,7 +101,7 @@ Value Find(Scope& scope, const Value& text, const Value& wanted, const Value& st
     const Value skip = Count(scope, "greatest(#0 - 1, 0)", {start});
     const Value rest = Rest(scope, text, skip);
     const Value at = Count(scope, "toInt64(position(#0, #1)) - 1", {rest, wanted});
-    const Value found =
+    Value found =
         Count(scope, "ifNull(if(#0 < 0, 0, #1 + #2 + 1), 0)", {at, skip, units_before(rest, at)});
     if (start.literal) return found;
     return scope.Unless(found, scope.Make(Type::kBool, "#0 < 0", {start}),

@@ -29,7 +29,9 @@ Token QuotedToken(std::string_view sql, size_t begin) {
   const char quote = sql[begin];
   Token token = {quote == '\'' ? Token::Kind::kString : Token::Kind::kQuotedName, "", begin};
   for (size_t at = begin + 1; at < sql.size(); ++at) {
-    if (sql[at] == quote && (++at == sql.size() || sql[at] != quote)) {
+    const bool at_quote = sql[at] == quote;
+    if (at_quote) ++at;
+    if (at_quote && (at == sql.size() || sql[at] != quote)) {
       token.end = at;
       return token;
     }

@@ -189,7 +189,7 @@ class Pipeline {
   // timestamp is a wall clock in the column's zone.
   Value ForColumn(const Field& field, const ColumnDef& column) {
     const types::Type type = types::ParseType(column.type).bare();
-    const Value value = Use(field);
+    Value value = Use(field);
     if (value.type == Type::kAny) return ToText(scope_, value);
     if (type.kind == types::Kind::kString && value.type != Type::kNested)
       return ToText(scope_, value);

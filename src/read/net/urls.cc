@@ -126,7 +126,7 @@ std::string PublicUrl(const std::string& url) {
   const size_t mark = IsS3Url(url) ? url.size() : std::min(url.find_first_of("?#"), url.size());
   const size_t at = url.rfind('@', std::min(url.find('/', host), mark));
   const size_t start = at == std::string::npos || at < host ? host : at + 1;
-  const std::string base = url.substr(0, host) + url.substr(start, mark - start);
+  std::string base = url.substr(0, host) + url.substr(start, mark - start);
   if (mark == url.size() || url[mark] == '#') return base;
   std::vector<std::string> parameters = Split(url.substr(mark + 1), '&');
   const bool azure =

@@ -81,7 +81,7 @@ std::string IntegerName(const Type& type) {
 
 // A longer bare number would be read as a Float64.
 std::string IntegerLiteral(const std::string& digits, bool negative = false) {
-  const std::string text = (negative && digits != "0" ? "-" : "") + digits;
+  std::string text = (negative && digits != "0" ? "-" : "") + digits;
   if (digits.size() <= 18) return text;
   const char* type = digits.size() <= 38              ? "Int128"
                      : negative || digits.size() < 77 ? "Int256"
