@@ -51,7 +51,9 @@ def test_a_file_is_read_only_once_it_has_arrived(partload, db, folder):
     partload.assert_clean(db)
 
 
-@pytest.mark.parametrize("failpoint", ["batch.cut", "batch.recorded", "attach.replied"])
+@pytest.mark.parametrize(
+    "failpoint", ["batch.cut", "batch.recorded", "attach.replied", "stream.committed"]
+)
 def test_a_restart_goes_on_exactly_once(partload, db, folder, failpoint):
     twins = db.twins(COLUMNS)
     (folder / "a.csv").write_text(rows(0, 50))
