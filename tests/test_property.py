@@ -51,7 +51,8 @@ def assert_same_answers(twins, queries):
         for line in filter(None, node.query(union, database=twins.db.name).split("\n")):
             side, number, row = line.split("\t")
             sides[int(side)][queries[int(number)], row] += 1
-        assert sides[0] - sides[1] == sides[1] - sides[0], f"loaded, inserted on shard {node.shard}"
+        loaded, inserted = sorted(sides[0] - sides[1]), sorted(sides[1] - sides[0])
+        assert not loaded and not inserted, f"shard {node.shard}: {loaded[:2]} != {inserted[:2]}"
 
 
 def write_inputs(table, twins, folder, choices):
@@ -61,13 +62,16 @@ def write_inputs(table, twins, folder, choices):
     format_ = choices.choice(list(FORMATS)) if plain else "Native"
     # What these keep of a key's rows depends on where blocks end, with INSERT too.
     files = 1 if "Collapsing" in table.kind else min(table.rows, choices.choice([1, 1, 3]))
+    # A plain INSERT of JSON lists no columns, and a missing key is not the same as a column left
+    # out of the list: a Date32 gets 1970 from the one and 1900 from the other.
+    named = table.given + (table.omitted if format_ == "JSONEachRow" else [])
     paths = []
     for number in range(files):
         count = table.rows // files
         data = twins.db.query_bytes(f"{table.select(number * count, count)} FORMAT {format_}")
         paths.append(folder / f"{number}.{FORMATS[format_]}")
         paths[-1].write_bytes(data)
-        twins.insert(data, format_, ", ".join(column.sql for column in table.given))
+        twins.insert(data, format_, ", ".join(column.sql for column in named))
     return paths
 
 

@@ -42,7 +42,7 @@ SPECIAL = {
     "JSON": "concat('{{\"n\":', toString({h} % 99), ',\"p', toString({h} % 3), '\":\"v\"}}')",
     "Point": "(toInt8({h}) / 2, toInt16({h}) / 4)",
 }
-NAMES = ["c{}", "c{}", "with space {}", "it's {}", "列{}", "back`tick{}", "a.b{}", "ttl{}"]
+NAMES = ["c{}", "c{}", "with space {}", "it's {}", "列{}", "back`tick{}", "a{}.b", "ttl{}"]
 CODECS = ["ZSTD(2)", "LZ4HC", "NONE"]
 SETTINGS = [
     "index_granularity = 8",
@@ -242,6 +242,12 @@ class RandomTable:
     def given(self):
         """The columns that the input has."""
         return [column for column in self.fields if column.value]
+
+    @property
+    def omitted(self):
+        """The others, if no expression fills them."""
+        kinds = ("DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL")
+        return [c for c in self.fields if not c.value and not any(k in c.clauses for k in kinds)]
 
     def select(self, first, count):
         values = (f"CAST({c.value}, {sql_string(c.type)}) AS {c.sql}" for c in self.given)
