@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "cli/manual.h"
+#include "cli/output.h"
 #include "commit/journal.h"
 
 namespace partload::cli {
@@ -107,12 +108,12 @@ std::string FishAction(const Candidates& candidates) {
   }
 }
 
-void PrintJobIds() {
+std::string JobIds() {
   constexpr size_t kEndedJobs = 20;
-  if (!commit::Journal::ExistsIn("")) return;
-  for (const commit::JobRecord& job : commit::Journal("").Jobs(kEndedJobs)) {
-    fmt::print("{}\n", job.id);
-  }
+  if (!commit::Journal::ExistsIn("")) return "";
+  std::string lines;
+  for (const commit::JobRecord& job : commit::Journal("").Jobs(kEndedJobs)) lines += job.id + "\n";
+  return lines;
 }
 
 }  // namespace
@@ -204,22 +205,24 @@ std::string FishCompletions(const std::vector<Command>& commands) {
 }
 
 Command CompletionsCommand() {
+  const auto json = std::make_shared<bool>();
   return {.name = "completions",
           .arguments = "bash | zsh | fish",
           .summary = "Print a shell's completions",
           .examples = {"source <(partload completions bash)",
                        "partload completions zsh > ~/.zfunc/_partload",
                        "partload completions fish | source"},
-          .run = [](const std::vector<std::string>& words) {
+          .groups = {{"Flags", {JsonOption(json)}}},
+          .run = [json](const std::vector<std::string>& words) {
             const std::string shell = words.size() == 1 ? words[0] : "";
             if (shell == "bash") {
-              fmt::print("{}", BashCompletions(AllCommands()));
+              PrintOutput(BashCompletions(AllCommands()), *json);
             } else if (shell == "zsh") {
-              fmt::print("{}", ZshCompletions(AllCommands()));
+              PrintOutput(ZshCompletions(AllCommands()), *json);
             } else if (shell == "fish") {
-              fmt::print("{}", FishCompletions(AllCommands()));
+              PrintOutput(FishCompletions(AllCommands()), *json);
             } else if (shell == "jobs") {
-              PrintJobIds();
+              PrintOutput(JobIds(), *json);
             } else {
               throw Error(ErrorKind::kUsage, "completions takes bash, zsh or fish");
             }

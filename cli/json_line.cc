@@ -49,6 +49,13 @@ JsonLine JsonEvent(std::string_view type) {
   return JsonLine().Add("type", type).Add("time", FormatTime(std::time(nullptr)));
 }
 
+JsonLine JsonSuccess(std::string_view status) {
+  return JsonEvent("summary")
+      .Add("schema_version", kSchemaVersion)
+      .Add("status", status)
+      .Add("exit_code", 0);
+}
+
 std::vector<std::string> JsonValuesIn(const std::string& text, const std::string& key) {
   std::vector<std::string> values;
   std::istringstream stream(text);

@@ -8,6 +8,8 @@
 
 namespace partload::cli {
 
+inline constexpr int kSchemaVersion = 1;
+
 class JsonLine {
  public:
   // Bytes that are not UTF-8 become U+FFFD.
@@ -32,6 +34,9 @@ class JsonLine {
 
 // An event: it starts with its `type` and the `time`.
 JsonLine JsonEvent(std::string_view type);
+
+// The summary of a command that runs no job, and has succeeded.
+JsonLine JsonSuccess(std::string_view status);
 
 // The JSON values in `text`, one after another. Of --json's events, only a summary gives one: its
 // field `key`. Throws kUsage.

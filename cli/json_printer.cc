@@ -8,8 +8,6 @@
 namespace partload::cli {
 namespace {
 
-constexpr int kSchemaVersion = 1;
-
 double Seconds(Duration duration) { return static_cast<double>(duration.count()) / 1000; }
 
 const char* MethodName(Method method) { return method == Method::kInsert ? "insert" : "parts"; }

@@ -28,7 +28,7 @@ int Dispatch(std::vector<std::string> words) {
     return 0;
   }
   if (name == "--version") {
-    fmt::print("partload {}\n", Version());
+    PrintOutput(fmt::format("partload {}\n", Version()), std::ranges::count(words, "--json") > 0);
     return 0;
   }
   const auto command = std::ranges::find(commands, name, &Command::name);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/help.h"
+#include "cli/output.h"
 
 namespace partload::cli {
 namespace {
@@ -162,15 +163,17 @@ std::string ReferencePage(const std::vector<Command>& commands) {
 }
 
 Command ManualCommand() {
+  const auto json = std::make_shared<bool>();
   return {.name = "manual",
           .arguments = "man | markdown",
           .summary = "Print the man page or the reference page",
+          .groups = {{"Flags", {JsonOption(json)}}},
           .run =
-              [](const std::vector<std::string>& words) {
+              [json](const std::vector<std::string>& words) {
                 if (words.size() != 1 || (words[0] != "man" && words[0] != "markdown")) {
                   throw Error(ErrorKind::kUsage, "manual takes man or markdown");
                 }
-                fmt::print("{}", (words[0] == "man" ? ManPage : ReferencePage)(AllCommands()));
+                PrintOutput((words[0] == "man" ? ManPage : ReferencePage)(AllCommands()), *json);
                 return 0;
               },
           .hidden = true};

@@ -1,8 +1,12 @@
 #include "cli/output.h"
 
+#include <unistd.h>
+
 #include <csignal>
 
+#include "base/file.h"
 #include "base/interrupt.h"
+#include "cli/json_line.h"
 
 namespace partload::cli {
 
@@ -30,6 +34,21 @@ OptionGroup OutputGroup(OutputOptions& options) {
             [&](const std::string&) { options.quiet = true; }, 'q'},
            {"verbose", "", "Also print every check, and the time that each stage took",
             [&](const std::string&) { options.verbose = true; }, 'v'}}};
+}
+
+Option JsonOption(const std::shared_ptr<bool>& json) {
+  return {"json", "", "Print one JSON object", [json](const std::string&) { *json = true; }};
+}
+
+void PrintOutput(std::string_view text, bool json) {
+  // A reader that stops early, such as head, should end us quietly.
+  std::signal(SIGPIPE, SIG_DFL);
+  sigset_t pipe;
+  sigemptyset(&pipe);
+  sigaddset(&pipe, SIGPIPE);
+  pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
+  if (json) return JsonSuccess("done").Add("output", text).Print();
+  File(dup(STDOUT_FILENO), "standard output").Write(text);
 }
 
 int RunAndReport(const OutputOptions& options,

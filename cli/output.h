@@ -21,6 +21,10 @@ struct OutputOptions {
 
 OptionGroup OutputGroup(OutputOptions& options);
 
+// For a command whose result is one text. With --json, that is the `output` of a summary.
+Option JsonOption(const std::shared_ptr<bool>& json);
+void PrintOutput(std::string_view text, bool json);
+
 class Printer : public job::Observer {
  public:
   virtual void OnSummary(const job::Summary& summary) = 0;

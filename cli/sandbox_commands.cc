@@ -1,10 +1,7 @@
 #include "cli/sandbox_commands.h"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
-#include <unistd.h>
 
-#include <csignal>
 #include <memory>
 
 #include "base/error.h"
@@ -12,6 +9,8 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/json_line.h"
+#include "cli/output.h"
 #include "sandbox/local.h"
 #include "sandbox/sandbox.h"
 
@@ -33,30 +32,26 @@ int SandboxNumber(const std::string& text) {
   return static_cast<int>(*number);
 }
 
-void PrintSandboxSummary(const std::string& status, nlohmann::json fields) {
-  fields["type"] = "summary";
-  fields["schema_version"] = 1;
-  fields["status"] = status;
-  fields["exit_code"] = 0;
-  fmt::print("{}\n", fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-}
-
 void PrintSandboxJson(const std::vector<sandbox::Node>& nodes) {
-  nlohmann::json list = nlohmann::json::array();
+  std::vector<JsonLine> list;
+  list.reserve(nodes.size());
   for (const sandbox::Node& node : nodes) {
-    list.push_back({{"shard", node.shard},
-                    {"replica", node.replica},
-                    {"weight", node.weight},
-                    {"host", node.host},
-                    {"http_port", node.http_port},
-                    {"native_port", node.native_port},
-                    {"folder", node.folder},
-                    {"pid", node.pid}});
+    list.push_back(JsonLine()
+                       .Add("shard", node.shard)
+                       .Add("replica", node.replica)
+                       .Add("weight", node.weight)
+                       .Add("host", node.host)
+                       .Add("http_port", node.http_port)
+                       .Add("native_port", node.native_port)
+                       .Add("folder", node.folder)
+                       .Add("pid", node.pid));
   }
-  PrintSandboxSummary("up", {{"cluster", sandbox::kClusterName},
-                             {"host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port)},
-                             {"folder", ParentPath(nodes[0].folder)},
-                             {"nodes", list}});
+  JsonSuccess("up")
+      .Add("cluster", sandbox::kClusterName)
+      .Add("host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port))
+      .Add("folder", ParentPath(nodes[0].folder))
+      .Add("nodes", list)
+      .Print();
 }
 
 void PrintSandboxGuide(const SandboxFlags& flags, const std::vector<sandbox::Node>& nodes) {
@@ -89,14 +84,13 @@ void RunSandbox(const SandboxFlags& flags, const std::vector<std::string>& words
     flags.json ? PrintSandboxJson(nodes) : PrintSandboxGuide(flags, nodes);
   } else if (words.size() == 1 && words[0] == "down") {
     const int stopped = sandbox::Down(folder, flags.delete_data);
-    if (flags.json) return PrintSandboxSummary("down", {{"stopped", stopped}});
+    if (flags.json) return JsonSuccess("down").Add("stopped", stopped).Print();
     fmt::print("Stopped {}.\n", FormatCount(stopped, "node"));
     if (!sandbox::Nodes(folder).empty()) {
       fmt::print("The data stays in {}; --delete removes it.\n", folder);
     }
   } else if (words.size() == 2 && words[0] == "sql") {
-    const std::string output = sandbox::Execute(folder, words[1], flags.node);
-    flags.json ? PrintSandboxSummary("done", {{"output", output}}) : fmt::print("{}", output);
+    PrintOutput(sandbox::Execute(folder, words[1], flags.node), flags.json);
   } else {
     throw Error(ErrorKind::kUsage, "sandbox takes up, down, or sql and one statement",
                 "see `partload sandbox --help`");
@@ -158,20 +152,16 @@ Command SandboxCommand() {
 }
 
 Command LocalCommand() {
+  const auto json = std::make_shared<bool>();
   return {.name = "local",
           .arguments = "[flags of clickhouse-local]",
           .summary = "Run clickhouse-local, on the embedded engine",
           .examples = {"partload local -q \"SELECT count() FROM 'events.parquet'\""},
+          .groups = {{"Flags", {JsonOption(json)}}},
           .run =
-              [](const std::vector<std::string>& words) {
-                const std::string output = sandbox::RunClickHouseLocal(words);
-                // A reader that stops early, such as head, should end us quietly.
-                std::signal(SIGPIPE, SIG_DFL);
-                sigset_t pipe;
-                sigemptyset(&pipe);
-                sigaddset(&pipe, SIGPIPE);
-                pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
-                File(dup(STDOUT_FILENO), "standard output").Write(output);
+              [json](std::vector<std::string> words) {
+                *json = std::erase(words, "--json") > 0;
+                PrintOutput(sandbox::RunClickHouseLocal(words), *json);
                 return 0;
               },
           .raw = true};
