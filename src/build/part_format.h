@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "build/definition.h"
 #include "build/expression.h"
+#include "plan/definition.h"
 #include "plan/table.h"
 
 namespace partload::build {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "build/budget.h"
-#include "build/definition.h"
 #include "build/routed.h"
 #include "build/session.h"
+#include "plan/definition.h"
 #include "plan/manifest.h"
 
 namespace partload::build {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "build/definition.h"
 #include "build/expression.h"
 #include "build/sharding.h"
+#include "plan/definition.h"
 #include "plan/plan.h"
 #include "types/block.h"
 

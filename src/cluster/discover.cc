@@ -11,9 +11,9 @@
 #include "base/sql_lexer.h"
 #include "base/text.h"
 #include "cluster/codes.h"
-#include "cluster/definition.h"
 #include "cluster/describe.h"
 #include "cluster/endpoint.h"
+#include "plan/definition.h"
 
 namespace partload::cluster {
 namespace {
@@ -218,7 +218,7 @@ void AddMembers(const std::vector<Member>& members, Discovery& discovery) {
 std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Discovery& discovery) {
   Layout& layout = discovery.layout;
   const std::vector<std::string> arguments =
-      Definition::Parse(layout.target.create_query).engine_arguments;
+      Definition::Parse(layout.target.create_query).arguments;
   PARTLOAD_CHECK(arguments.size() >= 3);
   layout.cluster = ExpandMacros(client, ArgumentValue(client, arguments[0]));
   layout.local.database = ArgumentValue(client, arguments[1]);

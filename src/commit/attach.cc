@@ -9,10 +9,10 @@
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/definition.h"
 #include "commit/census.h"
 #include "commit/dedup.h"
 #include "commit/names.h"
+#include "plan/definition.h"
 
 namespace partload::commit {
 namespace {
@@ -174,8 +174,8 @@ class Attacher {
     const std::optional<PartRecord> missing = TakeCensus(attached).FirstMissing(attached);
     // A TTL may have dropped a part, long before a resume looks for it.
     constexpr int64_t kRecentSeconds = 60;
-    if (!missing || (cluster::MergesDropRows(target_.table) &&
-                     std::time(nullptr) - missing->sent > kRecentSeconds)) {
+    if (!missing ||
+        (MergesDropRows(target_.table) && std::time(nullptr) - missing->sent > kRecentSeconds)) {
       return;
     }
     context_.log.AddMismatch(fmt::format(

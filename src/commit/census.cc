@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "cluster/definition.h"
+#include "plan/definition.h"
 
 namespace partload::commit {
 
 PartLimit PartLimit::Of(const Table& table, const Replica& replica) {
   const auto setting = [&](const char* name) {
-    return cluster::MergeTreeSetting(table, replica, name).value_or(0);
+    return MergeTreeSetting(table, replica, name).value_or(0);
   };
   uint64_t least = setting("parts_to_throw_insert");
   const uint64_t delay = setting("parts_to_delay_insert");

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/quote.h"
-#include "cluster/definition.h"
+#include "plan/definition.h"
 
 namespace partload::commit {
 
@@ -19,7 +19,7 @@ int64_t DedupClock(cluster::Client& client, const Table& table, const Replica& r
 bool WindowCovers(const Table& table, const Replica& replica, const PartRecord& record,
                   int64_t dedup_clock, int64_t now) {
   const auto within = [&](int64_t distance, const char* setting) {
-    const uint64_t window = cluster::MergeTreeSetting(table, replica, setting).value_or(0);
+    const uint64_t window = MergeTreeSetting(table, replica, setting).value_or(0);
     return distance >= 0 && static_cast<uint64_t>(distance) < window / 2;
   };
   if (record.sent == 0) return false;

@@ -6,12 +6,12 @@
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/definition.h"
 #include "cluster/describe.h"
 #include "cluster/parts.h"
 #include "commit/attach.h"
 #include "commit/census.h"
 #include "commit/replicas.h"
+#include "plan/definition.h"
 #include "plan/release.h"
 
 namespace partload::commit {
@@ -73,7 +73,7 @@ void MoveStagedParts(const Context& context, const Replica& replica, Target& sta
 
 std::string StagingTableQuery(const Table& table, const std::string& database,
                               const std::string& name) {
-  cluster::Definition definition = cluster::Definition::Parse(table.create_query);
+  Definition definition = Definition::Parse(table.create_query);
   // A merged part's level would tell a Replacing target's FINAL that its keys are unique.
   definition.settings["max_bytes_to_merge_at_max_space_in_pool"] = "0";
   definition.settings["max_bytes_to_merge_at_min_space_in_pool"] = "0";
@@ -81,8 +81,8 @@ std::string StagingTableQuery(const Table& table, const std::string& database,
   settings.reserve(definition.settings.size());
   for (const auto& [setting, value] : definition.settings)
     settings.push_back(setting + " = " + value);
-  return fmt::format("CREATE TABLE IF NOT EXISTS {} {} ENGINE = MergeTree {} SETTINGS {}",
-                     SqlName(database, name), definition.columns, definition.clauses,
+  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = MergeTree {} SETTINGS {}",
+                     SqlName(database, name), Join(definition.elements, ", "), definition.clauses,
                      Join(settings, ", "));
 }
 

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/quote.h"
-#include "base/sql_lexer.h"
 #include "base/text.h"
 #include "insert/block_file.h"
+#include "plan/definition.h"
 #include "plan/release.h"
 
 namespace partload::insert {
@@ -19,17 +19,6 @@ namespace {
 constexpr Release kFirstWithTokens{22, 2};
 
 // The table's own value, else the replica's, else 0.
-uint64_t TableSetting(const Table& table, const Replica& replica, const char* name) {
-  const std::vector<SqlToken> tokens = TokenizeSql(table.create_query);
-  for (size_t at = 0; at + 2 < tokens.size(); ++at) {
-    if (tokens[at].depth == 0 && tokens[at].text == name && tokens[at + 1].Is("=")) {
-      return ParseUnsigned(tokens[at + 2].Value()).value_or(0);
-    }
-  }
-  const auto found = replica.merge_tree_settings.find(name);
-  return found == replica.merge_tree_settings.end() ? 0 : ParseUnsigned(found->second).value_or(0);
-}
-
 void MoveDurably(const std::string& from, const std::string& to) {
   if (std::rename(from.c_str(), to.c_str()) == 0) {
     File::OpenToRead(to).Sync();
@@ -116,7 +105,7 @@ DeduplicationWindow WindowOf(const Plan& plan) {
   for (const Shard& shard : plan.layout.shards) {
     for (const int index : shard.destinations) {
       const auto setting = [&](const char* name) {
-        return TableSetting(table, shard.replicas.at(index), name);
+        return MergeTreeSetting(table, shard.replicas.at(index), name).value_or(0);
       };
       window.parts =
           std::min(window.parts, setting(shared ? "replicated_deduplication_window"

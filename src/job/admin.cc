@@ -6,10 +6,10 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/definition.h"
 #include "job/account.h"
 #include "job/held_job.h"
 #include "job/orphans.h"
+#include "plan/definition.h"
 
 namespace partload::job {
 namespace {
@@ -81,7 +81,7 @@ Check VerifyRows(cluster::Client& client, const Replica& replica, const Table& t
     const std::string message = fmt::format(
         "{} has {}{}, and the job loaded {}", replica.endpoint, FormatCount(present[id], "row"),
         id.empty() ? "" : " in partition " + id, FormatCount(rows));
-    if (cluster::MergesDropRows(table)) {
+    if (MergesDropRows(table)) {
       return {"rows", Check::Level::kWarn, message + "; this table's merges may drop rows"};
     }
     return {"rows", Check::Level::kFail, message, "unless rows were deleted since, some are lost"};

@@ -17,8 +17,6 @@ bool SameVersion(const Input& a, const Input& b) {
   return a.size == b.size && a.version == b.version;
 }
 
-bool LoadsRegardless(const Job& request) { return request.again || request.replace_partitions; }
-
 class Sorter {
  public:
   Sorter(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
@@ -93,7 +91,7 @@ void TakeOverFiles(HeldJob& job, HeldJob& other, const std::vector<Input>& input
     for (const FileRecord& file : journal.FilesOf(other.id(), false)) {
       const std::string& name = file.input.name;
       if (!names.contains(name)) continue;
-      const bool matters = file.state == FileState::kStarted && !LoadsRegardless(job.request());
+      const bool matters = file.state == FileState::kStarted && !job.request().loads_regardless();
       if (matters && !theirs.contains(name)) {
         throw Error(ErrorKind::kCheck,
                     fmt::format("job {} was aborted while it committed {}, so the table may have "
@@ -186,7 +184,7 @@ Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inpu
     Triage triage;
     bool claimed = false;
     journal.Transaction([&] {
-      triage = TriageInputs(journal, table, job.id(), LoadsRegardless(job.request()), inputs);
+      triage = TriageInputs(journal, table, job.id(), job.request().loads_regardless(), inputs);
       if (!triage.changed.empty()) throw ChangedFiles(triage.changed);
       claimed = triage.stopped_jobs.empty() && RecordClaims(job, table, triage.wanted);
     });

@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/sql_lexer.h"
-#include "cluster/definition.h"
 #include "cluster/describe.h"
 #include "cluster/endpoint.h"
 #include "commit/ledger.h"
 #include "commit/sweep.h"
+#include "plan/definition.h"
 
 namespace partload::job {
 namespace {
@@ -33,8 +33,7 @@ std::vector<Job> JobsToSearch(const Job& job) {
        client.Select("SELECT DISTINCT database, table FROM system.detached_parts "
                      "WHERE startsWith(name, 'partload-')")) {
     const auto over_it = std::ranges::find_if(distributed, [&](const cluster::Row& row) {
-      const std::vector<std::string> arguments =
-          cluster::Definition::Parse(row[2]).engine_arguments;
+      const std::vector<std::string> arguments = Definition::Parse(row[2]).arguments;
       return TokenizeSql(arguments.at(1)).at(0).Value() == table[0] &&
              TokenizeSql(arguments.at(2)).at(0).Value() == table[1];
     });

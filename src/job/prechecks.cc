@@ -10,9 +10,9 @@
 #include "base/parallel.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/definition.h"
 #include "cluster/grants.h"
 #include "insert/insert.h"
+#include "plan/definition.h"
 
 namespace partload::job {
 namespace {
@@ -132,8 +132,7 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
   checks.push_back(CheckGrants(job, servers, layout));
   checks.push_back(CheckViews(job, layout));
   if (job.method == Method::kInsert) checks.push_back(CheckDeduplication(survey.plan));
-  if (job.replace_partitions &&
-      cluster::Definition::Parse(layout.local.create_query).clauses.empty()) {
+  if (job.replace_partitions && Definition::Parse(layout.local.create_query).clauses.empty()) {
     checks.push_back({"replace", Level::kFail, "the table has the old MergeTree(date, ...) syntax",
                       "load without --replace-partitions"});
   }
@@ -146,8 +145,7 @@ Check CheckPartitions(const Plan& plan, uint64_t partitions, uint64_t parts_on_a
   for (const Shard& shard : plan.layout.shards) {
     for (const int i : shard.destinations) {
       const uint64_t most =
-          cluster::MergeTreeSetting(plan.layout.local, shard.replicas[i], "max_parts_in_total")
-              .value_or(0);
+          MergeTreeSetting(plan.layout.local, shard.replicas[i], "max_parts_in_total").value_or(0);
       if (most == 0 || parts_on_a_shard < most) continue;
       return {"partitions", Level::kFail,
               fmt::format("{}, which makes {} on a shard; at {} the table refuses INSERTs", message,

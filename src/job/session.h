@@ -78,7 +78,7 @@ class Session {
   Triage Peek(const std::string& key, const std::vector<Input>& inputs);
   bool Hold(const std::string& key);
   void Adopt();
-  void Precheck(std::vector<Check> checks, const Triage& triage);
+  void Precheck(std::vector<Check> checks, bool can_build, const Triage& triage);
   void Detected(const std::string& message);
   void Tidy(const Error& error);
   Stager& stager() { return stager_ ? *stager_ : *pool_; }

@@ -86,8 +86,7 @@ Triage Session::Peek(const std::string& key, const std::vector<Input>& inputs) {
   if (!table) return {.wanted = inputs};
   const std::optional<commit::JobRecord> job = journal_->LatestJob(table, key);
   summary_.job_id = job && job->open() ? job->id : "";
-  return TriageInputs(*journal_, *table, summary_.job_id, job_.again || job_.replace_partitions,
-                      inputs);
+  return TriageInputs(*journal_, *table, summary_.job_id, job_.loads_regardless(), inputs);
 }
 
 bool Session::Hold(const std::string& key) {
@@ -181,15 +180,9 @@ void Session::Adopt() {
   if (batches.empty() && held_->Ledger() && held_->log().Record().commits > 0) held_->Sweep();
 }
 
-void Session::Precheck(std::vector<Check> checks, const Triage& triage) {
+void Session::Precheck(std::vector<Check> checks, bool can_build, const Triage& triage) {
   const uint64_t bytes = BytesOf(triage.wanted);
   checks.push_back(CheckJournal(triage, resumed_ || job_.dry_run ? summary_.job_id : ""));
-  const bool can_build = std::ranges::none_of(checks, [](const Check& check) {
-    return check.level == Check::Level::kFail &&
-           std::ranges::count(
-               Split("engine version schema sharding-key time-zone expressions builder", ' '),
-               check.id) > 0;
-  });
   Sampled sampled;
   if (can_build) {
     pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
@@ -247,7 +240,9 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
     reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
     ThrowIfFailed(checks);
   }
-  std::ranges::move(build::CheckTable(survey.plan), std::back_inserter(checks));
+  const std::vector<Check> of_table = build::CheckTable(survey.plan);
+  const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
+  checks.insert(checks.end(), of_table.begin(), of_table.end());
   if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
   table_ids_ = site_->TableIds(survey, false);
   uint64_t expected = BytesOf(Peek(key, inputs).wanted);
@@ -267,7 +262,7 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
       throw HeldElsewhere(summary_.job_id);
     summary_.files = triage.wanted.size();
     summary_.files_skipped = triage.loaded.size();
-    Precheck(std::move(checks), triage);
+    Precheck(std::move(checks), can_build, triage);
     return false;
   }
   if (!Hold(key)) return false;
@@ -276,8 +271,9 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
     RollForward(*held_, now_);
   }
   if (resumed_) Adopt();
-  Precheck(std::move(checks), TriageInputs(*journal_, held_->log().Record().table, held_->id(),
-                                           job_.again || job_.replace_partitions, inputs));
+  Precheck(std::move(checks), can_build,
+           TriageInputs(*journal_, held_->log().Record().table, held_->id(),
+                        job_.loads_regardless(), inputs));
   return true;
 }
 

@@ -10,9 +10,9 @@
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/definition.h"
 #include "job/account.h"
 #include "job/feed.h"
+#include "plan/definition.h"
 #include "read/stream/kafka.h"
 
 namespace partload::job {
@@ -72,8 +72,7 @@ std::string Congestion(HeldJob& job) {
     for (const int i : shard.destinations) {
       const Replica& replica = shard.replicas[i];
       const uint64_t most =
-          cluster::MergeTreeSetting(plan->layout.local, replica, "parts_to_delay_insert")
-              .value_or(0);
+          MergeTreeSetting(plan->layout.local, replica, "parts_to_delay_insert").value_or(0);
       const std::string parts =
           job.surroundings()
               .site.servers()

@@ -54,6 +54,9 @@ struct Job {
   bool dry_run = false;
   std::string name;  // From --job-id. A job of this name loads into the table once.
   std::map<std::string, bool> answers;  // The operator's: whether each of these parts is attached.
+
+  // Whether it loads files that other jobs have loaded.
+  bool loads_regardless() const { return again || replace_partitions; }
 };
 
 }  // namespace partload

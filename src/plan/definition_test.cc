@@ -1,4 +1,4 @@
-#include "build/definition.h"
+#include "plan/definition.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include "build/part_format.h"
 #include "build/state_versions.h"
 
-namespace partload::build {
+namespace partload {
 namespace {
 
 TEST(Definition, IsNotMisledByNamesThatAreKeywords) {
@@ -59,5 +59,29 @@ TEST(StateVersions, AreSpelledOutAndCheckedAgainstTheEngine) {
   EXPECT_EQ(UnknownStateIn("Array(AggregateFunction(1, uniq, UInt8))"), "version 1 of uniq");
 }
 
+TEST(DefinitionTest, IsNotMisledByKeywordsInNamesAndStrings) {
+  const Definition definition = Definition::Parse(
+      "CREATE TABLE engine.engine (`engine` String DEFAULT ') ENGINE = x', settings Int8) "
+      "ENGINE = Replacing('a,b', f(1, 2)) ORDER BY settings TTL d SETTINGS a = 1, b = 'x, y' "
+      "COMMENT 'SETTINGS c = 2'");
+  EXPECT_THAT(definition.elements,
+              testing::ElementsAre("`engine` String DEFAULT ') ENGINE = x'", "settings Int8"));
+  EXPECT_EQ(definition.engine, "Replacing");
+  EXPECT_THAT(definition.arguments, testing::ElementsAre("'a,b'", "f(1, 2)"));
+  EXPECT_EQ(definition.clauses, "ORDER BY settings TTL d");
+  EXPECT_EQ(definition.settings, (Settings{{"a", "1"}, {"b", "'x, y'"}}));
+}
+
+TEST(DefinitionTest, OnlyWhatShapesAPartCounts) {
+  const auto table = [](const std::string& name, const std::string& rest) {
+    return "CREATE TABLE " + name + " (a Int8) ENGINE = ReplicatedMergeTree('/" + name +
+           "', 'r') " + rest;
+  };
+  const std::string first = table("d.a", "ORDER BY (a + 1) * 2");
+  EXPECT_TRUE(TakeSameParts(first, table("e.a", "ORDER BY (`a` + 1) * 2 SETTINGS x = 1"), true));
+  EXPECT_FALSE(TakeSameParts(first, table("d.a", "ORDER BY a + 1 * 2"), true));
+  EXPECT_FALSE(TakeSameParts(first, first + " SETTINGS index_granularity = 1", true));
+}
+
 }  // namespace
-}  // namespace partload::build
+}  // namespace partload

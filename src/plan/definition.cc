@@ -1,4 +1,4 @@
-#include "build/definition.h"
+#include "plan/definition.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "base/sql_lexer.h"
 #include "base/text.h"
 
-namespace partload::build {
+namespace partload {
 namespace {
 
 // The tokens of a statement that are outside all brackets, the outermost brackets included.
@@ -78,6 +78,20 @@ std::string PartitionKeyIn(std::string_view clauses) {
   return key == "tuple()" || key == "()" ? "" : key;
 }
 
+std::vector<std::string> ShapeOf(const std::string& create_query, bool with_brackets) {
+  Definition table = Definition::Parse(create_query);
+  const std::string sql =
+      Join({Join(table.elements, ","), table.replicated ? "Replicated" : "", table.engine,
+            Join(table.arguments, ","), table.clauses, table.settings["index_granularity"],
+            table.settings["index_granularity_bytes"]},
+           " ; ");
+  std::vector<std::string> shape;
+  for (const SqlToken& token : TokenizeSql(sql)) {
+    if (with_brackets || !(token.Is("(") || token.Is(")"))) shape.push_back(token.Value());
+  }
+  return shape;
+}
+
 }  // namespace
 
 Definition Definition::Parse(std::string_view create_query) {
@@ -98,6 +112,7 @@ Definition Definition::Parse(std::string_view create_query) {
   }
   if (constexpr std::string_view kPrefix = "Replicated"; table.engine.starts_with(kPrefix)) {
     table.engine.erase(0, kPrefix.size());
+    table.replicated = true;
     if (table.arguments.size() >= 2 && table.arguments[0].starts_with('\'')) {
       table.arguments.erase(table.arguments.begin(), table.arguments.begin() + 2);
     }
@@ -134,4 +149,23 @@ std::string Definition::CreateQuery(std::string_view name, const Settings& table
                      Join(assignments, ", "));
 }
 
-}  // namespace partload::build
+bool TakeSameParts(const std::string& create_query, const std::string& other, bool same_version) {
+  return ShapeOf(create_query, same_version) == ShapeOf(other, same_version);
+}
+
+std::optional<uint64_t> MergeTreeSetting(const Table& table, const Replica& replica,
+                                         const std::string& name) {
+  const Settings own = Definition::Parse(table.create_query).settings;
+  if (own.contains(name)) return ParseUnsigned(TokenizeSql(own.at(name)).at(0).Value());
+  const auto found = replica.merge_tree_settings.find(name);
+  return found == replica.merge_tree_settings.end() ? std::nullopt : ParseUnsigned(found->second);
+}
+
+bool MergesDropRows(const Table& table) {
+  const Definition definition = Definition::Parse(table.create_query);
+  return definition.engine != "MergeTree" ||
+         std::ranges::any_of(TokenizeSql(definition.clauses),
+                             [](const SqlToken& token) { return token.Is("TTL"); });
+}
+
+}  // namespace partload
