@@ -9,7 +9,9 @@ import time
 import pytest
 from confluent_kafka import TopicPartition
 from harness import ROOT, wait_until
+from harness.environment import free_port
 from harness.kafka import Kafka
+from harness.manual import Shell, quoted
 from harness.streams import Stream
 
 
@@ -40,6 +42,30 @@ def run_job(partload, db, options, code=0):
     (partload.folder / "job.conf").write_text(f"""source {{ Kafka {{ {options} }} }}
         sink {{ Clickhouse {{ host = "{db.cluster.host}", database = {db}, table = t }} }}""")
     return partload.run("run", "--json", "-c", "job.conf", code=code)
+
+
+@pytest.mark.parametrize(
+    "example",
+    [quoted("kafka://broker"), quoted("examples/kafka-stream.conf"), quoted("-c kafka.conf")],
+)
+def test_the_manuals_examples(partload, db, kafka, example):
+    columns = "id Int64, at DateTime, name String, note Nullable(String), price Decimal(9, 2)"
+    twins = db.twins(columns, name="events")
+    message = json.dumps({"id": 1, "at": "2025-01-01 00:00:00", "name": "one", "price": 1.5})
+    twins.insert(message, "JSONEachRow")
+    topic = kafka.topic()
+    kafka.send(topic, [message])
+    variables = f"host={db.cluster.host},database={db},brokers={kafka.servers},topic={topic}"
+    job = f"{ROOT}/examples/kafka-stream.conf -i {variables}"
+    stand_ins = {
+        "examples/kafka-stream.conf": job,
+        "kafka.conf": job,
+        "--metrics 9464": f"--metrics {free_port()}",
+    }
+    stand_ins |= {"db.events": twins.table, "broker:9092/events": f"{kafka.servers}/{topic}"}
+    with Shell(partload, stand_ins).running(f"{example} --checkpoint-interval=1s"):
+        wait_until(twins.count, "the row")
+    twins.assert_same()
 
 
 def test_ten_random_kills_leave_every_message_once(partload, db, kafka):

@@ -1,4 +1,4 @@
-"""The pages and completions that are made from the table of commands, and the manual's examples."""
+"""The pages and completions that are made from the table of commands, and the demo."""
 
 import os
 import pty
@@ -9,14 +9,7 @@ import subprocess
 
 import pytest
 from harness import BINARY, ROOT, require
-
-
-@pytest.fixture
-def shell_env(program):
-    """An environment in which `partload` is the program under test."""
-    (program.folder / ".bin").mkdir()
-    (program.folder / ".bin/partload").symlink_to(BINARY)
-    return program.env | {"PATH": f"{program.folder}/.bin:{os.environ['PATH']}"}
+from harness.manual import Shell
 
 
 def test_reference_is_current(program):
@@ -66,13 +59,13 @@ def complete_on_a_terminal(command, setup, line, **options):
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
-def test_completions(partload, db, shell_env, tmp_path, shell):
+def test_completions(partload, db, tmp_path, shell):
     require(shutil.which(shell), shell)
     (tmp_path / "events.csv").write_text("id\n1\n")
     job = partload.load(db.create("t", "id Int8"), "events.csv").summary["job"]
     script = tmp_path / "_partload"
     script.write_text(partload.run("completions", shell).stdout)
-    options = {"cwd": tmp_path, "env": shell_env | {"HOME": str(tmp_path), "TERM": "vt100"}}
+    options = {"cwd": tmp_path, "env": Shell(partload).env | {"TERM": "vt100"}}
     zsh_setup = f"bindkey -e; fpath=({tmp_path} $fpath); autoload compinit; compinit -u"
     for line, expected in {
         "partload sand": "sandbox",
@@ -92,18 +85,22 @@ def test_completions(partload, db, shell_env, tmp_path, shell):
         assert word.rstrip("=") == expected
 
 
-def test_the_sandbox_example(program, shell_env):
-    """It runs as written, but on a port of its own."""
-    page = (ROOT / "docs/cluster.md").read_text()
-    script = re.search(r"```sh\n(partload sandbox up\n.*?)```", page, re.S)[1]
-    try:
-        host = program.run("sandbox", "up", "--port=0", "--json").summary["host"]
-        env = shell_env | {"CLICKHOUSE_HOST": host}
-        assert "2\t1\tone\n1\t2\ttwo\n" in subprocess.check_output(
-            ["sh", "-ec", script], env=env, text=True
-        )
-    finally:
-        program.run("sandbox", "down")
+@pytest.mark.parametrize(
+    "words",
+    [["local", "-q", "SELECT 'é'"], ["manual", "man"], ["completions", "zsh"], ["--version"]],
+)
+def test_json_holds_what_a_command_prints(program, words):
+    (summary,) = program.run(*words, "--json").events
+    assert (summary["type"], summary["status"], summary["exit_code"]) == ("summary", "done", 0)
+    assert summary["output"] == program.run(*words).stdout != ""
+
+
+def test_every_command_fails_in_json(program):
+    commands = re.findall(r"^## partload (\w+)", program.run("manual", "markdown").stdout, re.M)
+    assert len(commands) > 10
+    for command in commands:
+        result = program.run(command, "--json", "--no-such-flag", code=None)
+        assert result.summary["exit_code"] == result.code != 0, command
 
 
 def test_demo(program):

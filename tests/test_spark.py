@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from harness import Cluster
+from harness.manual import adapted, quoted
 from harness.spark import MASTER, faulty_program, spark_environment
 from partload import PartloadError
 from partload.program import flags_of
@@ -167,6 +168,23 @@ def test_a_replayed_micro_batch_loads_once(spark, twins, tmp_path, options):
         path.unlink()
     (tmp_path / "in/b.csv").write_text(rest)
     assert run_stream() == [0, 1]
+    twins.assert_same()
+
+
+def test_the_manuals_examples(spark, twins, tmp_path, options):
+    stand_ins = {"db.events": twins.table, "ch1:8123": options["host"], "/data": tmp_path}
+    stand_ins['ssh_user="clickhouse"'] = f"state_dir={str(options['state_dir'])!r}"
+    names = {"events": numbers(spark, partitions=1).where("id < 0")}
+    exec(adapted(quoted("partload.spark.write("), stand_ins), names)
+    assert names["summary"]["rows_attached"] == 500
+
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.csv").write_text("".join(f"{i},n{i}\n" for i in range(500)))
+    names["events"] = spark.readStream.schema("id long, name string").csv(str(tmp_path / "in"))
+    exec(adapted(quoted("foreach_batch("), stand_ins), names)
+    (query,) = spark.streams.active
+    query.processAllAvailable()
+    query.stop()
     twins.assert_same()
 
 

@@ -1,11 +1,14 @@
 """Real Spark on loopback, with executors that are processes of their own."""
 
+import contextlib
 import importlib.util
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
-from harness.environment import BINARY, ROOT, require
+from harness.environment import BINARY, ROOT, free_port, require, wait_until
 
 MASTER = "local-cluster[2,1,1024]"
 
@@ -49,10 +52,38 @@ def spark_environment(folder, program=BINARY, for_tests=True):
     }
 
 
+@contextlib.contextmanager
+def standalone_cluster(env):
+    """Gives the URL of a master with workers on 127.0.0.1 and 127.0.0.2, which Spark takes for two
+    hosts. `env` is from spark_environment()."""
+    home, port = Path(env["SPARK_HOME"]), free_port()
+    url = f"spark://127.0.0.1:{port}"
+    with contextlib.ExitStack() as stack:
+
+        def start(role, host, ready, *words):
+            log = home / f"{role}-{host}.log"
+            name = f"org.apache.spark.deploy.{role.lower()}.{role}"
+            process = subprocess.Popen(
+                [home / "bin/spark-class", name, "--host", host, "--webui-port", "0", *words],
+                env=os.environ | env | {"SPARK_LOCAL_IP": host},
+                stdout=stack.enter_context(log.open("w")),
+                stderr=subprocess.STDOUT,
+            )
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+            wait_until(lambda: ready in log.read_text(), f"Spark's {role}", 120)
+
+        start("Master", "127.0.0.1", "New state: ALIVE", "--port", str(port))
+        for host in ("127.0.0.1", "127.0.0.2"):
+            sizes = ["--cores", "1", "--memory", "1g", "--work-dir", home / f"work-{host}"]
+            start("Worker", host, "Successfully registered", *sizes, url)
+        yield url
+
+
 def faulty_program(folder):
     """A stand-in for the program, which runs it, and may spoil a `stage` that has succeeded.
 
-    `fail` or `kill-executor` in `folder`/fault-N spoils the next attempt at batch N.
+    `fail`, `stall` or `kill-executor` in `folder`/fault-N spoils the next attempt at batch N.
     """
     path = Path(folder, "faulty-partload")
     path.write_text(f"""#!{sys.executable} -S
@@ -70,6 +101,7 @@ if fault == "kill-executor":
     while b"CoarseGrainedExecutorBackend" not in open(f"/proc/{{pid}}/cmdline", "rb").read():
         pid = int(open(f"/proc/{{pid}}/stat").read().rpartition(")")[2].split()[1])
     os.kill(pid, 9)
+if fault != "fail":
     time.sleep(200)
 sys.exit(1)
 """)

@@ -1,6 +1,7 @@
 """`make test-spark`: the cases that each need a Spark of their own."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,8 +10,8 @@ import pytest
 from harness import wait_until
 from harness.environment import is_running
 from harness.kafka import Kafka
-from harness.spark import MASTER, spark_environment
-from harness.streams import Stream
+from harness.manual import Shell, quoted
+from harness.spark import MASTER, faulty_program, spark_environment, standalone_cluster
 
 DRIVER = """
 import sys
@@ -51,12 +52,41 @@ def test_driver_killed_during_the_commit(partload, twins, tmp_path):
     assert twins.db.detached() == []
 
 
+def test_a_speculative_task_wins_against_one_that_has_shipped(partload, twins, tmp_path):
+    (tmp_path / "fault-2").write_text("stall")
+    env = partload.env | spark_environment(tmp_path, faulty_program(tmp_path))
+    with (tmp_path / "spark/conf/spark-defaults.conf").open("a") as settings:
+        settings.write("\nspark.speculation true\nspark.speculation.quantile 0.75\n")
+    with standalone_cluster(env) as master:
+        subprocess.run([sys.executable, "-c", DRIVER, master, twins.table], env=env, check=True)
+    assert not (tmp_path / "fault-2").exists()
+    log = next(tmp_path.glob("spark/events/**/events_*")).read_text()
+    assert '"Speculative":true' in log and "another attempt succeeded" in log
+    twins.assert_same()
+    assert twins.db.detached() == []
+
+
+def test_objects_load_on_a_standalone_cluster(partload, twins, tmp_path, s3, sshd):
+    for name, test in (("a", "<"), ("b", ">=")):
+        query = f"SELECT * FROM {twins.twin} WHERE id {test} 500 FORMAT Parquet"
+        s3.put(f"events/{name}.parquet", twins.db.query_bytes(query))
+    shell = Shell(partload, {"db.events": twins.table, "s3://lake": f"s3://{s3.bucket}"})
+    shell.stand_ins["ch1"] = shlex.join([twins.db.cluster.host, *sshd.flags()])
+    shell.env |= spark_environment(tmp_path) | s3.env
+    with standalone_cluster(shell.env) as master:
+        shell.stand_ins["spark://head:7077"] = master
+        shell.run(quoted("--master spark://"))
+    twins.assert_same()
+    partload.assert_clean(twins.db)
+
+
 def test_a_job_file_streams_kafka(partload, twins, tmp_path):
-    env = spark_environment(tmp_path)
+    shell = Shell(partload, {"yarn": "'local[2]'"})
+    shell.env |= spark_environment(tmp_path)
     with Kafka() as kafka:
         topic = kafka.topic(partitions=2)
-        (tmp_path / "job.conf").write_text(f"""
-            env {{ job.mode = STREAMING }}
+        (tmp_path / "kafka-to-clickhouse.conf").write_text(f"""
+            env {{ job.mode = STREAMING, checkpoint.interval = 100 }}
             source {{ Kafka {{
                 bootstrap.servers = "{kafka.servers}", topic = "{topic}", start_mode = earliest
                 format = json, schema {{ fields {{ id = bigint }} }}
@@ -64,14 +94,13 @@ def test_a_job_file_streams_kafka(partload, twins, tmp_path):
             sink {{ Clickhouse {{
                 host = "{twins.db.cluster.host}", database = {twins.db}, table = t
             }} }}""")
-        stream = Stream(partload, "run", "-c", "job.conf", "--master=local[2]", env=env)
-        for end in (500, 1000):
-            kafka.send(topic, [f'{{"id": {i}}}' for i in range(end - 500, end)])
-            wait_until(lambda end=end: stream.metrics() and twins.count() >= end, "rows", 280)
-        stream.stop()
+        with shell.running(quoted("--master yarn")):
+            for end in (500, 1000):
+                kafka.send(topic, [f'{{"id": {i}}}' for i in range(end - 500, end)])
+                wait_until(lambda end=end: twins.count() >= end, "rows", 140)
     twins.assert_same()
     partload.assert_clean(twins.db)
-    assert '"Job ID":2' in next(tmp_path.glob("spark/events/**/events_*")).read_text()
+    assert '"Job ID":1' in next(tmp_path.glob("spark/events/**/events_*")).read_text()
 
 
 def test_bad_input_on_an_executor(partload, twins, tmp_path):
