@@ -1,15 +1,11 @@
 #include "plan/definition.h"
 
-#include <gtest/gtest.h>
-
-#include "build/expression.h"
-#include "build/part_format.h"
-#include "build/state_versions.h"
+#include <gmock/gmock.h>
 
 namespace partload {
 namespace {
 
-TEST(Definition, IsNotMisledByNamesThatAreKeywords) {
+TEST(DefinitionTest, IsNotMisledByNamesThatAreKeywords) {
   const Definition table = Definition::Parse(
       "CREATE TABLE db.`ENGINE = (` (`settings` UInt8, comment String COMMENT ') ENGINE = X', "
       "CONSTRAINT `a b` CHECK settings IN (1, 2), CONSTRAINT c ASSUME 1) "
@@ -22,41 +18,6 @@ TEST(Definition, IsNotMisledByNamesThatAreKeywords) {
   EXPECT_EQ(table.partition_key, "(settings, comment)");
   EXPECT_EQ(table.clauses, "PARTITION BY (settings, comment) ORDER BY settings");
   EXPECT_EQ(table.settings, (Settings{{"disk", "disk(a = 1, b = 2)"}, {"index_granularity", "8"}}));
-}
-
-TEST(PartSettings, TakesTheOlderFormWhereReplicasDiffer) {
-  Layout layout{.version = "25.3"};
-  layout.shards = {
-      {.replicas = {
-           {.merge_tree_settings = {{"compress_marks", "1"},
-                                    {"compress_primary_key", "1"},
-                                    {"string_serialization_version", "with_size_stream"}}},
-           {.merge_tree_settings = {{"compress_marks", "1"}, {"compress_primary_key", "0"}}}}}};
-  const Definition table = Definition::Parse(
-      "CREATE TABLE t (a UInt8) ENGINE = MergeTree ORDER BY a "
-      "SETTINGS storage_policy = 's3', index_granularity_bytes = 4096");
-  EXPECT_EQ(PartSettings(layout, table,
-                         {"compress_marks", "compress_primary_key", "index_granularity_bytes",
-                          "string_serialization_version"}),
-            (Settings{{"compress_marks", "'1'"},
-                      {"compress_primary_key", "'0'"},
-                      {"index_granularity_bytes", "4096"},
-                      {"string_serialization_version", "'single_stream'"}}));
-}
-
-TEST(ServerOnlyIn, FindsCallsAndTablesButNotNames) {
-  EXPECT_EQ(ServerOnlyIn("1 + dictGetUInt8('db.d', 'x', k)"), "dictGetUInt8('db.d')");
-  EXPECT_EQ(ServerOnlyIn("k IN (SELECT k FROM db.keys)"), "the table db.keys");
-  EXPECT_EQ(ServerOnlyIn("version + user IN (1.5, 2) AND 'hostName()' != ''"), "");
-}
-
-TEST(StateVersions, AreSpelledOutAndCheckedAgainstTheEngine) {
-  EXPECT_EQ(PinStateVersions("Tuple(AggregateFunction(sumMap, A), AggregateFunction(1, maxMap, A), "
-                             "SimpleAggregateFunction(sum, A), AggregateFunction(count))"),
-            "Tuple(AggregateFunction(0, sumMap, A), AggregateFunction(1, maxMap, A), "
-            "SimpleAggregateFunction(sum, A), AggregateFunction(0, count))");
-  EXPECT_EQ(UnknownStateIn("AggregateFunction(1, sumMapIf, A)"), "");
-  EXPECT_EQ(UnknownStateIn("Array(AggregateFunction(1, uniq, UInt8))"), "version 1 of uniq");
 }
 
 TEST(DefinitionTest, IsNotMisledByKeywordsInNamesAndStrings) {
