@@ -161,6 +161,8 @@ OptionGroup InputGroup(Job& job) {
             }},
            {"skip-unknown-columns", "", "Leave out input columns that the table lacks",
             TurnOn(read.skip_unknown_columns)},
+           {"keep-empty-rows", "", "Load rows of bare delimiters (,,,), as INSERT does",
+            TurnOn(read.keep_empty_rows)},
            {"query", "SQL", "Load a SELECT, run on the embedded engine", Into(job.secrets.query)},
            {"query-file", "FILE", "The same, from a file, which keeps its passwords out of argv",
             [&job](const std::string& path) { job.secrets.query = ReadSecret(path); }},

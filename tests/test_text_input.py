@@ -340,3 +340,12 @@ def test_one_file_is_split_between_quoted_line_ends(db, partload, tmp_path):
     twins.insert(text)
     partload.load(twins.table, "in.csv", *flags)
     twins.assert_same()
+
+
+def test_rows_of_nulls_are_kept_on_request(db, partload, tmp_path):
+    twins = db.twins("a Nullable(Int8), b Nullable(String), c Int8 DEFAULT 7")
+    text = "a,b,c\n,,\n1,x,2\n,,\n"
+    (tmp_path / "a.csv").write_text(text + "\n")
+    twins.insert(text)
+    assert partload.load("--keep-empty-rows", twins.table, "a.csv").summary["rows_read"] == 3
+    twins.assert_same()

@@ -44,7 +44,7 @@ PARTLOAD_FIELDS(KafkaOptions, pattern, group, commit_offsets, start, start_times
 PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decimal, skip_lines,
                 nulls, date_format, columns, skip_unknown_columns, settings, max_errors,
                 rejects_dir, ragged_rows, blank_is_null, path_columns, schema, transforms, files,
-                kafka)
+                kafka, keep_empty_rows)
 
 PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, insert_rows)
 

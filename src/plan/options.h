@@ -62,7 +62,8 @@ struct ReadOptions {
   std::string date_format;
   std::vector<std::string> columns;  // The input's columns, in order; "-" skips one.
   bool skip_unknown_columns = false;
-  Settings settings;  // For the engine.
+  bool keep_empty_rows = false;  // Bare delimiters are a row, as they are for INSERT.
+  Settings settings;             // For the engine.
   uint64_t max_errors = 0;
   std::string rejects_dir;
 

@@ -76,6 +76,7 @@ class DelimitedParser final : public RowParser {
     const size_t width = fields.width(row);
     if (binding_.width == 1) return false;
     if (width == 1) return types::TrimBlanks(fields.Field(row, 0)).empty();
+    if (options_.keep_empty_rows) return false;
     const bool quoted = format_.syntax == Syntax::kQuoted;
     bool typed = false;
     for (size_t i = 0; i < width; ++i) {
