@@ -113,7 +113,9 @@ void JobLog::SetPosition(const Slice& slice) {
 
 void JobLog::Release(const std::string& name) {
   journal_.Transaction([&] {
-    Run("DELETE FROM files WHERE job = ?1 AND name = ?2 AND state != 'loaded'", {name});
+    Run("DELETE FROM files INDEXED BY files_by_name WHERE job = ?1 AND name = ?2 AND "
+        "state != 'loaded' AND tbl = (SELECT tbl FROM jobs WHERE id = ?1)",
+        {name});
     Run("DELETE FROM positions WHERE job = ?1 AND name = ?2", {name});
   });
 }

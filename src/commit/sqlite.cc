@@ -21,12 +21,16 @@ Database::Database(const std::string& path) : path_(path) {
     Run("PRAGMA synchronous = FULL");
     Run("PRAGMA foreign_keys = ON");
   } catch (...) {
+    ForgetStatements();
     sqlite3_close(handle_);
     throw;
   }
 }
 
-Database::~Database() { sqlite3_close(handle_); }
+Database::~Database() {
+  ForgetStatements();
+  sqlite3_close(handle_);
+}
 
 void Database::Fail(int code) {
   const std::string message = fmt::format(
@@ -45,12 +49,28 @@ void Database::Fail(int code) {
   throw Error(ErrorKind::kOther, message, "choose a writable folder with --state-dir");
 }
 
+// Compiling a statement takes longer than running it, and some run once for each file.
+sqlite3_stmt* Database::Prepare(const std::string& sql) {
+  constexpr size_t kMostStatements = 100;
+  if (const auto found = statements_.find(sql); found != statements_.end()) return found->second;
+  if (statements_.size() == kMostStatements) ForgetStatements();
+  sqlite3_stmt* statement = nullptr;
+  const int code = sqlite3_prepare_v2(handle_, sql.c_str(), -1, &statement, nullptr);
+  if (code != SQLITE_OK) Fail(code);
+  return statements_[sql] = statement;
+}
+
+void Database::ForgetStatements() {
+  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+  statements_.clear();
+}
+
 std::vector<SqlRow> Database::Run(const std::string& sql, const SqlRow& parameters) {
   const std::lock_guard lock(mutex_);
   if (failure_ != 0) Fail(failure_);
-  sqlite3_stmt* statement = nullptr;
-  int code = sqlite3_prepare_v2(handle_, sql.c_str(), -1, &statement, nullptr);
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+  sqlite3_stmt* const statement = Prepare(sql);
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> in_use(statement, sqlite3_reset);
+  int code = sqlite3_clear_bindings(statement);
   for (int i = 0; code == SQLITE_OK && i < std::ssize(parameters); ++i) {
     const std::string text = parameters[i].text();
     code = parameters[i].is_text() ? sqlite3_bind_text64(statement, i + 1, text.data(), text.size(),

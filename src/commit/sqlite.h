@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
 
 struct sqlite3;
+struct sqlite3_stmt;
 
 namespace partload::commit {
 
@@ -46,10 +48,13 @@ class Database {
 
  private:
   [[noreturn]] void Fail(int code);
+  sqlite3_stmt* Prepare(const std::string& sql);
+  void ForgetStatements();
 
   std::string path_;
   std::recursive_mutex mutex_;
   sqlite3* handle_ = nullptr;
+  std::map<std::string, sqlite3_stmt*> statements_;
   int failure_ = 0;
 };
 
