@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 namespace partload {
 
@@ -32,6 +33,14 @@ class Queue {
     items_.pop_front();
     changed_.notify_all();
     return item;
+  }
+
+  // Waits for an item, and takes all that there are. Empty once the queue is closed and empty.
+  std::deque<T> PopAll() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return closed_ || !items_.empty(); });
+    changed_.notify_all();
+    return std::exchange(items_, {});
   }
 
   void Close() {

@@ -8,9 +8,12 @@ namespace partload::build {
 
 // How a worker's share of memory is spent, after the engine and the readers have had theirs.
 struct Budget {
-  explicit Budget(const Share& share);
+  Budget(const Share& share, int most_writers);
 
-  // Rows that wait in the engine, and those that it sorts and writes at once, in a few copies.
+  // Threads that write parts at once.
+  int writers;
+  // Rows that wait in the engine, and those that a writer sorts and writes at once, in a few
+  // copies.
   uint64_t held_bytes;
   uint64_t block_bytes;
   // The same for rows that wait outside it.

@@ -38,15 +38,27 @@ std::string SlotExpressionFor(const Schema& schema, Session& session) {
   return schema.sharding().SlotExpression(Split(description, '\t').at(1));
 }
 
+// As in RouterContext.
+struct RoutingShape {
+  Budget budget;
+  uint64_t most_partitions;
+  bool in_pieces;
+};
+
 class RoutingBuilder : public Builder {
  public:
-  using SinkMaker = std::function<std::unique_ptr<RoutedSink>(const Schema&, Session&)>;
+  using SinkMaker =
+      std::function<std::unique_ptr<RoutedSink>(const Schema&, const std::shared_ptr<Session>&)>;
 
-  RoutingBuilder(const BuildContext& context, uint64_t most_partitions, const SinkMaker& make_sink)
+  RoutingBuilder(const BuildContext& context, const RoutingShape& shape, const SinkMaker& make_sink)
       : schema_(context.plan),
-        session_(context.engine, context.plan),
-        routing_{schema_, session_, Budget(context.share), SlotExpressionFor(schema_, session_),
-                 most_partitions} {
+        session_(std::make_shared<Session>(context.engine, context.plan)),
+        routing_{schema_,
+                 *session_,
+                 shape.budget,
+                 SlotExpressionFor(schema_, *session_),
+                 shape.most_partitions,
+                 shape.in_pieces} {
     MakeDirectories(context.work_dir);
     sink_ = make_sink(schema_, session_);
   }
@@ -84,12 +96,11 @@ class RoutingBuilder : public Builder {
   }
 
   void EndRound(bool last) {
-    if (router_) router_->Drain(*sink_);
-    sink_->EndRound(last);
+    if (router_) router_->Drain(*sink_, last);
   }
 
   const Schema schema_;
-  Session session_;
+  const std::shared_ptr<Session> session_;
   const RouterContext routing_;
   std::unique_ptr<RoutedSink> sink_;
   std::unique_ptr<Router> router_;
@@ -109,22 +120,29 @@ engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& /*share*/,
 }
 
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
+  const bool embedded = context.plan.build.clickhouse_local.empty();
+  const Budget budget(context.share, embedded ? context.share.threads : 1);
+  const auto make_sink = [&](const Schema& schema, const std::shared_ptr<Session>& session) {
+    const WriterContext writing{context.plan, schema.local(), budget, context.work_dir};
+    // The router's session is idle while parts are written, so the first writer shares it.
+    const auto make_writer = [embedded, writing, &engine = context.engine, session](size_t number) {
+      if (!embedded) return NewExternalWriter(writing);
+      return NewEmbeddedWriter(
+          writing, number == 0 ? session : std::make_shared<Session>(engine, writing.plan));
+    };
+    return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
+                                           make_writer, budget.writers, std::move(context.sink));
+  };
+  // Another program is started for each piece, which small ones would not repay.
   return std::make_unique<RoutingBuilder>(
-      context, kMostPartitionsInBlock, [&](const Schema& schema, Session& session) {
-        const WriterContext writing{context.plan, schema.local(), Budget(context.share),
-                                    context.work_dir};
-        return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
-                                               context.plan.build.clickhouse_local.empty()
-                                                   ? NewEmbeddedWriter(writing, session)
-                                                   : NewExternalWriter(writing),
-                                               std::move(context.sink));
-      });
+      context, RoutingShape{budget, kMostPartitionsInBlock, embedded}, make_sink);
 }
 
 std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,
                                            std::unique_ptr<RoutedSink> sink) {
-  return std::make_unique<RoutingBuilder>(context, most_partitions,
-                                          [&](const Schema&, Session&) { return std::move(sink); });
+  return std::make_unique<RoutingBuilder>(
+      context, RoutingShape{Budget(context.share, 1), most_partitions, false},
+      [&](const Schema&, const std::shared_ptr<Session>&) { return std::move(sink); });
 }
 
 }  // namespace partload::build

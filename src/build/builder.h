@@ -23,7 +23,7 @@ uint64_t SmallestShareBytes();
 uint64_t BatchBytesFor(const Share& share);
 
 // Takes finished parts, in input order within each shard, and from then on owns their paths. It
-// may wait, which holds the builder back.
+// may wait, which holds the builder back. Calls come from any thread, but one at a time.
 using PartSink = std::function<void(std::vector<BuiltPart>)>;
 
 struct BuildContext {

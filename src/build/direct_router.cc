@@ -6,7 +6,9 @@
 #include <map>
 #include <optional>
 
+#include "base/pool.h"
 #include "base/quote.h"
+#include "build/rows/gatherer.h"
 #include "build/rows/row_store.h"
 
 namespace partload::build {
@@ -15,10 +17,21 @@ namespace {
 // A row's group in the engine's table, and its number in that group's list.
 constexpr uint64_t kBytesBesideRow = 8 + 4;
 constexpr size_t kKeyPieceBytes = 256 * kKiB;
+// Large enough to be worth a statement and a delivery, and small enough to keep every writer and
+// the shipper busy to the end.
+constexpr uint64_t kRoutedPieceBytes = 64 * kMiB;
 
 // The row numbers of each shard and partition, in input order. A key is the shard's first slot,
 // above 32 bits of the partition's hash.
 using Groups = std::map<uint64_t, std::vector<uint32_t>>;
+
+// Some of a shard's blocks, each as its row numbers.
+struct Piece {
+  int shard = 0;
+  size_t turn = 0;  // Its place among the shard's pieces.
+  uint64_t rows = 0;
+  std::vector<std::span<uint32_t>> blocks;
+};
 
 class DirectRouter : public Router {
  public:
@@ -56,15 +69,15 @@ class DirectRouter : public Router {
 
   bool Add(const types::Block& block) override {
     if (block.fields != layout_.input) return false;
-    const uint64_t needed = RowStore::BytesFor(layout_, block);
+    const uint64_t needed = RowStore::BytesFor(layout_, block, kBytesBesideRow);
     if (!store_) {
-      store_.emplace(layout_, std::max(most_bytes_, needed));
+      store_.emplace(layout_, std::max(most_bytes_, needed), kBytesBesideRow);
       keys_.emplace(context_.session.connection(),
                     fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192{}",
                                 keys_table_, NameList(key_names_),
                                 SessionZoneSetting(context_.schema.layout())),
                     "Native");
-    } else if (store_->bytes() + store_->rows() * kBytesBesideRow + needed > most_bytes_) {
+    } else if (store_->bytes() + needed > most_bytes_) {
       return false;
     }
     const uint64_t rows_before = store_->rows();
@@ -86,19 +99,25 @@ class DirectRouter : public Router {
     return true;
   }
 
-  void Drain(RoutedSink& sink) override {
-    if (!store_) return;
+  void Drain(RoutedSink& sink, bool last) override {
+    if (!store_) return sink.TakeRound({}, last);
     Groups groups = ReadGroups();
-    while (!groups.empty()) {
-      const uint64_t slot = groups.begin()->first >> 32;
-      const auto end = groups.upper_bound(slot << 32 | UINT32_MAX);
-      RoutedRows rows{.shard = context_.schema.sharding().ShardOf(slot), .fields = layout_.output};
-      for (auto group = groups.begin(); group != end; ++group) rows.rows += group->second.size();
-      rows.produce = [&](const ByteSink& consume) {
-        for (auto group = groups.begin(); group != end; ++group) Write(group->second, consume);
-      };
-      sink.Take(rows);
-      groups.erase(groups.begin(), end);
+    store_->RankDictionaries();
+    {
+      Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
+      std::vector<RoutedRows> round;
+      for (Piece& piece : CutPieces(groups)) {
+        round.push_back({.shard = piece.shard, .rows = piece.rows, .fields = layout_.output});
+        round.back().produce = [&gatherers,
+                                blocks = std::move(piece.blocks)](const ByteSink& consume) {
+          const auto gatherer = gatherers.Borrow();
+          for (const std::span<uint32_t> block : blocks) {
+            gatherer->Sort(block);
+            gatherer->WriteBlock(block, consume);
+          }
+        };
+      }
+      sink.TakeRound(round, last);
     }
     store_.reset();
   }
@@ -142,16 +161,31 @@ class DirectRouter : public Router {
     return groups;
   }
 
-  // As one block, unless that would be too large.
-  void Write(std::span<uint32_t> rows, const ByteSink& consume) {
-    while (!rows.empty()) {
-      const size_t fitting = store_->RowsWithin(rows, context_.budget.stored_block_bytes);
-      const size_t blocks = (rows.size() + fitting - 1) / fitting;
-      const std::span<uint32_t> block = rows.first((rows.size() + blocks - 1) / blocks);
-      store_->Sort(block);
-      store_->WriteBlock(block, consume);
-      rows = rows.subspan(block.size());
+  // A group is one block, unless that would be too large. The shards take turns, so that their
+  // parts travel at the same time.
+  std::vector<Piece> CutPieces(Groups& groups) const {
+    const uint64_t full_rows =
+        context_.in_pieces ? store_->rows() * kRoutedPieceBytes / (store_->block_bytes() + 1)
+                           : UINT64_MAX;
+    std::vector<Piece> pieces;
+    for (auto& [key, group] : groups) {
+      const int shard = context_.schema.sharding().ShardOf(key >> 32);
+      for (std::span<uint32_t> rows = group; !rows.empty();) {
+        const size_t fitting = store_->RowsWithin(rows, context_.budget.stored_block_bytes);
+        const size_t blocks = (rows.size() + fitting - 1) / fitting;
+        const size_t count = (rows.size() + blocks - 1) / blocks;
+        if (pieces.empty() || pieces.back().shard != shard) {
+          pieces.push_back({shard});
+        } else if (pieces.back().rows + count / 2 > full_rows) {
+          pieces.push_back({shard, pieces.back().turn + 1});
+        }
+        pieces.back().rows += count;
+        pieces.back().blocks.push_back(rows.first(count));
+        rows = rows.subspan(count);
+      }
     }
+    std::ranges::stable_sort(pieces, {}, &Piece::turn);
+    return pieces;
   }
 
   const RouterContext context_;

@@ -65,9 +65,10 @@ class EngineRouter : public Router {
     return true;
   }
 
-  void Drain(RoutedSink& sink) override {
+  void Drain(RoutedSink& sink, bool last) override {
     CloseStream();
-    if (rows_ == 0) return;
+    if (rows_ == 0) return sink.TakeRound({}, last);
+    std::vector<RoutedRows> round;
     for (const PartitionRange& range : Ranges()) {
       RoutedRows rows{.shard = schema_.sharding().ShardOf(range.slot),
                       .rows = range.rows,
@@ -81,11 +82,12 @@ class EngineRouter : public Router {
             fmt::format("SELECT {} FROM ({}) ARRAY JOIN [0] AS __once SETTINGS max_block_size = {}",
                         rows.ColumnList(), rows.select, most);
       }
-      rows.produce = [&](const ByteSink& consume) {
-        session_.connection().Stream(rows.select, "Native", consume);
+      rows.produce = [this, select = rows.select](const ByteSink& consume) {
+        session_.connection().Stream(select, "Native", consume);
       };
-      sink.Take(rows);
+      round.push_back(std::move(rows));
     }
+    sink.TakeRound(round, last);
     session_.connection().Execute("TRUNCATE TABLE " + session_.Name("store"));
     rows_ = held_bytes_ = 0;
   }

@@ -1,7 +1,11 @@
 #include "build/part_collector.h"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
 
+#include "base/parallel.h"
 #include "build/part_files.h"
 
 namespace partload::build {
@@ -14,6 +18,8 @@ constexpr uint64_t kMergedPartBytes = 32 * kMiB;
 constexpr size_t kMostPartsInMerge = 64;
 // The most that waits on disk.
 constexpr uint64_t kMostHeldBytes = 4 * kGiB;
+// Making a writer takes about as long as writing this many values.
+constexpr uint64_t kValuesForWriter = 1'000'000;
 
 uint64_t Total(const std::vector<BuiltPart>& parts, uint64_t BuiltPart::* field) {
   uint64_t total = 0;
@@ -29,24 +35,60 @@ void MoveParts(std::vector<BuiltPart>& from, size_t count, std::vector<BuiltPart
 }  // namespace
 
 PartCollector::PartCollector(const Layout& layout, bool collapses,
-                             std::unique_ptr<PartWriter> writer, PartSink sink)
-    : layout_(layout), collapses_(collapses), writer_(std::move(writer)), sink_(std::move(sink)) {}
-
-void PartCollector::Take(const RoutedRows& rows) {
-  std::vector<BuiltPart> parts = writer_->Write(rows);
-  CountCollapsed(rows.rows, parts);
-  Partitions& held = held_[rows.shard];
-  for (BuiltPart& part : parts) held[part.partition_id].push_back(std::move(part));
-  Release(held, !writer_->CanMerge());
+                             Pool<PartWriter>::Maker make_writer, int most_writers, PartSink sink)
+    : layout_(layout),
+      collapses_(collapses),
+      writers_(std::move(make_writer)),
+      most_writers_(most_writers),
+      sink_(std::move(sink)) {
+  writers_.Borrow();
 }
 
-void PartCollector::EndRound(bool last) {
+void PartCollector::TakeRound(const std::vector<RoutedRows>& round, bool last) {
+  std::map<int, size_t> last_of_shard;
+  uint64_t values = 0;
+  for (size_t i = 0; i < round.size(); ++i) {
+    last_of_shard[round[i].shard] = i;
+    values += round[i].rows * round[i].fields.size();
+  }
+
+  std::mutex mutex;  // Guards these, and the collecting.
+  std::vector<std::optional<std::vector<BuiltPart>>> written(round.size());
+  size_t next = 0;
+  std::atomic<bool> failed = false;
+  const auto write = [&](size_t i) {
+    if (failed) return;
+    try {
+      const auto writer = writers_.Borrow();
+      std::vector<BuiltPart> parts = writer->Write(round[i]);
+      const std::lock_guard lock(mutex);
+      written[i] = std::move(parts);
+      // If one fails, `next` stays at it, and it is then empty.
+      for (; next < round.size() && written[next]; ++next) {
+        Collect(round[next], *std::exchange(written[next], std::nullopt),
+                last && last_of_shard[round[next].shard] == next, *writer);
+      }
+    } catch (...) {
+      failed = true;
+      throw;
+    }
+  };
+  InParallel(round.size(), write, std::min<uint64_t>(most_writers_, values / kValuesForWriter + 1));
+
   uint64_t held_bytes = 0;
   for (const auto& [shard, held] : held_) {
     for (const auto& [partition, parts] : held) held_bytes += Total(parts, &BuiltPart::bytes);
   }
   if (!last && held_bytes < kMostHeldBytes) return;
-  for (auto& [shard, held] : held_) Release(held, true);
+  for (auto& [shard, held] : held_) Release(held, true, *writers_.Borrow());
+}
+
+void PartCollector::Collect(const RoutedRows& rows, std::vector<BuiltPart> parts,
+                            bool last_of_shard, PartWriter& writer) {
+  CountCollapsed(rows.rows, parts);
+  Partitions& held = held_[rows.shard];
+  for (BuiltPart& part : parts) held[part.partition_id].push_back(std::move(part));
+  Release(held, last_of_shard || !writer.CanMerge(), writer);
 }
 
 void PartCollector::CountCollapsed(uint64_t rows_before, const std::vector<BuiltPart>& parts) {
@@ -55,7 +97,7 @@ void PartCollector::CountCollapsed(uint64_t rows_before, const std::vector<Built
     counts_.collapsed += rows_before - std::min(rows_before, Total(parts, &BuiltPart::rows));
 }
 
-void PartCollector::Release(Partitions& held, bool everything) {
+void PartCollector::Release(Partitions& held, bool everything, PartWriter& writer) {
   const auto is_large = [](const BuiltPart& part) { return part.bytes >= kLargePartBytes; };
   // Each pass takes from each partition the small parts before its first large one, or that one.
   while (true) {
@@ -66,7 +108,7 @@ void PartCollector::Release(Partitions& held, bool everything) {
       const bool due = everything || small < parts.size() || small >= kMostPartsInMerge ||
                        Total(parts, &BuiltPart::bytes) >= kMergedPartBytes;
       if (parts.empty() || !due) continue;
-      if (small > 1 && writer_->CanMerge()) {
+      if (small > 1 && writer.CanMerge()) {
         MoveParts(parts, small, to_merge);
       } else {
         MoveParts(parts, 1, ready);
@@ -74,7 +116,7 @@ void PartCollector::Release(Partitions& held, bool everything) {
     }
     if (ready.empty() && to_merge.empty()) return;
     if (!to_merge.empty()) {
-      std::vector<BuiltPart> merged = writer_->Merge(to_merge);
+      std::vector<BuiltPart> merged = writer.Merge(to_merge);
       CountCollapsed(Total(to_merge, &BuiltPart::rows), merged);
       MoveParts(merged, merged.size(), ready);
     }

@@ -6,32 +6,36 @@
 #include <utility>
 #include <vector>
 
+#include "base/pool.h"
 #include "build/builder.h"
 #include "build/part_writer.h"
 
 namespace partload::build {
 
-// Has routed rows written as parts, counts them, and hands them over. In a batch of several rounds
-// it holds small parts back on disk, and merges them once they add up.
+// Has routed rows written as parts, counts them, and hands them over in order. In a batch of
+// several rounds it holds small parts back on disk, and merges them once they add up.
 class PartCollector : public RoutedSink {
  public:
-  PartCollector(const Layout& layout, bool collapses, std::unique_ptr<PartWriter> writer,
-                PartSink sink);
+  // Makes one writer at once, and up to `most_writers` if there are rows enough for them.
+  PartCollector(const Layout& layout, bool collapses, Pool<PartWriter>::Maker make_writer,
+                int most_writers, PartSink sink);
 
-  void Take(const RoutedRows& rows) override;
-  void EndRound(bool last) override;
+  void TakeRound(const std::vector<RoutedRows>& round, bool last) override;
   RowCounts Counts() const override { return counts_; }
 
  private:
   using Partitions = std::map<std::string, std::vector<BuiltPart>>;
 
+  void Collect(const RoutedRows& rows, std::vector<BuiltPart> parts, bool last_of_shard,
+               PartWriter& writer);
   void CountCollapsed(uint64_t rows_before, const std::vector<BuiltPart>& parts);
   // Hands over those of a shard's parts that are due.
-  void Release(Partitions& held, bool everything);
+  void Release(Partitions& held, bool everything, PartWriter& writer);
 
   const Layout& layout_;
   const bool collapses_;
-  const std::unique_ptr<PartWriter> writer_;
+  Pool<PartWriter> writers_;
+  const int most_writers_;
   const PartSink sink_;
   std::map<int, Partitions> held_;  // By shard.
   RowCounts counts_;

@@ -31,8 +31,10 @@ struct WriterContext {
   std::string work_dir;
 };
 
-// Both throw kCheck if the table cannot be created.
-std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context, Session& session);
+// Both throw kCheck if the table cannot be created. Embedded writers may work side by side, each in
+// a session of its own.
+std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
+                                              std::shared_ptr<Session> session);
 std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
 
 }  // namespace partload::build

@@ -22,10 +22,11 @@ struct RoutedRows {
   int shard = 1;
   uint64_t rows = 0;
   std::vector<types::Field> fields;  // The local table's other columns take their defaults.
-  // Gives the rows as Native blocks. Call it at most once.
+  // Gives the rows as Native blocks. Call it at most once. Unless there is a `select`, those of
+  // several RoutedRows may run at once.
   std::function<void(const ByteSink&)> produce;
-  // If set, a query in the builder's session that gives the same rows, in small blocks. Otherwise
-  // each block is worth a part.
+  // If set, a query that gives the same rows, in small blocks. Otherwise each block is worth a
+  // part.
   std::string select;
 
   std::string ColumnList() const;  // `a`, `b`
@@ -34,9 +35,8 @@ struct RoutedRows {
 class RoutedSink {
  public:
   virtual ~RoutedSink() = default;
-  virtual void Take(const RoutedRows& rows) = 0;
-  // All the rows that were held have been taken, and `last` tells whether the batch is over.
-  virtual void EndRound(bool last) = 0;
+  // Takes all the rows that were held, in order. `last` tells whether the batch is over.
+  virtual void TakeRound(const std::vector<RoutedRows>& round, bool last) = 0;
   // `staged` and `collapsed`, so far.
   virtual RowCounts Counts() const = 0;
 };

@@ -16,6 +16,8 @@ struct RouterContext {
   Budget budget;
   std::string slot;          // SQL for a row's slot, over the target's columns.
   uint64_t most_partitions;  // In one RoutedRows.
+  bool in_pieces;  // Whether a shard's rows come as several RoutedRows, to be worked on side by
+                   // side.
 };
 
 // Holds rows in memory, and gives them out by shard.
@@ -25,8 +27,8 @@ class Router {
   // Returns false, and takes nothing, if it must be drained first; or, when it is empty, if it
   // cannot take such a block.
   virtual bool Add(const types::Block& block) = 0;
-  // Gives every row that it holds to `sink`.
-  virtual void Drain(RoutedSink& sink) = 0;
+  // Gives every row that it holds to `sink`, in one call.
+  virtual void Drain(RoutedSink& sink, bool last) = 0;
 };
 
 }  // namespace partload::build

@@ -24,7 +24,14 @@ class BlockFileSink : public build::RoutedSink {
         work_dir_(std::move(work_dir)),
         sink_(std::move(sink)) {}
 
-  void Take(const build::RoutedRows& routed) override {
+  void TakeRound(const std::vector<build::RoutedRows>& round, bool /*last*/) override {
+    for (const build::RoutedRows& routed : round) Take(routed);
+  }
+
+  RowCounts Counts() const override { return counts_; }
+
+ private:
+  void Take(const build::RoutedRows& routed) {
     std::optional<insert::BlockFile> file;
     BuiltPart part;
     uint64_t native_bytes = 0;
@@ -49,10 +56,6 @@ class BlockFileSink : public build::RoutedSink {
     if (file) hand_over();
   }
 
-  void EndRound(bool /*last*/) override {}
-  RowCounts Counts() const override { return counts_; }
-
- private:
   const insert::Encoding encoding_;
   const uint64_t most_rows_;
   const std::string work_dir_;

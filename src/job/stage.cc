@@ -1,6 +1,7 @@
 #include "job/stage.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <future>
@@ -24,7 +25,7 @@ namespace {
 
 constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
-constexpr size_t kShipQueueLength = 4;
+constexpr size_t kShipQueueLength = 8;
 
 std::unique_ptr<build::Builder> NewBuilder(build::BuildContext context) {
   return context.plan.method == Method::kInsert ? NewInsertBuilder(std::move(context))
@@ -111,10 +112,14 @@ class Outbox {
   std::vector<StagedPart> Run() {
     std::vector<StagedPart> staged;
     try {
-      while (std::optional<std::vector<BuiltPart>> parts = queue_.Pop()) {
+      // What has piled up goes together: in fewer deliveries, and to several shards at once.
+      for (auto waiting = queue_.PopAll(); !waiting.empty(); waiting = queue_.PopAll()) {
         const Clock::time_point start = Clock::now();
-        const size_t count = parts->size();
-        std::ranges::move(Deliver(std::move(*parts)), std::back_inserter(staged));
+        std::vector<BuiltPart> parts;
+        for (std::vector<BuiltPart>& each : waiting)
+          std::ranges::move(each, std::back_inserter(parts));
+        const size_t count = parts.size();
+        std::ranges::move(Deliver(std::move(parts)), std::back_inserter(staged));
         meter_.Update([&](StageProgress& progress) {
           progress.parts_staged += count;
           progress.shipping += Since(start);
@@ -166,7 +171,11 @@ Workshop::Workshop(Plan plan, Secrets secrets, Share share, std::string work_dir
       share_(share),
       work_dir_(std::move(work_dir)),
       engine_(build::EngineOptionsFor(plan_, share_, work_dir_ + "/engine")),
-      nodes_(plan_.ship, plan_.patience, secrets_) {}
+      nodes_(plan_.ship, plan_.patience, secrets_) {
+  // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
+  mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
+}
 
 Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
   const TempDir read_dir(work_dir_, "read-");

@@ -20,10 +20,9 @@ constexpr auto kPrefixMask = [] {
 }();
 
 template <typename Index>
-void Translate(const char* indexes, size_t rows, const std::vector<uint32_t>& keys, char* codes,
-               size_t stride) {
-  for (size_t row = 0; row < rows; ++row) {
-    Store(codes + row * stride, keys.at(Load<Index>(indexes + row * sizeof(Index))));
+void Translate(const char* indexes, const std::vector<uint32_t>& keys, std::span<uint32_t> codes) {
+  for (size_t row = 0; row < codes.size(); ++row) {
+    codes[row] = keys.at(Load<Index>(indexes + row * sizeof(Index)));
   }
 }
 
@@ -45,13 +44,13 @@ uint32_t Dictionary::CodeOf(std::string_view value) {
   return code;
 }
 
-void Dictionary::ReadStrings(NativeCursor& in, size_t rows, char* codes, size_t stride) {
+void Dictionary::ReadStrings(NativeCursor& in, std::span<uint32_t> codes) {
   NativeCursor cursor = in;  // A copy stays in registers.
   CacheEntry* const cache = cache_.data();
-  for (size_t row = 0; row < rows; ++row, codes += stride) {
+  for (uint32_t& code : codes) {
     const char* const at = cursor.at();
     if (cursor.left() < sizeof(Words) || static_cast<uint8_t>(*at) >= sizeof(Words)) {
-      Store(codes, CodeOf(cursor.String()));
+      code = CodeOf(cursor.String());
       continue;
     }
     const size_t size = 1 + static_cast<uint8_t>(*at);
@@ -63,36 +62,37 @@ void Dictionary::ReadStrings(NativeCursor& in, size_t rows, char* codes, size_t 
     if (((entry.words[0] ^ a) | (entry.words[1] ^ b) | (entry.words[2] ^ c)) != 0) {
       entry = {{a, b, c}, CodeOf({at + 1, size - 1})};
     }
-    Store(codes, entry.code);
+    code = entry.code;
     cursor.Skip(size);
   }
   in = cursor;
 }
 
-void Dictionary::ReadEncoded(NativeCursor& in, size_t rows, char* codes, size_t stride) {
+void Dictionary::ReadEncoded(NativeCursor& in, std::span<uint32_t> codes) {
   PARTLOAD_CHECK(in.Word() == kKeysVersion);
   const uint64_t flags = in.Word();
   const uint64_t width = flags & 0xff;  // As a power of two.
   PARTLOAD_CHECK((flags & kHasOwnKeys) != 0 && (flags & kNeedsSharedKeys) == 0 && width <= 3);
   std::vector<uint32_t> keys;
   for (uint64_t count = in.Word(); count > 0; --count) keys.push_back(CodeOf(in.String()));
-  PARTLOAD_CHECK(in.Word() == rows);
+  PARTLOAD_CHECK(in.Word() == codes.size());
   constexpr std::array kTranslate = {Translate<uint8_t>, Translate<uint16_t>, Translate<uint32_t>,
                                      Translate<uint64_t>};
-  kTranslate[width](in.Skip(rows << width), rows, keys, codes, stride);
+  kTranslate[width](in.Skip(codes.size() << width), keys, codes);
 }
 
-void Dictionary::WriteEncoded(uint32_t* codes, size_t rows, std::string& out) {
-  positions_.resize(values_.size());
+void Dictionary::WriteEncoded(std::span<uint32_t> codes, std::vector<uint32_t>& positions,
+                              std::string& out) const {
+  if (positions.size() < values_.size()) positions.resize(values_.size());
   std::vector<uint32_t> used;
-  uint32_t* const positions = positions_.data();
-  for (size_t row = 0; row < rows; ++row) {
-    uint32_t& position = positions[codes[row]];
-    if (position == 0) {
-      used.push_back(codes[row]);
-      position = used.size();
+  uint32_t* const places = positions.data();  // One more than a code's place in `used`.
+  for (uint32_t& code : codes) {
+    uint32_t& place = places[code];
+    if (place == 0) {
+      used.push_back(code);
+      place = used.size();
     }
-    codes[row] = position - 1;
+    code = place - 1;
   }
   const uint64_t width = used.size() <= UINT8_MAX ? 0 : used.size() <= UINT16_MAX ? 1 : 2;
   PutWord(out, kKeysVersion);
@@ -102,19 +102,17 @@ void Dictionary::WriteEncoded(uint32_t* codes, size_t rows, std::string& out) {
     PutString(out, values_[code]);
     positions[code] = 0;
   }
-  PutWord(out, rows);
+  PutWord(out, codes.size());
   constexpr std::array kPut = {PutIndexes<uint8_t>, PutIndexes<uint16_t>, PutIndexes<uint32_t>};
-  kPut[width](codes, rows, out);
+  kPut[width](codes.data(), codes.size(), out);
 }
 
-const std::vector<uint32_t>& Dictionary::Ranks() {
-  if (ranks_.size() == values_.size()) return ranks_;
+void Dictionary::Rank() {
   std::vector<uint32_t> codes(values_.size());
   std::iota(codes.begin(), codes.end(), 0);
   std::ranges::sort(codes, [&](uint32_t a, uint32_t b) { return values_[a] < values_[b]; });
   ranks_.resize(codes.size());
   for (uint32_t rank = 0; rank < codes.size(); ++rank) ranks_[codes[rank]] = rank;
-  return ranks_;
 }
 
 }  // namespace partload::build

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,15 +16,18 @@ namespace partload::build {
 // Numbers the values of a LowCardinality(String) column.
 class Dictionary {
  public:
-  // Both read a column of `rows` values, and store a uint32_t code every `stride` bytes.
-  void ReadStrings(NativeCursor& in, size_t rows, char* codes, size_t stride);
-  void ReadEncoded(NativeCursor& in, size_t rows, char* codes, size_t stride);
+  // Both read a column with a value for each of `codes`.
+  void ReadStrings(NativeCursor& in, std::span<uint32_t> codes);
+  void ReadEncoded(NativeCursor& in, std::span<uint32_t> codes);
 
-  // Appends the Native column for these codes, which it overwrites.
-  void WriteEncoded(uint32_t* codes, size_t rows, std::string& out);
+  // Appends the Native column for these codes, which it overwrites. `positions` is scratch space,
+  // all zeros before and after.
+  void WriteEncoded(std::span<uint32_t> codes, std::vector<uint32_t>& positions,
+                    std::string& out) const;
 
-  // For each code, its value's place in byte order. Valid until a value is added.
-  const std::vector<uint32_t>& Ranks();
+  void Rank();
+  // For each code, its value's place in byte order, as of the last Rank().
+  const std::vector<uint32_t>& ranks() const { return ranks_; }
 
   uint64_t bytes() const { return bytes_; }
 
@@ -43,7 +47,6 @@ class Dictionary {
   // In front of `codes_`, because it needs no branch on a value's length.
   std::vector<CacheEntry> cache_ = std::vector<CacheEntry>(1 << kCacheBits);
   std::vector<uint32_t> ranks_;
-  std::vector<uint32_t> positions_;  // While writing: one more than a code's place in the block.
   uint64_t bytes_ = 0;
 };
 

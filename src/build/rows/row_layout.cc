@@ -10,7 +10,6 @@ namespace partload::build {
 namespace {
 
 constexpr char kDictionaryType[] = "LowCardinality(String)";
-constexpr size_t kIndirectCellBytes = 8;
 
 bool AddStreams(const types::Type& type, int parent, std::vector<Stream>& streams) {
   using types::Kind;
@@ -99,9 +98,14 @@ std::optional<RowLayout> RowLayout::For(const std::vector<types::Field>& fields,
   if (layout.output.empty()) return std::nullopt;
   layout.first_streams.push_back(layout.streams.size());
   for (Stream& stream : layout.streams) {
-    stream.place = layout.width;
-    layout.width += stream.indirect() ? kIndirectCellBytes : stream.size;
+    stream.cell = layout.value_sizes.size();
+    if (stream.indirect()) {
+      layout.value_sizes.insert(layout.value_sizes.end(), 2, sizeof(uint32_t));
+    } else {
+      layout.value_sizes.push_back(stream.size);
+    }
   }
+  for (const size_t size : layout.value_sizes) layout.width += size;
   layout.sorting_key = SortColumns(layout, table);
   return layout;
 }

@@ -24,13 +24,14 @@ struct Stream {
 
   Kind kind = Kind::kFixed;
   size_t size = 0;
-  int parent = -1;   // The offsets that divide this stream's values among rows, if it has any.
-  size_t place = 0;  // Of its cell in the row.
+  int parent = -1;  // The offsets that divide this stream's values among rows, if it has any.
+  size_t cell = 0;  // Its first cell in the row.
 
   bool dictionary() const {
     return kind == Kind::kPlainDictionary || kind == Kind::kEncodedDictionary;
   }
-  // Whether its cell points to the row's bytes. Otherwise it holds the value, or the code.
+  // Whether it has two cells, for the start and the size of the row's bytes. Otherwise its one cell
+  // holds the value, or the code.
   bool indirect() const { return parent >= 0 || kind == Kind::kStrings || kind == Kind::kOffsets; }
 };
 
@@ -48,7 +49,8 @@ struct RowLayout {
   std::vector<types::Field> output;  // The other fields, with the types that they leave with.
   std::vector<Stream> streams;
   std::vector<size_t> first_streams;  // Of each output field, and then the end.
-  size_t width = 0;
+  std::vector<size_t> value_sizes;    // For each cell.
+  size_t width = 0;                   // Their sum.
   // The table's sorting key, if all of it is integers and dictionaries; otherwise empty.
   std::vector<SortColumn> sorting_key;
 };

@@ -10,65 +10,6 @@ namespace partload::build {
 namespace {
 
 constexpr size_t kTileBytes = 16 * kKiB;
-constexpr size_t kPieceBytes = kMiB;
-constexpr size_t kLineBytes = 64;
-constexpr size_t kPrefetchRows = 16;
-// Short values are copied with a fixed length, which may run this far past their end.
-constexpr size_t kOverrun = 64;
-
-template <size_t kSize>
-void CopyCellsOf(const char* from, size_t from_step, char* to, size_t to_step, size_t count) {
-#pragma GCC unroll 4
-  for (size_t at = 0; at < count; ++at)
-    std::memcpy(to + at * to_step, from + at * from_step, kSize);
-}
-
-void CopyCells(size_t size, const char* from, size_t from_step, char* to, size_t to_step,
-               size_t count) {
-  switch (size) {
-    case 1:
-      return CopyCellsOf<1>(from, from_step, to, to_step, count);
-    case 2:
-      return CopyCellsOf<2>(from, from_step, to, to_step, count);
-    case 4:
-      return CopyCellsOf<4>(from, from_step, to, to_step, count);
-    case 8:
-      return CopyCellsOf<8>(from, from_step, to, to_step, count);
-    case 16:
-      return CopyCellsOf<16>(from, from_step, to, to_step, count);
-    default:
-      for (size_t at = 0; at < count; ++at)
-        std::memcpy(to + at * to_step, from + at * from_step, size);
-  }
-}
-
-template <size_t kSize>
-void GatherCellsOf(const char* first, size_t width, std::span<const uint32_t> rows, char* to) {
-  const size_t count = rows.size();
-  const uint32_t* const numbers = rows.data();
-#pragma GCC unroll 4
-  for (size_t at = 0; at < count; ++at) {
-    std::memcpy(to + at * kSize, first + numbers[at] * width, kSize);
-  }
-}
-
-void GatherCells(size_t size, const char* first, size_t width, std::span<const uint32_t> rows,
-                 char* to) {
-  switch (size) {
-    case 1:
-      return GatherCellsOf<1>(first, width, rows, to);
-    case 2:
-      return GatherCellsOf<2>(first, width, rows, to);
-    case 4:
-      return GatherCellsOf<4>(first, width, rows, to);
-    case 8:
-      return GatherCellsOf<8>(first, width, rows, to);
-    case 16:
-      return GatherCellsOf<16>(first, width, rows, to);
-    default:
-      for (const uint32_t row : rows) to = std::copy_n(first + row * width, size, to);
-  }
-}
 
 // In a row, an array has its length; in a block, where it ends.
 void OffsetsToLengths(char* values, size_t count) {
@@ -80,48 +21,46 @@ void OffsetsToLengths(char* values, size_t count) {
   }
 }
 
-void LengthsToOffsets(char* values, size_t count) {
-  uint64_t end = 0;
-  for (char* at = values; at < values + count * 8; at += 8) Store(at, end += Load<uint64_t>(at));
-}
-
 }  // namespace
 
-RowStore::RowStore(const RowLayout& layout, uint64_t capacity)
+RowStore::RowStore(const RowLayout& layout, uint64_t capacity, size_t bytes_beside_row)
     : layout_(layout),
-      tile_rows_(std::max<size_t>(kTileBytes / layout.width, 32)),
-      capacity_(capacity + kOverrun),
+      capacity_(capacity),
+      bytes_beside_row_(bytes_beside_row),
       heap_start_(capacity),
-      ends_(layout.streams.size()),
-      outputs_(layout.streams.size()),
-      keys_(layout.sorting_key.size()) {
+      cells_(layout.value_sizes.size()),
+      values_(cells_.size()),
+      made_(cells_.size()),
+      ends_(layout.streams.size()) {
   PARTLOAD_CHECK(capacity <= kMostBytes);
-  void* const memory = mmap(nullptr, capacity_, PROT_READ | PROT_WRITE,
+  void* const memory = mmap(nullptr, capacity_ + kOverrun, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) throw SystemError("cannot reserve memory for rows");
   madvise(memory, capacity_, MADV_HUGEPAGE);  // Only a hint.
   memory_ = static_cast<char*>(memory);
 }
 
-RowStore::~RowStore() { munmap(memory_, capacity_); }
+RowStore::~RowStore() {
+  if (touching_.valid()) touching_.wait();
+  munmap(memory_, capacity_ + kOverrun);
+}
 
-uint64_t RowStore::bytes() const {
-  uint64_t bytes = rows_ * layout_.width + (capacity_ - heap_start_);
+uint64_t RowStore::BytesWithWidth(size_t width) const {
+  uint64_t bytes = rows_ * (width + bytes_beside_row_) + (capacity_ - heap_start_);
   for (const auto& [stream, dictionary] : dictionaries_) bytes += dictionary.bytes();
   return bytes;
 }
 
-uint64_t RowStore::BytesFor(const RowLayout& layout, const types::Block& block) {
-  return block.rows * layout.width + block.native.size();
+uint64_t RowStore::BytesFor(const RowLayout& layout, const types::Block& block,
+                            size_t bytes_beside_row) {
+  return block.rows * (layout.width + bytes_beside_row) + block.native.size();
 }
+
+size_t RowStore::tile_rows() const { return std::max<size_t>(kTileBytes / width_, 32); }
 
 std::optional<uint64_t> RowStore::Add(NativeCursor& in, std::vector<std::string_view>& columns) {
   PARTLOAD_CHECK(in.Varint() == layout_.input.size());
   const uint64_t rows = in.Varint();
-  PARTLOAD_CHECK(rows <= (heap_start_ - rows_ * layout_.width) / layout_.width);
-  char* const first = memory_ + rows_ * layout_.width;
-  rows_ += rows;
-  std::vector<const char*> fixed(layout_.streams.size());
   columns.clear();
   longest_new_row_bytes_ = layout_.width;
   for (size_t given = 0; given < layout_.input.size(); ++given) {
@@ -135,44 +74,69 @@ std::optional<uint64_t> RowStore::Add(NativeCursor& in, std::vector<std::string_
     const size_t field = columns.size();
     for (size_t index = layout_.first_streams[field];
          rows > 0 && index < layout_.first_streams[field + 1]; ++index) {
-      const Stream& stream = layout_.streams[index];
-      if (stream.indirect()) {
-        AddIndirect(index, in, rows, first + stream.place);
-      } else if (stream.kind == Stream::Kind::kPlainDictionary) {
-        dictionaries_[index].ReadStrings(in, rows, first + stream.place, layout_.width);
-      } else if (stream.kind == Stream::Kind::kEncodedDictionary) {
-        dictionaries_[index].ReadEncoded(in, rows, first + stream.place, layout_.width);
-      } else {
-        fixed[index] = in.Skip(rows * stream.size);
-      }
+      ReadStream(index, in, rows);
     }
     columns.emplace_back(start, in.at() - start);
   }
-  AddFixed(fixed, rows, first);
+  if (rows == 0) return 0;
+  if (!FitCells(rows)) return std::nullopt;
+
+  for (size_t row = 0; row < rows; row += tile_rows()) {
+    const size_t count = std::min(tile_rows(), rows - row);
+    for (size_t cell = 0; cell < cells_.size(); ++cell) {
+      const size_t size = layout_.value_sizes[cell];
+      CopyCells({values_[cell] + row * size, size, size}, Cells<char>(cell, rows_ + row), count);
+    }
+  }
+  rows_ += rows;
+  TouchAhead();
   longest_row_bytes_ = std::max(longest_row_bytes_, longest_new_row_bytes_);
   return rows;
 }
 
-void RowStore::AddFixed(const std::vector<const char*>& sources, size_t rows, char* first) {
-  for (size_t row = 0; row < rows; row += tile_rows_) {
-    for (size_t index = 0; index < sources.size(); ++index) {
-      if (sources[index] == nullptr) continue;
-      const Stream& stream = layout_.streams[index];
-      CopyCells(stream.size, sources[index] + row * stream.size, stream.size,
-                first + row * layout_.width + stream.place, layout_.width,
-                std::min(tile_rows_, rows - row));
+// The kernel clears a page when it is first touched, which would hold up the one thread that adds
+// rows for as long as all its other work does.
+void RowStore::TouchAhead() {
+  constexpr uint64_t kStepBytes = 8 * kMiB;
+  const auto step_of = [](uint64_t offset) { return offset / kStepBytes; };
+  const std::pair steps(step_of(rows_ * width_), step_of(heap_start_));
+  if (steps == touched_steps_ || bytes() < kStepBytes) return;
+  touched_steps_ = steps;
+  touching_ = std::async(std::launch::async, [this, steps] {
+    for (const uint64_t step : {steps.first + 1, steps.second - 1}) {
+      if (step <= steps.first || step >= steps.second) continue;
+      madvise(memory_ + step * kStepBytes, kStepBytes, MADV_POPULATE_WRITE);  // Only a hint.
     }
+  });
+}
+
+uint32_t* RowStore::MakeValues(size_t cell, size_t rows) {
+  if (made_[cell].size() < rows) made_[cell].resize(rows);
+  values_[cell] = reinterpret_cast<const char*>(made_[cell].data());
+  return made_[cell].data();
+}
+
+void RowStore::ReadStream(size_t index, NativeCursor& in, size_t rows) {
+  const Stream& stream = layout_.streams[index];
+  if (stream.indirect()) {
+    ReadIndirect(index, in, rows);
+  } else if (stream.kind == Stream::Kind::kPlainDictionary) {
+    dictionaries_[index].ReadStrings(in, {MakeValues(stream.cell, rows), rows});
+  } else if (stream.kind == Stream::Kind::kEncodedDictionary) {
+    dictionaries_[index].ReadEncoded(in, {MakeValues(stream.cell, rows), rows});
+  } else {
+    values_[stream.cell] = in.Skip(rows * stream.size);
   }
 }
 
-void RowStore::AddIndirect(size_t index, NativeCursor& in, size_t rows, char* cells) {
+void RowStore::ReadIndirect(size_t index, NativeCursor& in, size_t rows) {
   const Stream& stream = layout_.streams[index];
   const uint64_t* const value_ends = stream.parent < 0 ? nullptr : ends_[stream.parent].data();
   const char* const source = in.at();
-  const size_t width = layout_.width;
+  uint32_t* const starts = MakeValues(stream.cell, rows);
+  uint32_t* const sizes = MakeValues(stream.cell + 1, rows);
 
-  // Where the stream will lie depends on its size, so cells count from its start for now.
-  NativeCursor cursor = in;
+  NativeCursor cursor = in;  // A copy stays in registers.
   uint64_t values = 0;
   for (size_t row = 0; row < rows; ++row) {
     const char* const start = cursor.at();
@@ -183,21 +147,20 @@ void RowStore::AddIndirect(size_t index, NativeCursor& in, size_t rows, char* ce
       cursor.Skip((end - values) * stream.size);
       values = end;
     }
-    Store(cells + row * width, Extent{static_cast<uint32_t>(start - source),
-                                      static_cast<uint32_t>(cursor.at() - start)});
+    sizes[row] = cursor.at() - start;
   }
   in = cursor;
 
   const size_t size = in.at() - source;
-  PARTLOAD_CHECK(rows_ * width + size <= heap_start_);
+  PARTLOAD_CHECK(rows_ * width_ + size <= heap_start_);
   heap_start_ -= size;
   std::memcpy(memory_ + heap_start_, source, size);
-  const auto shift = static_cast<uint32_t>(heap_start_);
+  auto start = static_cast<uint32_t>(heap_start_);
   uint32_t longest = 0;
   for (size_t row = 0; row < rows; ++row) {
-    const auto extent = Load<Extent>(cells + row * width);
-    Store(cells + row * width, Extent{extent.start + shift, extent.size});
-    longest = std::max(longest, extent.size);
+    starts[row] = start;
+    start += sizes[row];
+    longest = std::max(longest, sizes[row]);
   }
   longest_new_row_bytes_ += longest;
   if (stream.kind != Stream::Kind::kOffsets) return;
@@ -210,130 +173,69 @@ void RowStore::AddIndirect(size_t index, NativeCursor& in, size_t rows, char* ce
   OffsetsToLengths(memory_ + heap_start_, values);
 }
 
-void RowStore::Prefetch(uint32_t number) const {
-  const char* const row = Row(number);
-  for (size_t at = 0; at < layout_.width; at += kLineBytes) __builtin_prefetch(row + at);
-  __builtin_prefetch(row + layout_.width - 1);
+// Makes each cell large enough for the new rows' values, and sees that the rows then have room.
+bool RowStore::FitCells(size_t rows) {
+  // Input whose cells grew one after another would otherwise move every row for each of them.
+  const bool restless = moved_bytes_ > capacity_;
+  std::vector<Cell> cells = cells_;
+  size_t width = 0;
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    const size_t full = layout_.value_sizes[cell];
+    size_t& size = cells[cell].size;
+    if (size < full)
+      size = restless ? full : std::max(size, CellSizeFor(values_[cell], full, rows));
+    cells[cell].place = width;
+    width += size;
+  }
+  const uint64_t needed = (rows_ + rows) * width;
+  if (width == width_) return needed <= heap_start_;
+  if (needed + (rows_ + rows) * bytes_beside_row_ > heap_start_) return false;
+
+  // From the last row to the first, so that none is overwritten before it has moved.
+  std::vector<char> tile;
+  for (uint64_t end = rows_; end > 0;) {
+    const size_t count = std::min<uint64_t>(tile_rows(), end);
+    end -= count;
+    tile.assign(memory_ + end * width_, memory_ + (end + count) * width_);
+    for (size_t cell = 0; cell < cells.size(); ++cell) {
+      CopyCells({tile.data() + cells_[cell].place, cells_[cell].size, width_},
+                {memory_ + end * width + cells[cell].place, cells[cell].size, width}, count);
+    }
+  }
+  moved_bytes_ += rows_ * width;
+  cells_ = std::move(cells);
+  width_ = width;
+  return true;
 }
 
-void RowStore::Sort(std::span<uint32_t> rows) {
-  for (size_t column = 0; column < keys_.size(); ++column) {
-    const auto [index, is_signed] = layout_.sorting_key[column];
-    const Stream& stream = layout_.streams[index];
-    const uint64_t mask = UINT64_MAX >> (64 - 8 * stream.size);
-    const uint64_t sign = is_signed ? mask - (mask >> 1) : 0;
-    const char* const cells = memory_ + stream.place;
-    const size_t width = layout_.width;
-    keys_[column].resize(rows.size());
-    uint64_t* const keys = keys_[column].data();
-    for (size_t at = 0; at < rows.size(); ++at) {
-      __builtin_prefetch(cells + rows[std::min(at + 2 * kPrefetchRows, rows.size() - 1)] * width);
-      keys[at] = (Load<uint64_t>(cells + rows[at] * width) & mask) ^ sign;
-    }
-    if (!stream.dictionary()) continue;
-    const std::vector<uint32_t>& ranks = dictionaries_[index].Ranks();
-    for (uint64_t& key : keys_[column]) key = ranks[key];
+void RowStore::RankDictionaries() {
+  for (const RowLayout::SortColumn& column : layout_.sorting_key) {
+    if (layout_.streams[column.stream].dictionary()) dictionaries_[column.stream].Rank();
   }
-  sorter_.Sort(keys_, rows);
 }
 
 size_t RowStore::RowsWithin(std::span<const uint32_t> rows, uint64_t bytes) const {
   // Sorting takes memory for each row too.
   const size_t most =
-      std::clamp<size_t>(bytes / (layout_.width + 8 * keys_.size()), 1, rows.size());
+      std::clamp<size_t>(bytes / (layout_.width + 8 * layout_.sorting_key.size()), 1, rows.size());
   if (most * longest_row_bytes_ <= bytes) return most;
+  std::vector<uint32_t> sizes(tile_rows());
+  std::vector<uint64_t> totals;
   uint64_t total = 0;
-  for (size_t at = 0; at < most; ++at) {
-    total += layout_.width;
+  for (size_t first = 0; first < most; first += sizes.size()) {
+    const auto tile = rows.subspan(first, std::min(sizes.size(), most - first));
+    totals.assign(tile.size(), layout_.width);
     for (const Stream& stream : layout_.streams) {
-      if (stream.indirect()) total += Load<Extent>(Row(rows[at]) + stream.place).size;
+      if (!stream.indirect()) continue;
+      GatherCells(cells(stream.cell + 1), tile, reinterpret_cast<char*>(sizes.data()), 4);
+      for (size_t at = 0; at < tile.size(); ++at) totals[at] += sizes[at];
     }
-    if (total > bytes) return std::max<size_t>(at, 1);
+    for (size_t at = 0; at < tile.size(); ++at) {
+      total += totals[at];
+      if (total > bytes) return std::max<size_t>(first + at, 1);
+    }
   }
   return most;
-}
-
-void RowStore::GatherTile(std::span<const uint32_t> rows) {
-  const size_t width = layout_.width;
-  // The indirect bytes arrive while the direct ones are copied.
-  for (size_t index = 0; index < outputs_.size(); ++index) {
-    const Stream& stream = layout_.streams[index];
-    Output& output = outputs_[index];
-    size_t size = rows.size() * stream.size;
-    if (stream.indirect()) {
-      size = 0;
-      for (const uint32_t row : rows) {
-        const auto extent = Load<Extent>(memory_ + row * width + stream.place);
-        __builtin_prefetch(memory_ + extent.start);
-        __builtin_prefetch(memory_ + extent.start + kOverrun - 1);
-        size += extent.size;
-      }
-    }
-    const size_t needed = output.used + size + kOverrun;
-    if (needed > output.bytes.size()) output.bytes.resize(needed + needed / 4);
-  }
-  for (size_t index = 0; index < outputs_.size(); ++index) {
-    const Stream& stream = layout_.streams[index];
-    if (stream.indirect()) continue;
-    Output& output = outputs_[index];
-    GatherCells(stream.size, memory_ + stream.place, width, rows, &output.bytes[output.used]);
-    output.used += rows.size() * stream.size;
-  }
-  for (size_t index = 0; index < outputs_.size(); ++index) {
-    const Stream& stream = layout_.streams[index];
-    if (!stream.indirect()) continue;
-    Output& output = outputs_[index];
-    const char* const memory = memory_;
-    const char* const cells = memory + stream.place;
-    char* to = &output.bytes[output.used];
-    for (const uint32_t row : rows) {
-      const auto extent = Load<Extent>(cells + row * width);
-      if (extent.size <= kOverrun) {
-        std::memcpy(to, memory + extent.start, kOverrun);
-      } else {
-        std::memcpy(to, memory + extent.start, extent.size);
-      }
-      to += extent.size;
-    }
-    output.used = to - output.bytes.data();
-  }
-}
-
-void RowStore::WriteBlock(std::span<const uint32_t> rows, const ByteSink& sink) {
-  for (Output& output : outputs_) output.used = 0;
-  for (size_t at = 0; at < rows.size(); at += tile_rows_) {
-    const auto tile = rows.subspan(at, std::min(tile_rows_, rows.size() - at));
-    for (const uint32_t row : tile) Prefetch(row);
-    GatherTile(tile);
-  }
-
-  // Each piece that the engine is given wakes a thread, so small ones are joined.
-  std::string piece;
-  PutVarint(piece, layout_.output.size());
-  PutVarint(piece, rows.size());
-  for (size_t field = 0; field < layout_.output.size(); ++field) {
-    PutString(piece, layout_.output[field].name);
-    PutString(piece, layout_.output[field].type);
-    for (size_t index = layout_.first_streams[field]; index < layout_.first_streams[field + 1];
-         ++index) {
-      const Stream& stream = layout_.streams[index];
-      char* const bytes = outputs_[index].bytes.data();
-      const size_t size = outputs_[index].used;
-      if (stream.kind == Stream::Kind::kOffsets) LengthsToOffsets(bytes, size / 8);
-      if (stream.dictionary()) {
-        dictionaries_[index].WriteEncoded(reinterpret_cast<uint32_t*>(bytes), rows.size(), piece);
-      } else if (size < kPieceBytes / 4 && piece.size() < kPieceBytes) {
-        piece.append(bytes, size);
-      } else {
-        if (!piece.empty()) sink(piece, 0);
-        piece.clear();
-        for (size_t at = 0; at < size; at += kPieceBytes) {
-          sink({bytes + at, std::min(kPieceBytes, size - at)}, 0);
-        }
-      }
-    }
-  }
-  sink(piece, rows.size());
 }
 
 }  // namespace partload::build
