@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "read/folder_columns.h"
+#include "read/read.h"
 #include "read/typed/varint.h"
 #include "types/type.h"
 
@@ -104,6 +105,20 @@ Detected Detect(DecodedStream& stream, const Input& input, const TextTarget& tar
         DetectText(stream.bytes(), input.label, target, FolderColumns(input, target.options));
   }
   return detected;
+}
+
+bool SuitsThreads(const Input& input, const ReadOptions& options) {
+  if (!input.repeatable || !input.name.starts_with('/') || !options.transforms.empty())
+    return false;
+  try {
+    const std::unique_ptr<Source> source = OpenSource(input, {}, {});
+    DecodedStream stream(*source, 0, kToTheEnd, false);
+    if (stream.compression() == "xz" || stream.compression() == "bz2") return false;
+    const std::string format = FormatByContent(stream.bytes().Peek(kMagicBytes));
+    return format.empty() || format == "Parquet";
+  } catch (const Error&) {
+    return false;  // Its reader will report it.
+  }
 }
 
 void CheckFormatName(std::string_view name) {

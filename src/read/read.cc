@@ -10,6 +10,7 @@
 #include "read/folder_columns.h"
 #include "read/net/urls.h"
 #include "read/query.h"
+#include "read/side_by_side.h"
 #include "read/stream/kafka.h"
 #include "read/tally.h"
 #include "read/transforms.h"
@@ -26,10 +27,38 @@ class BatchReader {
   BatchReader(const ReadContext& context, types::BlockSink& sink)
       : context_(context), sink_(sink), target_(TargetOf(context.plan)), tally_(context) {}
 
-  ReadCounts Read(const Batch& batch) {
-    for (size_t i = 0; i < batch.slices.size() && !tally_.done(); ++i) {
-      const Slice& slice = batch.slices[i];
-      if (fetched_.empty()) FetchSmallObjects(std::span(batch.slices).subspan(i));
+  ReadCounts Read(std::span<const Slice> slices) {
+    const bool threaded = context_.threads > 1 && context_.row_limit == 0;
+    while (!slices.empty()) {
+      const size_t small = threaded ? CountSmallSlices(slices) : 0;
+      size_t count = small;
+      if (small > 1) {
+        ReadSideBySide(slices.first(small));
+      } else {
+        for (count = 1; count < slices.size(); ++count) {
+          if (threaded && CountSmallSlices(slices.subspan(count, 1)) > 0) break;
+        }
+        ReadInTurn(slices.first(count));
+      }
+      slices = slices.subspan(count);
+    }
+    Flush();
+    tally_.Finish();
+    return tally_.counts();
+  }
+
+  std::vector<types::Field> Describe(const Slice& slice) {
+    std::vector<types::Field> columns;
+    Typed().OnlyDescribe(columns);
+    Read({&slice, 1});
+    return columns;
+  }
+
+ private:
+  void ReadInTurn(std::span<const Slice> slices) {
+    for (size_t i = 0; i < slices.size() && !tally_.done(); ++i) {
+      const Slice& slice = slices[i];
+      if (fetched_.empty()) FetchSmallObjects(slices.subspan(i));
       try {
         ReadSlice(slice);
       } catch (const FinalError&) {
@@ -40,20 +69,35 @@ class BatchReader {
         throw Labelled(error, slice.input.label);
       }
     }
+  }
+
+  void ReadSideBySide(std::span<const Slice> slices) {
+    const ReadContext strict{.plan = context_.plan,
+                             .secrets = context_.secrets,
+                             .engine = context_.engine,
+                             .work_dir = context_.work_dir};
+    SideBySide{.threads = context_.threads,
+               .try_reading =
+                   [&](std::span<const Slice> run, types::BlockSink& sink) {
+                     BatchReader reader(strict, sink);
+                     reader.on_the_side_ = true;
+                     return reader.Read(run);
+                   },
+               .take_block =
+                   [&](const types::Block& block) {
+                     Flush();
+                     sink_.Append(block);
+                   },
+               .take_counts = [&](const ReadCounts& read) { tally_.Add(read.rows, read.bytes); },
+               .read_in_turn = [&](std::span<const Slice> run) { ReadInTurn(run); }}
+        .Read(slices);
+  }
+
+  void Flush() {
     FlushText();
     if (typed_) typed_->Flush();
-    tally_.Finish();
-    return tally_.counts();
   }
 
-  std::vector<types::Field> Describe(const Slice& slice) {
-    std::vector<types::Field> columns;
-    Typed().OnlyDescribe(columns);
-    Read({.slices = {slice}});
-    return columns;
-  }
-
- private:
   // One after another, small objects would spend most of their time waiting for the server.
   void FetchSmallObjects(std::span<const Slice> slices) {
     constexpr size_t kAtOnce = 16;
@@ -89,12 +133,19 @@ class BatchReader {
     }
     detected_json_ = slice.detected;
     if (!slice.detected.empty() && detected_.row_groups) {
+      RefuseOnTheSide("Parquet");
       return Typed().ReadRowGroups(slice, *source);
     }
-    DecodedStream stream(*source, slice.begin, slice.last ? kToTheEnd : slice.end, true);
+    DecodedStream stream(*source, slice.begin, slice.last ? kToTheEnd : slice.end, !on_the_side_);
     if (slice.detected.empty()) detected_ = Detect(stream, slice.input, target_);
     if (detected_.format.empty()) return ReadText(slice, stream);
+    RefuseOnTheSide(detected_.format);
     Typed().ReadFile(slice, detected_.format, *source, stream);
+  }
+
+  // One reader joins the files of these formats into far fewer queries than a run each would.
+  void RefuseOnTheSide(const std::string& format) const {
+    if (on_the_side_ && TypedReader::Joins(format)) throw Error(ErrorKind::kOther, "read in turn");
   }
 
   void ReadText(const Slice& slice, DecodedStream& stream) {
@@ -162,6 +213,7 @@ class BatchReader {
   types::BlockSink& sink_;
   const TextTarget target_;
   Tally tally_;
+  bool on_the_side_ = false;
   std::vector<std::unique_ptr<Source>> fetched_;  // Of the next slices, the nearest last.
   std::string detected_json_;                     // Neighbouring slices mostly have the same.
   Detected detected_;
@@ -173,7 +225,8 @@ class BatchReader {
 
 ReadCounts ReadPlainly(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
   const bool kafka = !batch.slices.empty() && IsKafka(batch.slices[0].input.name);
-  return kafka ? ReadKafkaBatch(context, batch, sink) : BatchReader(context, sink).Read(batch);
+  return kafka ? ReadKafkaBatch(context, batch, sink)
+               : BatchReader(context, sink).Read(batch.slices);
 }
 
 }  // namespace

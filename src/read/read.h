@@ -28,6 +28,10 @@ std::string PublicArgument(const std::string& argument);
 std::optional<Input> Restat(const Input& input, const Secrets& secrets,
                             const Patience& patience = {.retries = 3});
 
+// Whether a worker with several threads reads this input about as fast as several workers would.
+// Not so for one that comes over the network, or that takes one thread long to decode.
+bool SuitsThreads(const Input& input, const ReadOptions& options);
+
 // Hands out batches in input order. Batch::number is left for the journal to set.
 class Batcher {
  public:

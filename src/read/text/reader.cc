@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/task_pool.h"
 #include "read/text/chunker.h"
 #include "read/text/encoding.h"
 #include "read/text/field.h"
@@ -15,8 +16,10 @@
 namespace partload::read {
 namespace {
 
-constexpr size_t kSerialChunkBytes = 128 * kKiB;  // With its index, it stays in the cache.
-constexpr size_t kParallelChunkBytes = 2 * kMiB;  // Each becomes a block.
+constexpr size_t kSerialChunkBytes = 128 * kKiB;    // With its index, it stays in the cache.
+constexpr size_t kParallelChunkBytes = 512 * kKiB;  // Each becomes a block.
+constexpr size_t kLeastParallelBytes = kMiB;
+constexpr size_t kLanesPerThread = 3;  // So that no thread waits while the sink works.
 constexpr size_t kBlockTextBytes = 4 * kMiB;
 constexpr size_t kMostBlockRows = 65536;
 
@@ -27,7 +30,7 @@ struct TextLane {
   std::unique_ptr<RowParser> parser;
   std::optional<types::BlockWriter> writer;
   types::Bytes native;
-  std::future<ParsedChunk> parsed;  // Last, so that its thread ends before the rest goes.
+  std::future<ParsedChunk> parsed;
 };
 
 [[noreturn]] void RefuseChunk(const TextChunk& chunk, const TextSlice& slice, uint64_t line) {
@@ -91,7 +94,7 @@ class TextReader::Impl {
     // Small inputs share blocks, and are not worth a thread.
     const bool parallel = options_.threads > 1 && options_.row_limit == 0;
     for (size_t bytes = 0; !chunker.done() && RowsLeft() > 0; bytes += own_.chunk.bytes.size()) {
-      if (parallel && bytes >= kParallelChunkBytes / 2) {
+      if (parallel && bytes >= kLeastParallelBytes) {
         ReadInParallel(chunker, slice);
       } else {
         chunker.NextIndexed(kSerialChunkBytes, own_.chunk);
@@ -190,7 +193,8 @@ class TextReader::Impl {
   // Keeps a chunk in each lane, and empties the lanes in the order that they were filled.
   void ReadInParallel(TextChunker& chunker, const TextSlice& slice) {
     Flush();
-    std::vector<TextLane> lanes(options_.threads);
+    std::vector<TextLane> lanes(options_.threads * kLanesPerThread);
+    TaskPool pool(options_.threads, lanes.size());
     for (size_t turn = 0, busy = 0; busy > 0 || !chunker.done(); ++turn) {
       TextLane& lane = lanes[turn % lanes.size()];
       if (lane.parsed.valid()) {
@@ -207,7 +211,7 @@ class TextReader::Impl {
       }
       chunker.Next(kParallelChunkBytes, lane.chunk);
       Number(lane);
-      lane.parsed = std::async(std::launch::async, [this, &lane, &slice] {
+      lane.parsed = pool.Run([this, &lane, &slice] {
         ParsedChunk parsed = Parse(lane, slice, UINT64_MAX);
         lane.writer->Write(lane.native);
         return parsed;

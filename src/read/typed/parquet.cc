@@ -64,7 +64,7 @@ std::string ReadParquetFooter(const Source& source) {
 
 // A dictionary hides the size of its column, unless the writer recorded it.
 uint64_t DecodedChunkBytes(const ThriftStruct& meta) {
-  constexpr uint64_t kWidths[] = {1, 4, 8, 8, 4, 8, 16, 16};  // By physical type.
+  constexpr uint64_t kWidths[] = {1, 4, 8, 8, 4, 8, 12, 8};  // By physical type.
   const uint64_t type = RequiredCount(meta, kMetaType);
   if (type >= std::size(kWidths)) ThrowDamaged();
   uint64_t bytes = std::max(RequiredCount(meta, kMetaPlainBytes),

@@ -68,6 +68,10 @@ TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockS
       select_(context.engine, TargetOf(context.plan), context.plan.layout.version,
               context.threads) {}
 
+bool TypedReader::Joins(const std::string& format) {
+  return format == "Parquet" || format == "ArrowStream" || format == "Avro";
+}
+
 Origin TypedReader::OriginOf(const Slice& slice) const {
   return {.slice = &slice,
           .first_row = slice.first_line,

@@ -27,6 +27,9 @@ class TypedReader {
  public:
   TypedReader(const ReadContext& context, Tally& tally, types::BlockSink& sink);
 
+  // Whether small inputs of this format are read together.
+  static bool Joins(const std::string& format);
+
   void ReadRowGroups(const Slice& slice, const Source& source);
   // All of an input. `stream` stands at its start.
   void ReadFile(const Slice& slice, const std::string& format, const Source& source,
