@@ -133,7 +133,11 @@ Connection::Connection(const SshTarget& target)
   HideSocket();
 }
 
-Connection::~Connection() { Close(); }
+Connection::Connection(std::string socket_path) : socket_path_(std::move(socket_path)) {}
+
+Connection::~Connection() {
+  if (master_) Close();
+}
 
 // The kernel kills a child when the thread that started it ends. So ssh gets a thread of its own,
 // which lasts exactly as long as this object or this process.
@@ -170,16 +174,26 @@ void Connection::HideSocket() {
 
 bool Connection::alive() {
   const std::lock_guard lock(mutex_);
-  return !master_->Wait(Duration(0));
+  return master_ ? !master_->Wait(Duration(0)) : !given_up_ && Accepts(socket_path_);
 }
 
 void Connection::Close() {
   const std::lock_guard lock(mutex_);
+  if (!master_) {
+    // Its owner would otherwise wait as long as we have to find out that it is dead.
+    Words argv = Client();
+    argv.insert(argv.end(), {"-Oexit", "node"});
+    if (!std::exchange(given_up_, true))
+      Process({.argv = argv, .stderr_fd = File::Open("/dev/null", O_WRONLY).fd()})
+          .Wait(std::chrono::seconds(5));
+    return;
+  }
   master_->Signal(SIGKILL);
   master_->Wait(std::chrono::seconds(5));
 }
 
 std::string Connection::Messages() const {
+  if (!master_) return "";
   std::string text(std::min<uint64_t>(messages_.Size(), 4 * kKiB), '\0');
   messages_.ReadAt(messages_.Size() - text.size(), text.data(), text.size());
   Words lines;

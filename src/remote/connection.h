@@ -28,8 +28,11 @@ class Connection {
  public:
   // Logs in, without ever prompting. Throws kCheck if that is refused, else kTemporary.
   explicit Connection(const SshTarget& target);
+  // Uses another process's connection, by its socket_path(). Only Close() ends that one.
+  explicit Connection(std::string socket_path);
   ~Connection();
 
+  const std::string& socket_path() const { return socket_path_; }
   bool alive();
   void Close();
   // What the connection's own ssh has printed.
@@ -49,7 +52,8 @@ class Connection {
   File socket_;
   File messages_;
   std::mutex mutex_;
-  std::unique_ptr<Process> master_;
+  std::unique_ptr<Process> master_;  // Null if it is another process's.
+  bool given_up_ = false;
   std::jthread keeper_;
   std::promise<void> closed_;  // After keeper_: its destruction ends that thread.
 };

@@ -15,16 +15,14 @@ class LocalNode final : public Node {
   LocalNode(const ShipOptions& options, Duration timeout) : options_(options), timeout_(timeout) {}
 
   RunResult Exchange(const Call& call) override {
-    PumpOptions options = {.argv = {"sh", "-c", call.script},
-                           .env = {{"LC_ALL", "C"}},
-                           .feed = call.feed,
-                           .drain = call.drain,
-                           .silence = timeout_ + call.extra_silence};
+    SpawnOptions shell = {.argv = {"sh", "-c", call.script}, .env = {{"LC_ALL", "C"}}};
+    PumpOptions options = {
+        .feed = call.feed, .drain = call.drain, .silence = timeout_ + call.extra_silence};
     if (!call.feed) {
-      options.argv = {"sh"};
+      shell.argv = {"sh"};
       options.feed = FeedOf("{\n" + call.script + "\n} </dev/null\n");
     }
-    std::optional<RunResult> result = Pump(options);
+    std::optional<RunResult> result = PumpedProgram(shell).Run(options);
     if (result) return std::move(*result);
     throw Error(ErrorKind::kTemporary,
                 "a command on this machine was silent for " + FormatDuration(options.silence));
@@ -78,6 +76,7 @@ struct Nodes::State {
   std::mutex mutex;
   // By host and flags, so that servers on one host share its connection.
   std::map<std::string, std::unique_ptr<SshNode>> remote;
+  std::map<std::string, std::string> borrowed;  // Sockets, by the same keys.
 };
 
 Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
@@ -98,9 +97,25 @@ SshNode& Nodes::OverSsh(const Replica& replica) {
       .password = ValueOr(passwords, replica.host, ValueOr(passwords, "", {})),
       .timeout = state_->patience.timeout};
   const std::lock_guard lock(state_->mutex);
-  std::unique_ptr<SshNode>& node = state_->remote[target.CommandToTry("")];
+  const std::string key = target.CommandToTry("");
+  std::unique_ptr<SshNode>& node = state_->remote[key];
   if (!node) node = std::make_unique<SshNode>(target, state_->options);
+  if (const auto lent = state_->borrowed.extract(key)) node->Borrow(lent.mapped());
   return *node;
+}
+
+std::vector<std::string> Nodes::Lend() {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<std::string> words;
+  for (const auto& [key, node] : state_->remote) {
+    if (const auto socket = node->OpenSocket()) words.insert(words.end(), {key, *socket});
+  }
+  return words;
+}
+
+void Nodes::Borrow(std::span<const std::string> words) {
+  const std::lock_guard lock(state_->mutex);
+  for (size_t i = 0; i + 1 < words.size(); i += 2) state_->borrowed[words[i]] = words[i + 1];
 }
 
 std::string MapPath(const std::map<std::string, std::string>& path_map, const std::string& path) {

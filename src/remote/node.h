@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +20,9 @@ using Drain = std::function<void(std::string_view)>;
 
 struct Call {
   std::string script;
-  Feed feed;    // Its standard input. With one, the script travels as an argument: keep it short.
-  Drain drain;  // Takes its standard output, in place of RunResult::out.
+  Feed feed;                  // Its standard input.
+  uint64_t feed_bytes = 0;    // All that `feed` will give.
+  Drain drain;                // Takes its standard output, in place of RunResult::out.
   Duration extra_silence{0};  // Beyond the usual time-out, for work that prints nothing.
 };
 
@@ -58,6 +60,11 @@ class Nodes {
   // This machine if `replica.local`.
   Node& For(const Replica& replica);
   SshNode& OverSsh(const Replica& replica);
+
+  // The open connections, as words for one other process to Borrow() before its first use of a
+  // node, which spares it the logins. The two must not both be busy: sshd limits sessions.
+  std::vector<std::string> Lend();
+  void Borrow(std::span<const std::string> words);
 
  private:
   struct State;

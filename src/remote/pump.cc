@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -41,8 +42,8 @@ std::string IoCounters(pid_t pid) {
 
 class Streams {
  public:
-  Streams(const PumpOptions& options, File in, File out, File err)
-      : options_(options), in_(std::move(in)), out_(std::move(out)), err_(std::move(err)) {
+  Streams(const PumpOptions& options, File& in, File& out, File& err)
+      : options_(options), in_(in), out_(out), err_(err) {
     if (!options.feed) in_.Close();
   }
 
@@ -52,7 +53,7 @@ class Streams {
   // Returns whether any stream was ready within the time.
   bool Move(int milliseconds) {
     std::array<pollfd, 3> fds = {
-        {{in_.fd(), POLLOUT, 0}, {out_.fd(), POLLIN, 0}, {err_.fd(), POLLIN, 0}}};
+        {{fed_ ? -1 : in_.fd(), POLLOUT, 0}, {out_.fd(), POLLIN, 0}, {err_.fd(), POLLIN, 0}}};
     if (poll(fds.data(), fds.size(), milliseconds) <= 0) return false;
     if (fds[0].revents != 0) Send();
     if (fds[1].revents != 0) TakeOutput(Receive(out_));
@@ -66,7 +67,11 @@ class Streams {
  private:
   void Send() {
     if (pending_.empty()) pending_ = options_.feed();
-    if (pending_.empty()) return in_.Close();
+    if (pending_.empty()) {
+      fed_ = true;
+      if (!options_.answered) in_.Close();
+      return;
+    }
     const ssize_t sent =
         send(in_.fd(), pending_.data(), pending_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0) return pending_.remove_prefix(sent);
@@ -89,9 +94,10 @@ class Streams {
   }
 
   const PumpOptions& options_;
-  File in_;
-  File out_;
-  File err_;
+  File& in_;
+  File& out_;
+  File& err_;
+  bool fed_ = false;
   std::string_view pending_;
   std::string buffer_ = std::string(64 * kKiB, '\0');
   RunResult result_;
@@ -99,22 +105,28 @@ class Streams {
 
 }  // namespace
 
-std::optional<RunResult> Pump(const PumpOptions& options) {
-  auto [in, child_in] = InputSockets();
-  auto [out, child_out] = File::Pipe();
-  auto [err, child_err] = File::Pipe();
-  Process child({.argv = options.argv,
-                 .env = options.env,
-                 .stdin_fd = child_in.fd(),
-                 .stdout_fd = child_out.fd(),
-                 .stderr_fd = child_err.fd()});
-  for (File* file : {&child_in, &child_out, &child_err}) file->Close();
+PumpedProgram::PumpedProgram(SpawnOptions options) {
+  File child_in;
+  File child_out;
+  File child_err;
+  std::tie(in_, child_in) = InputSockets();
+  std::tie(out_, child_out) = File::Pipe();
+  std::tie(err_, child_err) = File::Pipe();
+  options.stdin_fd = child_in.fd();
+  options.stdout_fd = child_out.fd();
+  options.stderr_fd = child_err.fd();
+  process_ = std::make_unique<Process>(options);
+}
 
-  Streams streams(options, std::move(in), std::move(out), std::move(err));
+std::optional<RunResult> PumpedProgram::Run(const PumpOptions& options) {
+  Process& child = *process_;
+  Streams streams(options, in_, out_, err_);
   std::string counters;
   for (Clock::time_point alive = Clock::now(); streams.open();) {
     if (options.copies_files) ThrowIfInterrupted();
     if (streams.Move(kTickMilliseconds)) {
+      if (options.answered && options.answered(streams.result()))
+        return std::move(streams.result());
       alive = Clock::now();
     } else if (child.Wait(Duration(0))) {
       // The shared connection may hold the pipes open for longer.

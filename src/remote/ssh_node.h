@@ -2,13 +2,14 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <semaphore>
 #include <string>
 
 #include "base/error.h"
 #include "remote/connection.h"
 #include "remote/node.h"
-#include "remote/pump.h"
+#include "remote/ssh_session.h"
 
 namespace partload::remote {
 
@@ -30,19 +31,27 @@ class SshNode final : public Node {
   // A shell command that succeeds on a node that has what Scp() needs.
   std::string ScpServerTest() const;
 
+  // The socket of its connection, if one is open; and the way for another process to use that,
+  // until it is cut.
+  std::optional<std::string> OpenSocket();
+  void Borrow(const std::string& socket_path);
+
  private:
   std::shared_ptr<Connection> Connect();
-  RunResult RunOver(Connection& connection, const PumpOptions& options);
+  std::unique_ptr<SshSession> TakeSession(const std::shared_ptr<Connection>& connection);
+  RunResult RunTool(Connection& connection, const SpawnOptions& tool);
   // The remote command that runs `script`.
   std::string Shell(const std::string& script) const;
   Error Cut(Connection& connection, const std::string& messages) const;
 
   const SshTarget target_;
   const ShipOptions& options_;
-  // sshd allows a connection ten sessions, unless told otherwise.
-  std::counting_semaphore<8> sessions_{8};
+  // sshd allows a connection ten sessions, unless told otherwise. Beside these, one may stand idle
+  // here, and one in a process that shares the connection.
+  std::counting_semaphore<6> sessions_{6};
   std::mutex mutex_;
   std::shared_ptr<Connection> connection_;
+  std::unique_ptr<SshSession> idle_;
 };
 
 }  // namespace partload::remote

@@ -126,7 +126,7 @@ class Surveyor {
     remote::Detached detached(node, replica.data_path);
     const std::string probe = ProbeName();
     const std::string script = fmt::format(
-        "folder={} probe={} tools='chmod chown cksum find id mv rm sort stat sync xargs {}'\n"
+        "folder={} probe={} tools='cat chmod chown cksum find id mv rm sort stat sync xargs {}'\n"
         "has_copy_server() {{ {}; }}\nrmdir \"$folder/$probe\" 2>/dev/null{}",
         ShellWord(detached.path()), probe, method == "scp" ? "" : method,
         method == "scp" ? node.ScpServerTest() : "true", kSurveyScript);

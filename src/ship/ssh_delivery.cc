@@ -96,7 +96,8 @@ void SendByTar(const Delivery& delivery, remote::SshNode& node) {
     return piece;
   };
   const std::string script = OpenInboxScript(delivery) + "tar -xmBf - -b 256 --no-same-owner";
-  ThrowIfStepFailed(delivery, "tar", node.Exchange({.script = script, .feed = feed}));
+  ThrowIfStepFailed(delivery, "tar",
+                    node.Exchange({.script = script, .feed = feed, .feed_bytes = stream.bytes()}));
 }
 
 // File by file, because scp does not follow a link to a directory.

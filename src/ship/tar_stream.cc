@@ -60,6 +60,15 @@ TarStream::TarStream(const std::vector<Item>& items, size_t piece_bytes)
   }
 }
 
+uint64_t TarStream::bytes() const {
+  uint64_t bytes = 2 * kTarBlock;
+  for (const Entry& entry : entries_) {
+    bytes += TarHeader(entry.name, entry.size, entry.source.empty()).size() + entry.size +
+             TarPadding(entry.size).size();
+  }
+  return bytes;
+}
+
 void TarStream::QueueNextHeader() {
   queued_ = TarPadding(size_);
   size_ = offset_ = 0;

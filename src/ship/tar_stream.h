@@ -15,6 +15,8 @@ class TarStream {
  public:
   TarStream(const std::vector<Item>& items, size_t piece_bytes);
 
+  uint64_t bytes() const;
+
   // The next piece, valid until the next call; empty at the end.
   std::string_view Next();
 
