@@ -80,8 +80,8 @@ def test_equals_insert(partload, twins, sshd, method):
     before = sshd.logins()
     partload.run(*load_words(twins, method, "--threads=1", *sshd.flags()))
     assert_loaded(partload, twins)
-    # The coordinator and the worker each log in to each of three hosts once.
-    assert sshd.logins() - before == (6 if method in REMOTE else 0)
+    # The coordinator and the worker share one login to each of three hosts.
+    assert sshd.logins() - before == (3 if method in REMOTE else 0)
     wait_until(lambda: not processes_naming(str(sshd.identity)), "ssh to end")
 
 
@@ -142,15 +142,24 @@ def test_copy_may_outlast_the_timeout(partload, db, sshd, tmp_path, method):
     assert db.value("SELECT length(s) FROM t") == 800_000
 
 
+def test_every_step_shares_a_session(partload, twins):
+    with Sshd() as sshd:
+        partload.run(*load_words(twins, "tar", "--threads=1", "--batch-size=8KiB", *sshd.flags()))
+        # The coordinator's and the worker's, on each of three hosts.
+        assert sshd.log.read_text().count("Starting session: command") == 6
+    assert_loaded(partload, twins)
+
+
 def test_kill_leaves_no_connection(partload, twins, sshd):
     env, reached = partload.failpoint("ship.copied=stop")
     run = partload.start(*load_words(twins, "tar", *sshd.flags()), env=env)
     worker = reached()
     masters = [pid for pid in processes_naming(str(sshd.identity)) if pid != run.pid]
-    assert len(masters) >= 4
+    sessions = processes_naming(f"ControlPath=/proc/{run.pid}/")
+    assert len(masters) == 3 and len(sessions) >= 4
     run.kill()
     os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: not any(map(is_running, masters)), "ssh to end")
+    wait_until(lambda: not any(map(is_running, masters + sessions)), "ssh to end")
     partload.run(*load_words(twins, "tar", *sshd.flags()))
     assert_loaded(partload, twins)
 
@@ -195,9 +204,25 @@ def test_login_failures(partload, twins, sshd):
 
 def test_missing_tool(partload, twins, tmp_path):
     (tmp_path / "bin").mkdir()
-    for tool in ("sh", "chmod", "chown", "find", "id", "mv", "rm", "sort", "stat", "sync", "xargs"):
+    for tool in (
+        "sh",
+        "cat",
+        "chmod",
+        "chown",
+        "find",
+        "id",
+        "mv",
+        "rm",
+        "sort",
+        "stat",
+        "sync",
+        "xargs",
+    ):
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
     with Sshd(config=f"SetEnv HOME={tmp_path} PATH={tmp_path}/bin") as sshd:
+        said = assert_refused(partload, twins, "ssh", *sshd.flags(), method="rsync")
+        assert "dd: not found" in said and "coreutils" in said
+        (tmp_path / "bin/dd").symlink_to(shutil.which("dd"))
         said = assert_refused(partload, twins, "ssh-tools", *sshd.flags(), method="rsync")
     assert "lacks cksum rsync" in said
 
@@ -215,7 +240,7 @@ def test_the_users_ssh_config_wins(partload, twins, tmp_path, configured):
         flags = [f"--ssh-host={node.host}=ch" for node in twins.db.cluster.nodes]
         env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
         partload.run(*load_words(twins, "tar", "--threads=1", *flags), env=env)
-        assert sshd.logins() == 2
+        assert sshd.logins() == 1
         assert f"cipher: {configured or 'aes128-gcm'}" in sshd.log.read_text()
     assert_loaded(partload, twins)
 

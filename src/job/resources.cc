@@ -57,7 +57,7 @@ CgroupLimits ReadCgroupLimits(const std::string& root, const std::string& member
   return limits;
 }
 
-Crew PlanCrew(const Job& job, int most_workers) {
+Crew PlanCrew(const Job& job, int most_workers, int threads_per_worker) {
   const std::string membership = "/proc/self/cgroup";
   const CgroupLimits limits =
       ReadCgroupLimits("/sys/fs/cgroup", PathExists(membership) ? ReadFile(membership) : "");
@@ -82,8 +82,9 @@ Crew PlanCrew(const Job& job, int most_workers) {
                 "raise --memory, or the container's limit");
   }
   memory -= kCoordinatorMemory;
-  const int workers = static_cast<int>(
-      std::min<uint64_t>(std::min(threads, most_workers), memory / build::SmallestShareBytes()));
+  most_workers = std::min(most_workers, (threads + threads_per_worker - 1) / threads_per_worker);
+  const int workers =
+      static_cast<int>(std::min<uint64_t>(most_workers, memory / build::SmallestShareBytes()));
   const uint64_t rate = job.ship.bytes_per_second;
   return {workers,
           {(threads + workers - 1) / workers, memory / workers,

@@ -22,8 +22,8 @@ struct Crew {
   Share share;
 };
 
-// As many workers as the threads and the memory allow, up to `most_workers`. Throws kUsage if the
-// memory is too little for one.
-Crew PlanCrew(const Job& job, int most_workers);
+// As many workers as the threads and the memory allow, up to `most_workers`, and no more than
+// leaves each `threads_per_worker`. Throws kUsage if the memory is too little for one.
+Crew PlanCrew(const Job& job, int most_workers, int threads_per_worker = 1);
 
 }  // namespace partload::job

@@ -41,6 +41,14 @@ int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
              : kManyWorkers;
 }
 
+// Half the workers have twice the memory each, and so make half the parts. Past two threads, a
+// worker would wait for the one that takes in its rows.
+int ThreadsPerWorker(const Job& job, const std::vector<Input>& inputs) {
+  const bool writes_on_threads = job.method == Method::kParts && job.build.clickhouse_local.empty();
+  if (!writes_on_threads || job.stream.follow || job.batch_bytes != 0 || inputs.empty()) return 1;
+  return read::SuitsThreads(std::ranges::max(inputs, {}, &Input::size), job.read) ? 2 : 1;
+}
+
 // Whether batches that were staged under one plan hold the rows that the other would give.
 bool SameRows(const Plan& a, const Plan& b) {
   const auto reading = [](const Plan& plan) {
@@ -187,6 +195,7 @@ void Session::Precheck(std::vector<Check> checks, bool can_build, const Triage& 
   if (can_build) {
     pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
                      crew_);
+    pool_->LendConnections(site_->nodes().Lend());
     const bool thorough = job_.dry_run || bytes >= kLeastSampledBytes;
     sampled = SampleInputs(now_, job_.secrets, triage.wanted, *pool_, thorough,
                            [this](const std::string& message) { Detected(message); });
@@ -220,7 +229,7 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   CheckUsage(job_);
   const bool on_spark = !job_.master.empty();
   if (on_spark) PrepareForSpark(job_);
-  crew_ = PlanCrew(job_, on_spark ? 1 : MostWorkers(job_, inputs));
+  crew_ = PlanCrew(job_, on_spark ? 1 : MostWorkers(job_, inputs), ThreadsPerWorker(job_, inputs));
   if (on_spark) UseStager(NewSparkStager(job_, crew_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !stager_) pool_->Warm(crew_.workers);
@@ -243,6 +252,8 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   const std::vector<Check> of_table = build::CheckTable(survey.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
+  // The engines start while we log in to the nodes.
+  if (can_build) pool_->Configure(std::make_shared<const Plan>(survey.plan), job_.secrets, crew_);
   if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
   table_ids_ = site_->TableIds(survey, false);
   uint64_t expected = BytesOf(Peek(key, inputs).wanted);

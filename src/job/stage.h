@@ -26,6 +26,8 @@ class Workshop {
   // For a plan with other destinations, or for another job on the same table.
   void SetPlan(Plan plan) { plan_ = std::move(plan); }
 
+  remote::Nodes& nodes() { return nodes_; }
+
   // The listener is called from two threads.
   Manifest Stage(const StageTask& task, const StageListener& listener);
 

@@ -33,6 +33,8 @@ class WorkerLoop {
         });
       } else if (words[0] == "plan") {
         Prepare([&] { workshop_->SetPlan(FromJson<Plan>(words[1])); });
+      } else if (words[0] == "connections") {
+        Prepare([&] { workshop_->nodes().Borrow(std::span(words).subspan(1)); });
       } else {
         Answer(words);
       }

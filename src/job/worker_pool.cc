@@ -69,6 +69,12 @@ void WorkerPool::Configure(const std::shared_ptr<const Plan>& plan, const Secret
   for (const std::unique_ptr<Worker>& worker : idle_) Brief(*worker, plan);
 }
 
+void WorkerPool::LendConnections(Message words) {
+  if (words.empty() || idle_.empty()) return;
+  words.insert(words.begin(), "connections");
+  idle_.back()->channel.Send(words);
+}
+
 void WorkerPool::Dismiss() {
   const std::lock_guard lock(mutex_);
   dismissed_ = std::move(idle_);

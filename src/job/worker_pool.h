@@ -24,6 +24,8 @@ class WorkerPool : public Stager {
   void Warm(int count);
   // Must come before any work, and when none is under way.
   void Configure(const std::shared_ptr<const Plan>& plan, const Secrets& secrets, const Crew& crew);
+  // Gives the words of remote::Nodes::Lend() to one idle worker, after Configure().
+  void LendConnections(Message words);
 
   int width() const override { return crew_.workers; }
   Manifest Stage(const std::shared_ptr<const Plan>& plan, const StageTask& task,
