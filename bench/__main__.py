@@ -34,6 +34,11 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def rows_of(sample: Sample) -> str:
+    """Equal for runs that must leave the same rows on each shard."""
+    return "csv" if sample.workload.endswith(("files", "-base")) else sample.workload
+
+
 class Session:
     def __init__(self, options: argparse.Namespace, bench: Bench) -> None:
         self.options = options
@@ -50,9 +55,8 @@ class Session:
         print(f"{sample.workload:8} {sample.contender:13} {sample.wall_seconds:6.2f} s", flush=True)
         if sample.rows != rows:
             sys.exit(f"{sample.contender} loaded {sample.rows} rows of {rows}")
-        name = "csv" if sample.workload == "files" else sample.workload
         for earlier in self.samples:
-            if earlier.workload == name and earlier.digest != sample.digest:
+            if rows_of(earlier) == rows_of(sample) and earlier.digest != sample.digest:
                 sys.exit(f"{sample.contender} and {earlier.contender} loaded different rows")
         self.samples.append(sample)
 
@@ -78,6 +82,10 @@ class Session:
                 copy.unlink(missing_ok=True)
                 os.link(path, copy)
         for _ in range(self.options.repeats):
+            # A machine's speed drifts, so what it is compared with runs just before it.
+            if name != "tiny":
+                base = self.bench.sample(f"{name}-base", WORKLOADS["csv"], [path], "local")
+                self.record(base, self.options.rows)
             self.record(bench.sample(name, WORKLOADS["csv"], paths, "local"), rows)
 
     def run(self, name: str) -> None:

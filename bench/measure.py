@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,23 +43,36 @@ class Latency:
     p95_ms: float
 
 
-def descendants(pid: int) -> list[int]:
+def descendants(pid: int, but: Container[int] = ()) -> list[int]:
+    """Leaves out those in `but`, and theirs."""
     found = []
     with suppress(OSError):
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             for child in map(int, children.read_text().split()):
-                found += [child, *descendants(child)]
+                found += [] if child in but else [child, *descendants(child, but)]
     return found
 
 
 def resident_bytes(pids: list[int]) -> int:
     """Private memory, and mapped files once. Summing PSS instead would slow the processes down."""
-    private = mapped = 0
+    sizes: dict[bytes, tuple[int, int]] = {}
     for pid in pids:
         with suppress(OSError):
+            # Between vfork and exec, a child shows its parent's command line and memory.
+            command = Path(f"/proc/{pid}/cmdline").read_bytes()
             _, resident, shared = map(int, Path(f"/proc/{pid}/statm").read_text().split()[:3])
-            private, mapped = private + resident - shared, max(mapped, shared)
-    return (private + mapped) * resource.getpagesize()
+            sizes[command] = max(sizes.get(command, (0, 0)), (resident - shared, shared))
+    private, mapped = zip((0, 0), *sizes.values(), strict=True)
+    return int(sum(private) + max(mapped)) * resource.getpagesize()
+
+
+def read_into_cache(paths: list[Path]) -> None:
+    buffer = bytearray(1 << 20)
+    for path in paths:
+        for file in path.iterdir() if path.is_dir() else [path]:
+            with file.open("rb", buffering=0) as stream:
+                while stream.readinto(buffer):
+                    pass
 
 
 def tree_cpu_seconds(pid: int) -> float:
@@ -103,7 +116,7 @@ class Bench:
 
     @contextmanager
     def task(self, workload: Workload, paths: list[Path]) -> Iterator[Task]:
-        """An empty table, with the input in the page cache and nothing waiting to be written."""
+        """An empty table, with nothing waiting to be written."""
         with self.cluster.database() as db, tempfile.TemporaryDirectory() as scratch:
             db.create("t", workload.columns, workload.engine, workload.sharding_key)
             task = Task(workload, paths, db, self.sshd, Path(scratch))
@@ -127,8 +140,7 @@ class Bench:
     def sample(self, name: str, workload: Workload, paths: list[Path], contender: str) -> Sample:
         servers = [node.pid for node in self.cluster.nodes]
         with self.task(workload, paths) as task:
-            if contender.startswith("tuned"):
-                task.streams()
+            read_into_cache(task.streams() if contender.startswith("tuned") else paths)
             folders = [
                 n.detached_folder(task.db.name, "t_local").parent for n in self.cluster.nodes
             ]
@@ -137,8 +149,7 @@ class Bench:
             idle_bytes = peaks[1]
 
             def watch() -> None:
-                ours = set(descendants(os.getpid())) - set(descendants(self.sshd.process.pid))
-                peaks[0] = max(peaks[0], resident_bytes(list(ours - others)))
+                peaks[0] = max(peaks[0], resident_bytes(descendants(os.getpid(), others)))
                 peaks[1] = max(peaks[1], resident_bytes(servers))
 
             server_cpu = self.server_cpu_seconds()
@@ -172,6 +183,7 @@ class Bench:
         with self.task(workload, paths) as task:
             task.db.create("dashboard", "k UInt64, v Float64", "MergeTree ORDER BY k", "k")
             task.db.query("INSERT INTO dashboard SELECT number, number / 7 FROM numbers(1000000)")
+            read_into_cache(task.streams() if contender.startswith("tuned") else paths)
             times = []
 
             def ask() -> None:

@@ -58,12 +58,12 @@ class Results:
         if reader_ratio is not None:
             targets.append(Target("CSV reader: speed against the engine's", reader_ratio, 5, True))
         cpu = "loader_cpu_seconds"
-        ratio("16 shards: loader CPU against 2", "shards/local", "csv/local", -1.3, cpu)
-        ratio("Ten times the rows: time", "tenfold/local", "csv/local", -11)
+        ratio("16 shards: loader CPU against 2", "shards/local", "shards-base/local", -1.3, cpu)
+        ratio("Ten times the rows: time", "tenfold/local", "tenfold-base/local", -11)
         if peak := self.median("tenfold", "local", "loader_peak_bytes"):
             targets.append(Target("Ten times the rows: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
-        ratio("10,000 files: time against one", "files/local", "csv/local", -1.5)
-        ratio("10,000 files: parts against one", "files/local", "csv/local", -1, "parts")
+        ratio("10,000 files: time against one", "files/local", "files-base/local", -1.5)
+        ratio("10,000 files: parts against one", "files/local", "files-base/local", -1, "parts")
         if seconds := self.median("tiny", "local"):
             targets.append(Target("100 rows: seconds", seconds, 1, False))
         return targets
