@@ -29,7 +29,7 @@ Budget::Budget(const Share& share, int most_writers) {
 
 uint64_t SmallestShareBytes() { return kEngineBytes + kReaderThreadBytes + kFewestRowBytes; }
 
-// Text is usually somewhat larger than its rows. A batch that overflows takes a second round.
+// A first guess: text is usually larger than its rows. A batch that overflows takes a second round.
 uint64_t BatchBytesFor(const Share& share) { return Budget(share, 1).stored_bytes / 100 * 110; }
 
 }  // namespace partload::build

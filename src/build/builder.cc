@@ -81,6 +81,8 @@ class RoutingBuilder : public Builder {
     return sink_->Counts();
   }
 
+  double Fullness() const override { return fullness_; }
+
  private:
   void Route(const types::Block& block) {
     if (!router_) router_ = NewDirectRouter(routing_, block.fields);
@@ -96,7 +98,9 @@ class RoutingBuilder : public Builder {
   }
 
   void EndRound(bool last) {
-    if (router_) router_->Drain(*sink_, last);
+    if (!router_) return;
+    fullness_ += router_->Fullness();
+    router_->Drain(*sink_, last);
   }
 
   const Schema schema_;
@@ -104,6 +108,7 @@ class RoutingBuilder : public Builder {
   const RouterContext routing_;
   std::unique_ptr<RoutedSink> sink_;
   std::unique_ptr<Router> router_;
+  double fullness_ = 0;
 };
 
 }  // namespace
@@ -117,6 +122,16 @@ engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& /*share*/,
                                  AbsolutePath(path));
   }
   return options;
+}
+
+bool RoutesDirectly(const Plan& plan) {
+  std::vector<types::Field> fields;
+  for (const ColumnDef& column : plan.layout.target.columns) {
+    if (!column.insertable()) continue;
+    if (!column.default_expression.empty()) return false;  // A row may leave it empty.
+    fields.push_back({column.name, column.type});
+  }
+  return DirectRouterTakes(Schema(plan), fields);
 }
 
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {

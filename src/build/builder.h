@@ -22,6 +22,10 @@ engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& share,
 uint64_t SmallestShareBytes();
 uint64_t BatchBytesFor(const Share& share);
 
+// Whether any input that has all the table's columns is routed outside the engine. Only then does a
+// worker make good use of a second thread and of a larger batch. The table has passed CheckTable().
+bool RoutesDirectly(const Plan& plan);
+
 // Takes finished parts, in input order within each shard, and from then on owns their paths. It
 // may wait, which holds the builder back. Calls come from any thread, but one at a time.
 using PartSink = std::function<void(std::vector<BuiltPart>)>;
@@ -41,6 +45,8 @@ class Builder : public types::BlockSink {
  public:
   // Hands over the remaining parts. Fills in `staged`, `collapsed` and `expired`.
   virtual RowCounts Finish() = 0;
+  // After Finish(): how much of its memory the rows took. Above 1, they took several rounds.
+  virtual double Fullness() const = 0;
 };
 
 // For Method::kParts. Throws kCheck, naming the clause, if the table cannot be built here.

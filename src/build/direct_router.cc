@@ -99,6 +99,10 @@ class DirectRouter : public Router {
     return true;
   }
 
+  double Fullness() const override {
+    return store_ ? static_cast<double>(store_->bytes()) / static_cast<double>(most_bytes_) : 0;
+  }
+
   void Drain(RoutedSink& sink, bool last) override {
     if (!store_) return sink.TakeRound({}, last);
     Groups groups = ReadGroups();
@@ -203,14 +207,18 @@ class DirectRouter : public Router {
 
 }  // namespace
 
+bool DirectRouterTakes(const Schema& schema, const std::vector<types::Field>& fields) {
+  return schema.PassesThrough(fields) && schema.sharding().slots() <= UINT32_MAX &&
+         RowLayout::For(fields, schema.layout().local) && schema.KeyColumns(fields);
+}
+
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields) {
   const Schema& schema = context.schema;
-  if (!schema.PassesThrough(fields) || schema.sharding().slots() > UINT32_MAX) return nullptr;
-  std::optional<RowLayout> layout = RowLayout::For(fields, schema.layout().local);
-  std::optional<Names> read = schema.KeyColumns(fields);
-  if (!layout || !read) return nullptr;
-  return std::make_unique<DirectRouter>(context, std::move(*layout), std::move(*read));
+  if (!DirectRouterTakes(schema, fields)) return nullptr;
+  return std::make_unique<DirectRouter>(context,
+                                        RowLayout::For(fields, schema.layout().local).value(),
+                                        schema.KeyColumns(fields).value());
 }
 
 }  // namespace partload::build

@@ -16,5 +16,6 @@ namespace partload::build {
 // the EngineRouter.
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields);
+bool DirectRouterTakes(const Schema& schema, const std::vector<types::Field>& fields);
 
 }  // namespace partload::build

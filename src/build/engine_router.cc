@@ -65,6 +65,11 @@ class EngineRouter : public Router {
     return true;
   }
 
+  double Fullness() const override {
+    return (static_cast<double>(held_bytes_) + static_cast<double>(streamed_bytes_) * growth_) /
+           static_cast<double>(context_.budget.held_bytes);
+  }
+
   void Drain(RoutedSink& sink, bool last) override {
     CloseStream();
     if (rows_ == 0) return sink.TakeRound({}, last);
@@ -168,8 +173,8 @@ class EngineRouter : public Router {
     // Many tiny blocks would be slow to filter and take far more memory than their rows.
     stream_.emplace(
         session_.connection(),
-        fmt::format("INSERT INTO {} SETTINGS min_insert_block_size_rows = 8192, "
-                    "min_insert_block_size_bytes = 1048576{}",
+        fmt::format("INSERT INTO {} SETTINGS min_insert_block_size_rows = 32768, "
+                    "min_insert_block_size_bytes = 4194304{}",
                     TableOf(entrances_[current_], "input"), SessionZoneSetting(schema_.layout())),
         "Native");
   }

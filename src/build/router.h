@@ -27,6 +27,8 @@ class Router {
   // Returns false, and takes nothing, if it must be drained first; or, when it is empty, if it
   // cannot take such a block.
   virtual bool Add(const types::Block& block) = 0;
+  // How much of its memory the rows that it holds take, from 0 to about 1.
+  virtual double Fullness() const = 0;
   // Gives every row that it holds to `sink`, in one call.
   virtual void Drain(RoutedSink& sink, bool last) = 0;
 };

@@ -90,6 +90,8 @@ class Dispatcher {
     job_.log().SetManifest(manifest);
     Failpoint("batch.recorded");
     reporter.Staged(batch.number);
+    const std::lock_guard lock(cutting_);
+    if (batcher_ != nullptr) batcher_->Learn(batch, manifest.memory_percent);
   }
 
   void Work() {

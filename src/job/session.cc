@@ -82,6 +82,7 @@ std::unique_ptr<read::Batcher> Session::Cut(std::vector<Input> inputs) {
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
   return read::CutInputs(now_, job_.secrets, std::move(inputs),
                          {.batch_bytes = BatchBytes(),
+                          .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
                           .workers = stager().width(),
                           .done = std::move(done),
                           .detected = [this](const std::string& message) { Detected(message); }});

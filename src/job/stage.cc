@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 #include <mutex>
 #include <set>
@@ -216,6 +217,7 @@ Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
   on_read(counts);
   meter.Enter("build");
   manifest.rows = builder->Finish();
+  manifest.memory_percent = std::lround(100 * builder->Fullness());
   manifest.rows.read = counts.rows;
   manifest.rows.rejected = counts.rejected;
   manifest.rows.filtered = counts.filtered;

@@ -56,6 +56,7 @@ struct Manifest {
   uint64_t attempt = 0;
   RowCounts rows;
   std::vector<StagedPart> parts;  // In input order within each shard.
+  uint64_t memory_percent = 0;    // Of the memory for rows, what the batch's took; 0 if unknown.
 };
 
 // A staged part's directory: partload-<job>-<batch>-<attempt>-<part>. It has no underscore, so

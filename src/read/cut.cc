@@ -58,7 +58,8 @@ class EvenBatcher : public Batcher {
       : plan_(plan),
         secrets_(secrets),
         target_(DetectionTarget(plan)),
-        options_(std::move(options)) {
+        options_(std::move(options)),
+        batch_bytes_(options_.batch_bytes) {
     PARTLOAD_CHECK(options_.batch_bytes > 0 && options_.workers > 0);
     for (const Slice& slice : options_.done) done_[slice.input.name] = &slice;
     for (Input& input : inputs) {
@@ -94,6 +95,23 @@ class EvenBatcher : public Batcher {
       if (alone || !whole) break;
     }
     return batch;
+  }
+
+  void Learn(const Batch& batch, uint64_t memory_percent) override {
+    // A batch that overflows ends in small parts, so the aim leaves room for rows to vary.
+    constexpr uint64_t kAimPercent = 88;
+    constexpr uint64_t kLeastTellingPercent = 20;
+    if (!options_.adapts || memory_percent < kLeastTellingPercent) return;
+    uint64_t stored = 0;
+    for (const Slice& slice : batch.slices) stored += slice.bytes;
+    if (stored == 0) return;
+    const uint64_t fitting = std::clamp(seen_.Of(stored) * kAimPercent / memory_percent,
+                                        options_.batch_bytes / 4 + 1, options_.batch_bytes * 4);
+    // Counting the batches afresh for every small change would round up again and again.
+    if (std::max(fitting, batch_bytes_) - std::min(fitting, batch_bytes_) < batch_bytes_ / 10)
+      return;
+    batch_bytes_ = fitting;
+    batches_left_ = 0;
   }
 
  private:
@@ -158,13 +176,13 @@ class EvenBatcher : public Batcher {
     if (multiple_ == 0) {
       multiple_ = std::clamp<uint64_t>(bytes / kSmallestShare, 1, options_.workers);
     }
-    const uint64_t full = DivideUp(bytes, options_.batch_bytes);
-    const uint64_t least = DivideUp(bytes, options_.batch_bytes + options_.batch_bytes / 16);
+    const uint64_t full = DivideUp(bytes, batch_bytes_);
+    const uint64_t least = DivideUp(bytes, batch_bytes_ + batch_bytes_ / 16);
     if (batches_left_ < least || batches_left_ > full + multiple_) {
       batches_left_ = DivideUp(full, multiple_) * multiple_;
     }
     const uint64_t count = batches_left_--;
-    return count == 1 ? std::max(bytes, options_.batch_bytes) : DivideUp(bytes, count);
+    return count == 1 ? std::max(bytes, batch_bytes_) : DivideUp(bytes, count);
   }
 
   void StartSplitting() {
@@ -196,6 +214,7 @@ class EvenBatcher : public Batcher {
   const Secrets& secrets_;
   const TextTarget target_;
   const CutOptions options_;
+  uint64_t batch_bytes_;
   std::map<std::string, const Slice*> done_;
   std::set<std::string> told_;
 

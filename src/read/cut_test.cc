@@ -182,5 +182,22 @@ TEST_F(CutTest, DescribesTypedSlices) {
   EXPECT_TRUE(DescribeSlice(context, batch.slices[1]).empty());
 }
 
+TEST_F(CutTest, LaterBatchesFillTheMemoryThatTheFirstLeft) {
+  const uint64_t size = File::OpenToRead(Write("a.csv", "CSVWithNames", 0, 20000)).Size();
+  for (const auto& [adapts, percent, expected] :
+       {std::tuple(true, 44, 1 + 5), {true, 160, 1 + 17}, {true, 5, 10}, {false, 44, 10}}) {
+    const auto batcher =
+        CutInputs(plan_, secrets_, ListInputs({folder_.path() + "/in"}, plan_.read, secrets_),
+                  {.batch_bytes = size / 10 + 1, .adapts = adapts});
+    std::vector<Batch> batches;
+    while (std::optional<Batch> batch = batcher->Next()) {
+      batches.push_back(*batch);
+      if (batches.size() == 1) batcher->Learn(*batch, percent);
+    }
+    EXPECT_EQ(batches.size(), expected);
+    ExpectNumbers(batches, 20000);
+  }
+}
+
 }  // namespace
 }  // namespace partload::read

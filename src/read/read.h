@@ -37,13 +37,16 @@ class Batcher {
  public:
   virtual ~Batcher() = default;
   virtual std::optional<Batch> Next() = 0;
+  // Tells it how much of a worker's memory one of its batches took. See CutOptions::adapts.
+  virtual void Learn(const Batch& /*batch*/, uint64_t /*memory_percent*/) {}
 };
 
 struct CutOptions {
   // The aim for a batch, in bytes of rows once decoded. Batches are cut evenly, and small files
   // share one. An input that cannot be split is one slice, however large.
   uint64_t batch_bytes = 0;
-  int workers = 1;  // Input that is worth sharing gets a multiple of this many batches.
+  bool adapts = false;  // Whether the aim then changes, to what fills a worker's memory.
+  int workers = 1;      // Input that is worth sharing gets a multiple of this many batches.
   // The last slice that an earlier run cut from each input. Cutting goes on behind it.
   std::vector<Slice> done;
   // Told what was detected, once for each distinct result: "a.csv: CSV, semicolons, header".
