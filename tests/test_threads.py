@@ -30,7 +30,10 @@ def test_the_last_row_wins_across_writers(db, partload, tmp_path, route):
     select = f"SELECT {values}{', [name] AS a' if more else ''} FROM numbers"
     (tmp_path / "a.csv").write_bytes(db.query_bytes(f"{select}(1500000) FORMAT CSVWithNames"))
     t.insert_select(f"{select}(1499000, 1000)")
-    summary = load(partload, "--memory=1300MiB", t.table, "a.csv").summary
+    # One compressed file goes to one worker, on either route.
+    (tmp_path / "a.gz").write_bytes(gzip.compress((tmp_path / "a.csv").read_bytes(), 1))
+    name = "a.gz" if more else "a.csv"
+    summary = partload.load("--threads=2", "--memory=1300MiB", t.table, name).summary
     assert summary["rows_read"] == 1_500_000
     t.assert_same(final=True)
 
@@ -84,8 +87,12 @@ def test_a_small_file_that_unpacks_to_a_large_one(db, partload, tmp_path):
     assert db.rows("SELECT count(), uniqExact(v) FROM t") == [(40_002, 3)]
 
 
-@pytest.mark.parametrize(("flags", "workers"), [((), 2), (("--method=insert",), 4)])
-def test_large_local_text_gets_two_threads_for_each_worker(db, partload, tmp_path, flags, workers):
+@pytest.mark.parametrize(
+    ("columns", "method", "workers"),
+    [("k UInt32", "parts", 2), ("k UInt32", "insert", 4), ("k UInt32 DEFAULT 1", "parts", 4)],
+)
+def test_who_gets_two_threads(db, partload, tmp_path, columns, method, workers):
     (tmp_path / "a.csv").write_text("k\n" + "123456789\n" * 2_000_000)
-    result = partload.load("--dry-run", "--threads=4", *flags, db.create("t", "k UInt32"), "a.csv")
+    flags = ["--dry-run", "--threads=4", f"--method={method}"]
+    result = partload.load(*flags, db.create("t", columns), "a.csv")
     assert [event["workers"] for event in result.events if event["type"] == "plan"] == [workers]

@@ -78,6 +78,8 @@ const Settings& ScratchSettings() {
       {"materialize_statistics_on_merge", "0"},
       {"max_parts_in_total", "1000000000"},
       {"min_age_to_force_merge_seconds", "0"},
+      // Otherwise each of a wide part's files has buffers of 2 MiB while it is written.
+      {"min_columns_to_activate_adaptive_write_buffer", "20"},
       {"min_free_disk_bytes_to_perform_insert", "0"},
       {"min_free_disk_ratio_to_perform_insert", "0"},
       {"non_replicated_deduplication_window", "0"},

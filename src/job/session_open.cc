@@ -5,6 +5,7 @@
 
 #include "base/failpoint.h"
 #include "base/text.h"
+#include "build/builder.h"
 #include "build/checks.h"
 #include "job/account.h"
 #include "job/prechecks.h"
@@ -229,7 +230,9 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   CheckUsage(job_);
   const bool on_spark = !job_.master.empty();
   if (on_spark) PrepareForSpark(job_);
-  crew_ = PlanCrew(job_, on_spark ? 1 : MostWorkers(job_, inputs), ThreadsPerWorker(job_, inputs));
+  const int most_workers = on_spark ? 1 : MostWorkers(job_, inputs);
+  const int threads_per_worker = ThreadsPerWorker(job_, inputs);
+  crew_ = PlanCrew(job_, most_workers, threads_per_worker);
   if (on_spark) UseStager(NewSparkStager(job_, crew_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !stager_) pool_->Warm(crew_.workers);
@@ -252,6 +255,10 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   const std::vector<Check> of_table = build::CheckTable(survey.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
+  if (threads_per_worker > 1 && can_build && !build::RoutesDirectly(survey.plan)) {
+    crew_ = PlanCrew(job_, most_workers);
+    if (!stager_) pool_->Warm(crew_.workers);
+  }
   // The engines start while we log in to the nodes.
   if (can_build) pool_->Configure(std::make_shared<const Plan>(survey.plan), job_.secrets, crew_);
   if (!job_.dry_run || commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
