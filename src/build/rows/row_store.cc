@@ -56,7 +56,7 @@ uint64_t RowStore::BytesFor(const RowLayout& layout, const types::Block& block,
   return block.rows * (layout.width + bytes_beside_row) + block.native.size();
 }
 
-size_t RowStore::tile_rows() const { return std::max<size_t>(kTileBytes / width_, 32); }
+size_t RowStore::tile_rows() const { return std::max<size_t>(kTileBytes / width_, 128); }
 
 std::optional<uint64_t> RowStore::Add(NativeCursor& in, std::vector<std::string_view>& columns) {
   PARTLOAD_CHECK(in.Varint() == layout_.input.size());
