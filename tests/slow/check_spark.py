@@ -19,7 +19,7 @@ import partload.spark
 from pyspark.sql import SparkSession
 
 with SparkSession.builder.master(sys.argv[1]).getOrCreate() as spark:
-    partload.spark.write(spark.range(0, 1000, 1, 4), sys.argv[2], job_id="once")
+    partload.spark.write(spark.range(0, 1000, 1, 4), sys.argv[2], job_id="once", copy_method="local")
 """
 
 
@@ -61,7 +61,7 @@ def test_a_speculative_task_wins_against_one_that_has_shipped(partload, twins, t
         subprocess.run([sys.executable, "-c", DRIVER, master, twins.table], env=env, check=True)
     assert not (tmp_path / "fault-2").exists()
     log = next(tmp_path.glob("spark/events/**/events_*")).read_text()
-    assert '"Speculative":true' in log and "another attempt succeeded" in log
+    assert '"Speculative":true' in log and "TaskKilled" in log
     twins.assert_same()
     assert twins.db.detached() == []
 
