@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import random
 import subprocess
 import sys
 from dataclasses import asdict
@@ -69,8 +70,10 @@ class Session:
 
     def compare(self, name: str) -> None:
         path, rows = self.input(name)
-        for _ in range(self.options.repeats):
-            for contender in self.contenders(name):
+        for turn in range(self.options.repeats):
+            # A run pays for what the one before it left in memory and on the disk.
+            ways = self.contenders(name)
+            for contender in random.Random(turn).sample(ways, len(ways)):
                 self.record(self.bench.sample(name, WORKLOADS[name], [path], contender), rows)
 
     def vary(self, name: str, bench: Bench) -> None:

@@ -26,7 +26,11 @@ class Target:
 class Results:
     def __init__(self, samples: list[Sample]) -> None:
         self.runs: dict[tuple[str, str], list[Sample]] = {}
-        for sample in samples:
+        workloads = [sample.workload for sample in samples]
+        ways = list(TITLES)
+        for sample in sorted(
+            samples, key=lambda s: (workloads.index(s.workload), ways.index(s.contender))
+        ):
             self.runs.setdefault((sample.workload, sample.contender), []).append(sample)
 
     def median(self, workload: str, contender: str, field: str = "wall_seconds") -> float | None:
