@@ -19,7 +19,8 @@ import partload.spark
 from pyspark.sql import SparkSession
 
 with SparkSession.builder.master(sys.argv[1]).getOrCreate() as spark:
-    partload.spark.write(spark.range(0, 1000, 1, 4), sys.argv[2], job_id="once", copy_method="local")
+    frame = spark.range(0, 1000, 1, 4)
+    partload.spark.write(frame, sys.argv[2], job_id="once", copy_method="local")
 """
 
 
