@@ -99,13 +99,9 @@ class Attacher {
   }
 
   void Mark(std::span<const PartRecord> group) {
-    std::string script = "cd " + ShellWord(target_.detached.path()) + " && mkdir -p -m 755";
-    for (const PartRecord& record : group) script += " " + ShellWord(KeptName(record.part));
-    const RunResult result = context_.nodes.For(target_.replica).Run(script);
-    if (result.status != 0) {
-      throw Error(ErrorKind::kTemporary,
-                  fmt::format("cannot write to {}: {}", target_.detached.path(), Trim(result.err)));
-    }
+    std::vector<std::string> names;
+    for (const PartRecord& record : group) names.push_back(KeptName(record.part));
+    target_.detached.MakeEmpty(names);
   }
 
   void Name(std::span<const PartRecord> group) {

@@ -54,21 +54,6 @@ void RunRepeatable(const Context& context, const Replica& replica, const std::st
   });
 }
 
-void MoveStagedParts(const Context& context, const Replica& replica, Target& staging) {
-  remote::Node& node = context.nodes.For(replica);
-  const std::string from = ShellWord(remote::Detached(node, replica.data_path).path());
-  const std::string to = ShellWord(staging.detached.path());
-  // Between file systems, mv would copy, and a kill could leave half a part.
-  const RunResult result = node.Run(fmt::format(
-      "set -e; [ \"$(stat -L -c %d {0})\" = \"$(stat -L -c %d {1})\" ] || "
-      "{{ echo 'they are on different file systems' >&2; exit 1; }}\n"
-      "find {0}/ -mindepth 1 -maxdepth 1 -name {2} -exec mv -t {1} {{}} +; sync {0} {1}",
-      from, to, ShellWord(fmt::format("partload-{}-*", context.log.id()))));
-  if (result.status == 0) return;
-  throw Error(ErrorKind::kOther,
-              fmt::format("cannot move parts from {} to {}: {}", from, to, Trim(result.err)));
-}
-
 }  // namespace
 
 std::string StagingTableQuery(const Table& table, const std::string& database,
@@ -132,7 +117,8 @@ void FillStagingTable(const Context& context, Consignment& consignment) {
     Replica place = replica;
     place.data_path = description.replica.data_path;
     staging.emplace(context, *consignment.shard, place, description.table);
-    MoveStagedParts(context, replica, *staging);
+    staging->detached.TakeFrom({context.nodes.For(replica), replica.data_path},
+                               fmt::format("partload-{}-", context.log.id()));
   });
   Attach(context, *staging, consignment.parts, {.pace = false});
 
@@ -166,11 +152,8 @@ void ReplacePartitions(const Context& context, const Consignment& consignment,
                       : fmt::format("ALTER TABLE {} DROP PARTITION ID {}", table, SqlString(id)));
     Failpoint("replace.replaced");
     // REPLACE syncs nothing either.
-    Retry(context.retry_policy(), "sync on " + replica.host, context.notify, [&] {
-      remote::Node& node = context.nodes.For(replica);
-      const RunResult result = node.Run("sync -f " + ShellWord(node.HostPath(replica.data_path)));
-      if (result.status != 0) throw Error(ErrorKind::kTemporary, std::string(Trim(result.err)));
-    });
+    Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
+          [&] { remote::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
     context.log.SetNote(note, "");
   }
   if (context.plan.layout.local.replicated()) {

@@ -22,12 +22,6 @@ std::vector<cluster::ServerPart> PartsOn(const Context& context, const Replica& 
   return cluster::ListParts(client, replica.database, context.plan.layout.local.name, partitions);
 }
 
-// checksums.txt holds a hash of every file of a part.
-std::string HashOfPart(remote::Node& node, const std::string& path) {
-  const RunResult result = node.Run("sha256sum < " + ShellWord(path + "/checksums.txt"));
-  return result.status == 0 ? result.out : "";
-}
-
 bool HasPart(const Context& context, const Replica& replica, const Replica& source,
              const PartRecord& record) {
   const StagedPart& part = record.part;
@@ -43,11 +37,10 @@ bool HasPart(const Context& context, const Replica& replica, const Replica& sour
   if (record.sent == 0) return false;
   for (const cluster::ServerPart& other : PartsOn(context, replica, {part.partition_id})) {
     if (other.min_block <= record.last_block || other.rows != part.rows) continue;
-    remote::Node& ours = context.nodes.For(source);
-    remote::Node& theirs = context.nodes.For(replica);
-    const std::string hash =
-        HashOfPart(ours, remote::Detached(ours, source.data_path).path() + "/" + KeptName(part));
-    if (!hash.empty() && hash == HashOfPart(theirs, theirs.HostPath(other.path))) return true;
+    remote::Detached ours(context.nodes.For(source), source.data_path);
+    remote::Detached theirs(context.nodes.For(replica), replica.data_path);
+    const std::string checksums = ours.ChecksumsOf(KeptName(part));
+    if (!checksums.empty() && checksums == theirs.ChecksumsAt(other.path)) return true;
   }
   return false;
 }

@@ -12,6 +12,7 @@
 #include "cluster/describe.h"
 #include "cluster/grants.h"
 #include "job/sink_options.h"
+#include "remote/detached.h"
 #include "ship/ship.h"
 
 namespace partload::job {
@@ -73,12 +74,10 @@ cluster::Discovery DiscoverOrNameGrants(const cluster::Servers& servers, const J
   }
 }
 
-// The file is written when a table is created, and never again.
 std::string BirthOf(remote::Node& node, const Replica& replica) {
   try {
-    const RunResult result = node.Run(
-        "TZ=UTC stat -c %y " + ShellWord(node.HostPath(replica.data_path + "format_version.txt")));
-    return result.status == 0 ? "@" + Fingerprint(result.out) : "";
+    const std::string birth = remote::Detached(node, replica.data_path).TableBirth();
+    return birth.empty() ? "" : "@" + Fingerprint(birth);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     return "";  // The node's own check reports it.

@@ -139,6 +139,26 @@ void Detached::Link(const std::vector<Move>& moves) {
   RunInside("make links in", {.script = script + "sync ."});
 }
 
+void Detached::MakeEmpty(const std::vector<std::string>& names) {
+  std::string script = "mkdir -p -m 755 --";
+  for (const std::string& name : names) script += " " + NameWord(name);
+  try {
+    if (!names.empty()) RunInside("write to", {.script = script});
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::kOther ? error.As(ErrorKind::kTemporary) : error;
+  }
+}
+
+void Detached::TakeFrom(const Detached& other, const std::string& prefix) {
+  // Between file systems, mv would copy, and a kill could leave half a part.
+  RunInside("move parts from " + other.path_ + " to",
+            {.script = fmt::format(
+                 "[ \"$(stat -L -c %d {0})\" = \"$(stat -L -c %d .)\" ] || "
+                 "{{ echo 'they are on different file systems' >&2; exit 1; }}\n"
+                 "find {0}/ -mindepth 1 -maxdepth 1 -name {1} -exec mv -t . {{}} +; sync {0} .",
+                 ShellWord(other.path_), ShellWord(prefix + "*"))});
+}
+
 void Detached::Remove(const std::vector<std::string>& names) {
   if (node_.local()) {
     File::Open(path_, O_RDONLY | O_DIRECTORY);
@@ -160,6 +180,32 @@ void Detached::Sync() {
     return;
   }
   RunInside("sync", {.script = "sync . " + ShellWord(ParentPath(path_))});
+}
+
+void Detached::SyncTable() {
+  const RunResult result = node_.Run("sync -f " + ShellWord(path_));
+  if (result.status != 0) throw Error(ErrorKind::kTemporary, std::string(Trim(result.err)));
+}
+
+std::string Detached::ReadIfThere(const std::string& path) {
+  RunResult result = node_.Run("cat " + ShellWord(path));
+  return result.status == 0 ? std::move(result.out) : "";
+}
+
+std::string Detached::ChecksumsOf(const std::string& name) {
+  return ReadIfThere(path_ + "/" + CheckedName(name) + "/checksums.txt");
+}
+
+std::string Detached::ChecksumsAt(const std::string& part_path) {
+  return ReadIfThere(node_.HostPath(part_path) + "/checksums.txt");
+}
+
+// The server writes this file when it creates a table, and never again. Journals and ledgers hold
+// a fingerprint of the text, so its form must not change.
+std::string Detached::TableBirth() {
+  RunResult result =
+      node_.Run("TZ=UTC stat -c %y " + ShellWord(ParentPath(path_) + "/format_version.txt"));
+  return result.status == 0 ? std::move(result.out) : "";
 }
 
 void Detached::Fetch(const std::string& name, const std::string& local_path) {

@@ -33,11 +33,29 @@ class Detached {
   // absent, and is kept if it exists. Missing sources are skipped. Syncs.
   void Link(const std::vector<Move>& moves);
 
+  // Makes an empty directory of each name that is missing.
+  void MakeEmpty(const std::vector<std::string>& names);
+
+  // Renames into this folder every directory of `other` whose name starts with `prefix`, and syncs
+  // both. `other` must be on the same node and file system.
+  void TakeFrom(const Detached& other, const std::string& prefix);
+
   // Missing names are no error.
   void Remove(const std::vector<std::string>& names);
 
   // Syncs the folder and the table's folder, which ATTACH does not.
   void Sync();
+
+  // Syncs the table's active parts too, which REPLACE PARTITION does not.
+  void SyncTable();
+
+  // The checksums.txt of a part, which holds a hash of each of its files; "" if there is none.
+  // The first takes a name in this folder, the second any part's path as the server names it.
+  std::string ChecksumsOf(const std::string& name);
+  std::string ChecksumsAt(const std::string& part_path);
+
+  // When the table was created, as a text to compare; "" if that cannot be read.
+  std::string TableBirth();
 
   // Copies a directory to the new local directory `local_path`.
   void Fetch(const std::string& name, const std::string& local_path);
@@ -54,6 +72,9 @@ class Detached {
  private:
   // Runs `script` in the folder, stopping at its first failure, and returns its output.
   std::string RunInside(const std::string& action, Call call);
+
+  // The file's bytes, or "" if it cannot be read.
+  std::string ReadIfThere(const std::string& path);
 
   Node& node_;
   std::string path_;
