@@ -19,7 +19,7 @@ partload_folder(cluster USES plan CURL::libcurl)
 
 partload_folder(read HOT USES transform engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
                 PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
-                PkgConfig::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto)
+                rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto PkgConfig::pugixml)
 partload_folder(build HOT USES plan types engine)
 partload_folder(ship USES remote PkgConfig::isal)
 partload_folder(commit USES cluster remote SQLite::SQLite3)
@@ -27,7 +27,7 @@ partload_folder(insert USES cluster engine types PkgConfig::zstd PkgConfig::isal
 
 partload_folder(sandbox USES cluster engine)
 partload_folder(jobfile USES transform)
-partload_folder(job USES read build ship commit insert)
+partload_folder(job USES read build ship commit insert PkgConfig::httplib)
 
 # The program carries the Spark driver that --master runs.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/job/spark_driver.py)

@@ -14,12 +14,12 @@ from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from harness.environment import free_port, require, wait_until
 
 # scripts/fetch-kafka fills it.
-JARS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "partload/kafka-3.9.1")
+JARS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "partload/kafka-4.1.2")
 JAVA_FLAGS = ["-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 
 
 class Kafka:
-    """`servers` is open to all; `login_servers` takes `user` and `password` by SASL/PLAIN."""
+    """`servers` is open to all; `login_servers` takes `user` and `password` by PLAIN or SCRAM."""
 
     def __init__(self):
         require(JARS.exists() and shutil.which("java"), "Java and scripts/fetch-kafka")
@@ -31,6 +31,7 @@ class Kafka:
         self.user, self.password = "loader", uuid.uuid4().hex
         listeners = f"PLAINTEXT://{self.servers},SASL_PLAINTEXT://{self.login_servers}"
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        scram = "org.apache.kafka.common.security.scram.ScramLoginModule required"
         self._config = self.folder / "server.properties"
         self._config.write_text(f"""
 process.roles=broker,controller
@@ -40,7 +41,8 @@ controller.listener.names=CONTROLLER
 listeners={listeners},CONTROLLER://{controller}
 advertised.listeners={listeners}
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
-sasl.enabled.mechanisms=PLAIN
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config={scram};
 listener.name.sasl_plaintext.plain.sasl.jaas.config={login} user_{self.user}="{self.password}";
 log.dirs={self.folder}/data
 auto.create.topics.enable=false
@@ -56,6 +58,7 @@ log.cleaner.backoff.ms=200
         self._java = ["java", *JAVA_FLAGS, "-cp", f"{JARS}/*"]
         self._java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
         command = ["kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", self._config]
+        command += ["--add-scram", f"SCRAM-SHA-512=[name={self.user},password={self.password}]"]
         subprocess.run([*self._java, *command], check=True, capture_output=True)
         self._quiet = {"bootstrap.servers": self.servers, "log_level": 0}
         self.start()
