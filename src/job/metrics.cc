@@ -1,12 +1,10 @@
 #include "job/metrics.h"
 
 #include <fmt/core.h>
-#include <netdb.h>
-#include <poll.h>
+#include <httplib.h>
 #include <sys/socket.h>
 
 #include <array>
-#include <memory>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,7 +13,7 @@
 namespace partload::job {
 namespace {
 
-constexpr Duration kScrapeTimeout = std::chrono::seconds(2);
+constexpr time_t kScrapeSeconds = 2;
 
 struct Metric {
   const char* name;
@@ -35,45 +33,51 @@ constexpr std::array<Metric, 7> kMetrics = {{
     {"errors_total", "Failures that were retried, and other warnings.", &StreamCounters::errors},
 }};
 
-File ListenAt(const std::string& address) {
+void BindServer(httplib::Server& server, const std::string& address) {
   const size_t colon = address.rfind(':');
   std::string host = colon == std::string::npos ? "127.0.0.1" : address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const std::string port = address.substr(colon + 1);
-  const uint64_t number = ParseUnsigned(port).value_or(0);
-  const addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (number == 0 || number > UINT16_MAX ||
-      getaddrinfo(host.empty() ? nullptr : host.c_str(), port.c_str(), &hints, &found) != 0) {
+  const uint64_t port = ParseUnsigned(address.substr(colon + 1)).value_or(0);
+  if (port == 0 || port > UINT16_MAX)
     throw Error(ErrorKind::kUsage, "--metrics takes [HOST:]PORT, not " + address);
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  File listener(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), address);
-  const int on = 1;
-  setsockopt(listener.fd(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (bind(listener.fd(), found->ai_addr, found->ai_addrlen) != 0 ||
-      listen(listener.fd(), 16) != 0) {
-    throw SystemError("cannot serve metrics at " + address).As(ErrorKind::kUsage);
-  }
-  return listener;
-}
-
-bool IsReadable(const File& socket) {
-  pollfd ready = {.fd = socket.fd(), .events = POLLIN};
-  return poll(&ready, 1, 100) > 0;
+  // The library's own options would let two streams share a port, each getting half the scrapes.
+  server.set_socket_options([](int socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+  if (server.bind_to_port(host.empty() ? "0.0.0.0" : host, static_cast<int>(port))) return;
+  throw Error(ErrorKind::kUsage, "cannot serve metrics at " + address,
+              "check that the port is free, and that the host is this machine");
 }
 
 }  // namespace
 
 Metrics::Metrics(const std::string& address) {
   if (address.empty()) return;
-  listener_ = ListenAt(address);
-  thread_ = std::thread([this] { Serve(); });
+  server_ = std::make_unique<httplib::Server>();
+  server_->new_task_queue = [] { return new httplib::ThreadPool(2); };
+  server_->set_keep_alive_max_count(1)
+      .set_keep_alive_timeout(kScrapeSeconds)
+      .set_read_timeout(kScrapeSeconds)
+      .set_write_timeout(kScrapeSeconds)
+      .set_payload_max_length(16 * kKiB);
+  server_->Get("/metrics", [this](const httplib::Request&, httplib::Response& response) {
+    response.set_content(Page(), "text/plain; version=0.0.4");
+  });
+  server_->set_error_handler([](const httplib::Request&, httplib::Response& response) {
+    response.set_content("The metrics are at /metrics.\n", "text/plain");
+  });
+  BindServer(*server_, address);
+  serving_ = std::async(std::launch::async, [this] { return server_->listen_after_bind(); });
+  // A server that has not begun to run would miss the order to stop.
+  while (!server_->is_running() && serving_.wait_for(Duration(1)) != std::future_status::ready) {
+  }
 }
 
 Metrics::~Metrics() {
-  stopping_ = true;
-  if (thread_.joinable()) thread_.join();
+  if (!server_) return;
+  server_->stop();
+  serving_.wait();
 }
 
 StreamCounters& Metrics::Add(const std::string& table) {
@@ -101,35 +105,6 @@ std::string Metrics::Page() {
     }
   }
   return page;
-}
-
-void Metrics::Serve() {
-  while (!stopping_) {
-    if (!IsReadable(listener_)) continue;
-    const File client(accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC), "a scraper");
-    if (client.fd() >= 0) Answer(client);
-  }
-}
-
-void Metrics::Answer(const File& client) {
-  std::string request;
-  std::array<char, 4096> bytes;
-  for (const Clock::time_point start = Clock::now(); !Contains(request, "\r\n\r\n");) {
-    if (stopping_ || Since(start) > kScrapeTimeout || request.size() > 16 * kKiB) return;
-    if (!IsReadable(client)) continue;
-    const ssize_t count = recv(client.fd(), bytes.data(), bytes.size(), 0);
-    if (count <= 0) return;
-    request.append(bytes.data(), count);
-  }
-  const bool known = request.starts_with("GET /metrics ") || request.starts_with("GET /metrics?");
-  const std::string body = known ? Page() : "The metrics are at /metrics.\n";
-  const std::string reply = fmt::format(
-      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: {}\r\nConnection: "
-      "close\r\n\r\n{}",
-      known ? "200 OK" : "404 Not Found", body.size(), body);
-  const timeval patience = {.tv_sec = kScrapeTimeout.count() / 1000};
-  setsockopt(client.fd(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  send(client.fd(), reply.data(), reply.size(), MSG_NOSIGNAL);
 }
 
 }  // namespace partload::job

@@ -3,12 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <future>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 
-#include "base/file.h"
+namespace httplib {
+class Server;
+}  // namespace httplib
 
 namespace partload::job {
 
@@ -40,14 +43,11 @@ class Metrics {
   };
 
   std::string Page();
-  void Serve();
-  void Answer(const File& client);
 
   std::mutex mutex_;
   std::list<Stream> streams_;
-  File listener_;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  std::unique_ptr<httplib::Server> server_;
+  std::future<bool> serving_;
 };
 
 }  // namespace partload::job
