@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import threading
 import time
 
@@ -204,6 +205,69 @@ def test_a_partition_loads_once_whatever_list_it_is_in(partload, db, kafka, tabl
     load(partload, kafka, table, first)
     assert loaded(db) == [0, 1, 2, 3, 4, 5]
     assert f"did you mean {first}?" in load(partload, kafka, table, first + "x", code=4).output
+
+
+def test_the_ledger_keeps_offsets_when_the_journal_is_lost(partload, db, kafka, table):
+    first, second = kafka.topic(partitions=2), kafka.topic()
+
+    def load_without_journal(topics, **options):
+        shutil.rmtree(partload.state_dir, ignore_errors=True)
+        flags = ["--ledger-table=ledger", "--kafka-start=latest"]
+        partload.load(*flags, table, f"kafka://{kafka.servers}/{topics}", **options)
+
+    kafka.send(first, numbers(100, 102), partition=0)
+    kafka.send(first, numbers(102, 104), partition=1)
+    kafka.send(second, numbers(104, 106))
+    load_without_journal(first)
+    kafka.send(first, numbers(2), partition=0)
+    env, reached = partload.failpoint("attach.replied")
+    load_without_journal(first, env=env, code=-9)
+    reached()
+    kafka.send(first, numbers(2, 3), partition=1)
+    load_without_journal(first)
+    assert loaded(db) == [0, 1, 2]
+
+    kafka.send(first, numbers(3, 4), partition=0)
+    load_without_journal(f"{first},{second}")
+    kafka.send(first, numbers(4, 5), partition=0)
+    kafka.send(second, numbers(5, 6))
+    load_without_journal(first)
+    load_without_journal(f"{second},{first}")
+    assert loaded(db) == [0, 1, 2, 3, 4, 5]
+    partload.assert_clean(db)
+
+
+def test_a_stream_goes_on_from_the_ledger(partload, db, kafka, table):
+    topic = kafka.topic()
+    words = ["load", "--follow", "--ledger-table=ledger", table, f"kafka://{kafka.servers}/{topic}"]
+    for end in (2, 4):
+        shutil.rmtree(partload.state_dir, ignore_errors=True)
+        kafka.send(topic, numbers(end - 2, end))
+        stream = Stream(partload, *words)
+        stream.until("rows_total", end)
+        stream.run.kill()
+    assert loaded(db) == [0, 1, 2, 3]
+
+
+def test_a_scram_login(partload, db, kafka, table):
+    topic = kafka.topic()
+    kafka.send(topic, numbers(2))
+    (partload.folder / "login").write_text(
+        "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"
+        f"sasl.username={kafka.user}\nsasl.password={kafka.password}\n"
+    )
+    partload.load("--kafka-config=login", table, f"kafka://{kafka.login_servers}/{topic}")
+    assert loaded(db) == [0, 1]
+
+
+def test_every_compression_of_messages(partload, db, kafka, table):
+    topic = kafka.topic()
+    for n, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        producer = kafka.producer(compression_type=codec)
+        producer.produce(topic, f'{{"n": {n}{" " * 1000}}}')
+        assert producer.flush(60) == 0
+    load(partload, kafka, table, topic)
+    assert loaded(db) == [0, 1, 2, 3]
 
 
 def test_a_bad_message_names_its_offset(partload, db, kafka, table):

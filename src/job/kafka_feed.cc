@@ -32,7 +32,11 @@ class KafkaFeed : public Feed, read::Batcher {
         job_, {"kafka", argument.substr(argument.find('/', std::string_view("kafka://").size()))});
   }
 
-  void Start() override { Look(false); }
+  void Start() override {
+    Look(false);
+    const bool unrecorded = pinned_ || session_.held().log().Record().commits == 0;
+    if (unrecorded && session_.held().Ledger()) CommitPositions();
+  }
 
   void Wait(Clock::time_point deadline) override {
     if (Backlog() == 0) Feed::Wait(deadline);
@@ -102,8 +106,9 @@ class KafkaFeed : public Feed, read::Batcher {
     const auto is_new = [&](const read::KafkaPartition& p) {
       return !known.contains(p.input.name);
     };
-    if (std::ranges::none_of(partitions_, is_new)) return;
+    if (started_ && std::ranges::none_of(partitions_, is_new)) return;
     if (!job_.again) TakeOverPositions(known);
+    if (std::ranges::none_of(partitions_, is_new)) return;
     std::set<std::string> begun;
     for (const read::KafkaPartition& partition : partitions_) {
       if (!is_new(partition)) begun.insert(partition.topic);
@@ -125,39 +130,67 @@ class KafkaFeed : public Feed, read::Batcher {
     session_.held().log().journal().Transaction([&] {
       for (const Slice& pin : pins) session_.Pin(pin);
     });
+    pinned_ = true;
     Failpoint("kafka.pinned");
     for (const Slice& pin : pins) known[pin.input.name] = pin.end;
   }
 
+  // The ledger hears only of commits. One without messages tells it where the partitions start,
+  // so that "latest" means the same after the journal is lost.
+  void CommitPositions() {
+    for (size_t i = 0; i < partitions_.size(); ++i)
+      ranges_.push_back(OffsetRange(partitions_[i], positions_[i], positions_[i]));
+    session_.Stage(this);
+    session_.Commit();
+  }
+
+  // Those of `slices` that are of this job's partitions.
+  std::vector<Slice> Shared(std::vector<Slice> slices) const {
+    std::erase_if(slices, [&](const Slice& slice) {
+      return std::ranges::count(partitions_, slice.input.name,
+                                [](auto& p) { return p.input.name; }) == 0;
+    });
+    return slices;
+  }
+
   // A table loads a partition once, as it does a file, even when the job's list of topics changes.
+  // The ledger restores each job as it last committed, so several may have a position in one
+  // partition. The furthest is the table's.
   void TakeOverPositions(std::map<std::string, uint64_t>& known) {
     commit::JobLog& log = session_.held().log();
     commit::Journal& journal = log.journal();
     for (const commit::JobRecord& record : journal.Jobs(0)) {
       if (record.table != log.Record().table || record.id == log.id()) continue;
-      const commit::JobLog other(journal, record.id);
-      const auto wanted = [&] {
-        std::vector<Slice> slices = other.Positions();
+      commit::JobLog other(journal, record.id);
+      const auto wanted = [&](std::vector<Slice> slices) {
+        // A job with --again goes through the partition on its own.
         std::erase_if(slices, [&](const Slice& slice) {
-          return known.contains(slice.input.name) ||
-                 std::ranges::count(partitions_, slice.input.name,
-                                    [](auto& p) { return p.input.name; }) == 0;
+          return record.request.again && known.contains(slice.input.name);
         });
-        return slices;
+        return Shared(std::move(slices));
       };
-      const std::vector<Slice> shared = wanted();
-      if (shared.empty()) continue;
+      std::vector<Slice> held = other.Positions();
+      for (const commit::BatchRecord& each : other.Batches())
+        held.insert(held.end(), each.batch.slices.begin(), each.batch.slices.end());
+      held = wanted(std::move(held));
+      if (held.empty()) continue;
       const std::optional<File> lock = journal.TryLock(record.id);
-      if (!lock || !other.Batches().empty()) {
+      if (!lock || other.HasBatches()) {
         throw Error(
             lock ? ErrorKind::kCheck : ErrorKind::kLocked,
-            fmt::format("job {} is loading {} into this table", record.id, shared[0].input.label),
+            fmt::format("job {} is loading {} into this table", record.id, held[0].input.label),
             lock ? "run its command once more, and stop it with SIGTERM" : "stop it first");
       }
-      for (const Slice& position : wanted()) {
-        log.TakeOver(position.input.name, record.id);
-        known[position.input.name] = position.end;
-      }
+      journal.Transaction([&] {
+        for (const Slice& position : wanted(other.Positions())) {
+          const std::string& name = position.input.name;
+          if (!known.contains(name) || known[name] < position.end) {
+            log.SetPosition(position);
+            known[name] = position.end;
+          }
+          other.Release(name);
+        }
+      });
     }
   }
 
@@ -190,6 +223,7 @@ class KafkaFeed : public Feed, read::Batcher {
   std::vector<uint64_t> positions_;  // For each partition, where the next slice begins.
   std::deque<Slice> ranges_;         // Of this checkpoint, not yet in a batch.
   bool started_ = false;
+  bool pinned_ = false;  // Whether this run has chosen a partition's start.
   bool unreported_ = true;
 };
 

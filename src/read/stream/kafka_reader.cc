@@ -107,6 +107,7 @@ class SliceConsumer {
   SliceConsumer(const Secrets& secrets, const Batch& batch)
       : client_(secrets, ""), queue_(rd_kafka_queue_new(client_.get())) {
     for (const Slice& slice : batch.slices) {
+      if (slice.begin == slice.end) continue;
       const std::vector<std::string> names = Split(slice.input.name, '/');
       const std::string& name = names[names.size() - 2];
       if (!topics_.contains(name))
