@@ -51,6 +51,15 @@ def test_a_file_is_read_only_once_it_has_arrived(partload, db, folder):
     partload.assert_clean(db)
 
 
+def test_a_metrics_port_is_not_shared(partload, db, folder):
+    table = db.create("t", COLUMNS)
+    stream = follow(partload, table, folder)
+    stream.until("last_checkpoint_timestamp_seconds", 1)
+    second = partload.load("--follow", f"--metrics={stream.port}", table, "-", code=2)
+    assert "cannot serve metrics" in second.output
+    stream.stop()
+
+
 @pytest.mark.parametrize(
     "failpoint", ["batch.cut", "batch.recorded", "attach.replied", "stream.committed"]
 )

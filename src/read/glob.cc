@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 #include <span>
 #include <tuple>
@@ -96,16 +97,23 @@ std::vector<std::string> SegmentsOf(std::string_view path) {
 
 class LocalWalk {
  public:
+  explicit LocalWalk(const OnLook& on_look) : on_look_(on_look) {}
+
+  bool Exists(const std::string& path) const {
+    if (on_look_) on_look_(path, false);
+    return PathExists(path);
+  }
+
   // `folder` is empty or ends in '/'.
   void Match(const std::string& folder, Segments pattern) {
     if (pattern[0] == "**") {
       if (pattern.size() == 1) return Add(folder.empty() ? "." : folder, true);
       if (!FirstVisit(folder.empty() ? "." : folder, pattern.size())) return;
       Match(folder, pattern.subspan(1));
-    } else if (!HasWildcards(pattern[0]) || PathExists(folder + pattern[0])) {
+    } else if (Exists(folder + pattern[0]) || !HasWildcards(pattern[0])) {
       return Descend(folder + pattern[0], pattern.subspan(1));
     }
-    for (const std::string& name : ListDirectory(folder.empty() ? "." : folder)) {
+    for (const std::string& name : List(folder.empty() ? "." : folder)) {
       if (pattern[0] != "**") {
         if (MatchesName(pattern[0], name)) Descend(folder + name, pattern.subspan(1));
       } else if (!IsHiddenName(name)) {
@@ -118,6 +126,8 @@ class LocalWalk {
   void Add(const std::string& path, bool named) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
+      // It was moved away since its folder was listed, unless it is a link that leads nowhere.
+      if (errno == ENOENT && lstat(path.c_str(), &status) != 0) return;
       throw SystemError("cannot look at " + path).As(ErrorKind::kUsage);
     }
     if (!S_ISDIR(status.st_mode)) {
@@ -125,7 +135,7 @@ class LocalWalk {
       return;
     }
     if (!FirstVisit(path, 0)) return;
-    for (const std::string& name : ListDirectory(path)) {
+    for (const std::string& name : List(path)) {
       if (!IsHiddenName(name)) Add(path + (path.ends_with('/') ? "" : "/") + name, false);
     }
   }
@@ -133,6 +143,16 @@ class LocalWalk {
   std::vector<std::string> Take() { return std::move(files_); }
 
  private:
+  std::vector<std::string> List(const std::string& folder) const {
+    if (on_look_) on_look_(folder, true);
+    try {
+      return ListDirectory(folder);
+    } catch (const Error&) {
+      if (PathExists(folder)) throw;
+      return {};
+    }
+  }
+
   void Descend(const std::string& path, Segments rest) {
     if (rest.empty()) {
       if (PathExists(path)) Add(path, true);
@@ -148,6 +168,7 @@ class LocalWalk {
            visited_.emplace(status.st_dev, status.st_ino, step).second;
   }
 
+  const OnLook& on_look_;
   std::vector<std::string> files_;
   std::set<std::tuple<dev_t, ino_t, size_t>> visited_;
 };
@@ -173,13 +194,13 @@ bool MatchesPath(std::string_view pattern, std::string_view path) {
   return MatchesSegments(SegmentsOf(pattern), SegmentsOf(path));
 }
 
-std::vector<std::string> ExpandLocal(const std::string& argument) {
+std::vector<std::string> ExpandLocal(const std::string& argument, const OnLook& on_look) {
   if (argument.empty()) return {};
   std::vector<std::string> files;
   for (const std::string& pattern :
        PathExists(argument) ? std::vector{argument} : ExpandBraces(argument)) {
-    LocalWalk walk;
-    if (PathExists(pattern)) {
+    LocalWalk walk(on_look);
+    if (walk.Exists(pattern)) {
       walk.Add(pattern, true);
     } else if (HasWildcards(pattern)) {
       walk.Match(pattern.starts_with('/') ? "/" : "", SegmentsOf(pattern));

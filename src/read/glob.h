@@ -1,6 +1,7 @@
 // Patterns for paths and object keys: *, ?, [a-z], ** for any number of folders, {a,b}, {1..12}.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +20,12 @@ bool IsHiddenName(std::string_view name);
 // name matches only where the pattern spells out its first character.
 bool MatchesPath(std::string_view pattern, std::string_view path);
 
+// Called before the search looks at `path`: for the names in it if `listed`, else to see that it
+// is there.
+using OnLook = std::function<void(const std::string& path, bool listed)>;
+
 // The local files that a path, a folder or a pattern stands for, sorted within each folder. A path
 // that exists is never taken for a pattern.
-std::vector<std::string> ExpandLocal(const std::string& argument);
+std::vector<std::string> ExpandLocal(const std::string& argument, const OnLook& on_look = {});
 
 }  // namespace partload::read

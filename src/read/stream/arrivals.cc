@@ -79,41 +79,68 @@ std::vector<Input> Arrivals::List(const std::string& argument) {
     }
   }
   std::vector<Input> inputs;
-  for (const std::string& path : ExpandLocal(argument)) {
+  const OnLook note = [this](const std::string& path, bool listed) { folders_.Note(path, listed); };
+  for (const std::string& path : ExpandLocal(argument, note)) {
     if (HasTemporaryName(path) || !chooser_.Wants(argument, path)) continue;
     char real[PATH_MAX];
     if (realpath(path.c_str(), real) == nullptr) continue;  // Moved away meanwhile.
     std::optional<Input> input = StatLocal(real, path);
-    // An empty file is most likely one that is about to be written.
-    if (input && input->repeatable && input->size > 0) inputs.push_back(std::move(*input));
+    if (input && input->repeatable) inputs.push_back(std::move(*input));
   }
   return inputs;
 }
 
-std::vector<Input> Arrivals::Poll() {
+// Returns the files that are new, have changed, or have yet to arrive.
+std::vector<Input> Arrivals::ListAll() {
+  const Clock::time_point start = Clock::now();
+  next_listing_ = start;  // In case this one fails.
+  folders_.Restart();
   std::map<std::string, Seen> now;
-  std::vector<Input> arrived;
-  uint64_t waiting = 0;
+  std::vector<Input> open;
   for (const std::string& argument : arguments_) {
     for (Input& input : List(argument)) {
-      if (now.contains(input.name)) continue;
-      const auto before = seen_.find(input.name);
-      const bool same = before != seen_.end() && before->second.size == input.size &&
-                        before->second.version == input.version;
-      Seen& seen = now[input.name] =
-          same ? before->second : Seen{input.size, input.version, Clock::now()};
-      if (seen.given) continue;
-      seen.given =
-          IsRemote(argument) || (Since(seen.since) >= settle_ && !IsOpenForWriting(input.name));
-      if (seen.given) {
-        arrived.push_back(std::move(input));
-      } else {
-        ++waiting;
-      }
+      const auto [seen, fresh] = now.try_emplace(input.name);
+      if (!fresh) continue;
+      if (const auto before = seen_.find(input.name); before != seen_.end())
+        seen->second = before->second;
+      if (!seen->second.given || !seen->second.Matches(input)) open.push_back(std::move(input));
     }
   }
   seen_ = std::move(now);
-  waiting_ = waiting;
+  // A folder's time shows neither that a loaded file has changed, nor anything at all on some FUSE
+  // file systems. Listing now and then does, in a small share of the time. A bucket has no times.
+  constexpr int kPausePerListing = 500;
+  constexpr Clock::duration kLongestPause = std::chrono::minutes(1);
+  if (std::ranges::none_of(arguments_, IsRemote))
+    next_listing_ += std::min(kPausePerListing * (Clock::now() - start), kLongestPause);
+  return open;
+}
+
+std::vector<Input> Arrivals::RestatPending() {
+  std::vector<Input> inputs;
+  for (const Input& pending : pending_) {
+    std::optional<Input> input = StatLocal(pending.name, pending.label);
+    if (input && input->repeatable) inputs.push_back(std::move(*input));
+  }
+  return inputs;
+}
+
+bool Arrivals::HasArrived(const Input& input) {
+  Seen& seen = seen_[input.name];
+  if (!seen.Matches(input)) seen = {input.size, input.version, Clock::now()};
+  // An empty file is most likely one that is about to be written.
+  seen.given = IsRemote(input.name) ||
+               (input.size > 0 && Since(seen.since) >= settle_ && !IsOpenForWriting(input.name));
+  return seen.given;
+}
+
+std::vector<Input> Arrivals::Poll() {
+  const bool list = Clock::now() >= next_listing_ || folders_.MayHaveChanged();
+  std::vector<Input> inputs = list ? ListAll() : RestatPending();
+  std::vector<Input> arrived;
+  pending_.clear();
+  for (Input& input : inputs) (HasArrived(input) ? arrived : pending_).push_back(std::move(input));
+  waiting_ = std::ranges::count_if(pending_, [](const Input& input) { return input.size > 0; });
   return arrived;
 }
 

@@ -7,6 +7,7 @@
 
 #include "read/file_filter.h"
 #include "read/read.h"
+#include "read/stream/folder_watch.h"
 
 namespace partload::read {
 
@@ -18,7 +19,8 @@ class Arrivals {
   Arrivals(std::vector<std::string> arguments, ReadOptions options, Duration settle,
            Secrets& secrets);
 
-  // The files that have arrived since the last call. One that changes arrives again.
+  // The files that have arrived since the last call. One that changes arrives again, though
+  // perhaps only a minute later.
   std::vector<Input> Poll();
   // As of the last Poll(): the files that are there but have not arrived.
   uint64_t waiting() const { return waiting_; }
@@ -29,9 +31,16 @@ class Arrivals {
     std::string version;
     Clock::time_point since;
     bool given = false;
+
+    bool Matches(const Input& input) const {
+      return size == input.size && version == input.version;
+    }
   };
 
   std::vector<Input> List(const std::string& argument);
+  std::vector<Input> ListAll();
+  std::vector<Input> RestatPending();
+  bool HasArrived(const Input& input);
 
   std::vector<std::string> arguments_;
   ReadOptions options_;
@@ -39,6 +48,9 @@ class Arrivals {
   Duration settle_;
   Secrets& secrets_;
   std::map<std::string, Seen> seen_;  // Only the files of the last listing.
+  std::vector<Input> pending_;        // Those of them that have not arrived.
+  FolderWatch folders_;
+  Clock::time_point next_listing_;  // Even if no folder has changed.
   uint64_t waiting_ = 0;
 };
 
