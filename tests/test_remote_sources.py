@@ -2,9 +2,14 @@
 
 import base64
 import gzip
+import json
+import re
+import signal
 import ssl
 import subprocess
 import threading
+import time
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -37,6 +42,14 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def transcode(self, body, tag):
+        """As Google Cloud Storage does: decompressed, whole, and without a length."""
+        self.send_response(200)
+        self.send_header("ETag", tag)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(gzip.decompress(body))
+
     def do_GET(self):
         web = self.server
         path = self.path.partition("?")[0]
@@ -44,10 +57,18 @@ class Handler(BaseHTTPRequestHandler):
         fault = web.fault(self)
         if path.startswith("/moved/"):
             return self.answer(302, Location=self.path.removeprefix("/moved"))
+        if isinstance(fault, tuple):
+            return self.answer(fault[0], f"<Error><Code>{fault[1]}</Code></Error>".encode())
+        if "list-type=2" in self.path:
+            return self.answer(200, web.listing(path.rstrip("/") + "/"))
         if isinstance(fault, int) or path not in web.files:
             return self.answer(fault or 404, x_amz_bucket_region="eu-west-1")
         body = web.files[path]
         status, headers = 200, {"ETag": f'"{hash(body)}"'}
+        if path in web.gzip_encoded:
+            if self.headers["Accept-Encoding"] != "gzip":
+                return self.transcode(body, "W/" + headers["ETag"])
+            headers["Content_Encoding"] = "gzip"
         if web.ranges and "Range" in self.headers:
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
             headers["Content_Range"] = f"bytes {first}-{last}/{len(body)}"
@@ -65,7 +86,16 @@ class Web(ThreadingHTTPServer):
         self.files = {}
         self.requests = []
         self.ranges = True
-        self.fault = lambda request: None  # A status, "cut", or nothing.
+        self.fault = lambda request: None  # A status, one with S3's code, "cut", or nothing.
+        self.gzip_encoded = set()
+
+    def listing(self, bucket):
+        objects = "".join(
+            f"<Contents><Key>{path.removeprefix(bucket)}</Key><Size>{len(body)}</Size>"
+            f"<ETag>&#34;{hash(body)}&#34;</ETag></Contents>"
+            for path, body in self.files.items()
+        )
+        return f"<ListBucketResult>{objects}</ListBucketResult>".encode()
 
     def handle_error(self, *_):
         pass  # A reader may hang up once it has seen enough.
@@ -85,6 +115,19 @@ def web():
 @pytest.fixture
 def table(db):
     return db.create("t", "n UInt32, s String, part UInt8")
+
+
+@pytest.fixture
+def profile(partload, web, tmp_path):
+    """Leads partload to `web` as its S3, and returns a function that writes the AWS profile."""
+    partload.env = {k: v for k, v in partload.env.items() if not k.startswith("AWS_")}
+    partload.env |= {"AWS_CONFIG_FILE": "config", "AWS_SHARED_CREDENTIALS_FILE": "none"}
+    partload.env |= {"AWS_ENDPOINT_URL": f"http://{web.start().address}"}
+    return lambda text: (tmp_path / "config").write_text(f"[default]\n{text}\n")
+
+
+def key_of(request):
+    return re.search("Credential=(.*?)/", request.headers["Authorization"])[1]
 
 
 def test_s3_folders_patterns_and_large_objects(db, partload, s3, table):
@@ -135,6 +178,117 @@ def test_s3_follows_a_bucket_to_its_region(db, partload, web, table, tmp_path):
     partload.load(table, "s3://bucket/a.csv", env=env)
     assert db.value("SELECT n FROM t") == 1
     assert {request.headers["x-amz-security-token"] for request in web.requests} == {"brief"}
+
+
+@pytest.mark.parametrize(
+    ("url", "refusal"),
+    [
+        ("s3://bucket/{0}.csv", (400, "ExpiredToken")),
+        ("http://{1}/bucket/{0}.csv?X-Amz-Signature=old", 403),
+    ],
+)
+def test_keys_that_expire_keep_the_staged_work(db, partload, web, table, profile, url, refusal):
+    profile("aws_access_key_id = old\naws_secret_access_key = b")
+    for n in (0, 1):
+        web.files[f"/bucket/{n}.csv"] = numbers(db, 100 * n, 100, "CSVWithNames")
+    url = url.format("{0,1}", web.address)
+    flags = ["--batch-size=4KiB", "--threads=1", "--retries=0", table]
+    env, reached = partload.failpoint("batch.recorded=stop")
+    run = partload.start("load", "--json", *flags, url, env=env)
+    reached()
+    web.fault = lambda request: refusal if "=old" in request.path + str(request.headers) else None
+    run.signal(signal.SIGCONT)
+    output = run.wait().expect(5).output
+    assert "renew them, and run the same command again" in output and "staged is kept" in output
+    staged = db.detached()
+    assert staged
+
+    partload.load(*flags, url, code=2)
+    assert db.detached() == staged
+    profile("aws_access_key_id = new\naws_secret_access_key = b")
+    web.fault = lambda _: None
+    assert partload.load(*flags, url.replace("old", "new")).summary["rows_read"] == 200
+    assert db.rows(TOTALS) == [(200, 200, 199)]
+    partload.assert_clean(db)
+
+
+def test_keys_that_may_only_list_are_refused_at_once(partload, web, table, profile):
+    profile("aws_access_key_id = a\naws_secret_access_key = b")
+    web.files["/bucket/a.csv"] = b"n\n1\n"
+    web.fault = lambda request: None if "list-type" in request.path else (403, "AccessDenied")
+    assert "HTTP 403: AccessDenied" in partload.load(table, "s3://bucket/", code=2).output
+    assert len(web.requests) == 2
+
+
+@pytest.mark.parametrize("how", ["expiration", "refusal", "file"])
+def test_each_process_renews_the_profiles_keys(db, partload, web, table, profile, tmp_path, how):
+    def issue(key, seconds):
+        end = datetime.fromtimestamp(time.time() + seconds, UTC).isoformat()
+        keys = {"Version": 1, "AccessKeyId": key, "SecretAccessKey": "s3cr3t", "Expiration": end}
+        (tmp_path / "keys").write_text(json.dumps(keys))
+        static = f"aws_access_key_id = {key}\naws_secret_access_key = s3cr3t"
+        profile(static if how == "file" else "credential_process = cat keys")
+
+    issue("old", 1 if how == "expiration" else 3600)
+    web.files["/bucket/a.csv"] = b"n\n1\n"
+    env, reached = partload.failpoint("job.claimed=stop")
+    run = partload.start("load", "--retries=0", table, "s3://bucket/a.csv", env=env)
+    reached()
+    issue("new", 3600)
+    if how == "expiration":
+        time.sleep(1)
+    refused = []
+
+    def refuse_old_keys(request):
+        if key_of(request) != "old":
+            return None
+        refused.append(request)
+        return 401, "InvalidAccessKeyId"
+
+    web.fault = refuse_old_keys
+    run.signal(signal.SIGCONT)
+    assert_nowhere("s3cr3t", partload, run.wait().expect())
+    # The coordinator and the worker are each refused once, unless they know the time.
+    assert len(refused) == (0 if how == "expiration" else 2)
+    assert db.value("SELECT n FROM t") == 1
+
+
+def test_s3_with_the_bucket_in_the_host(db, partload, web, table, profile):
+    web.files |= {"/a.csv": b"n\n1\n", "/b.csv": b"n\n2\n"}
+    host = f"localhost:{web.server_port}"
+    partload.env |= {"AWS_ENDPOINT_URL": f"http://{host}", "no_proxy": "*"}
+    refusal = (403, "SecondLevelDomainForbidden")
+    web.fault = lambda request: None if request.headers["Host"] == f"bucket.{host}" else refusal
+    assert "addressing_style" in partload.load(table, "s3://bucket/a*", code=2).output
+
+    (partload.folder / "job.conf").write_text(f"""source {{ S3File {{
+        bucket = "s3a://bucket", path = "/b.csv", file_format_type = csv, skip_header_row_number = 1
+        hadoop_s3_properties {{ "fs.s3a.path.style.access" = false }}
+        schema {{ fields {{ n = int }} }} }} }}
+        sink {{ Clickhouse {{ host = "{db.cluster.host}", database = {db}, table = t }} }}""")
+    partload.run("run", "-c", "job.conf")
+    profile("s3 =\n  addressing_style = virtual")
+    partload.load(table, "s3://bucket/a*")
+    assert db.rows(TOTALS) == [(2, 2, 2)]
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/", "http://{}/bucket/{{0..2}}"])
+def test_objects_that_the_server_decompresses(db, partload, web, table, profile, url):
+    contents = [numbers(db, 0, 1000, "CSVWithNames"), numbers(db, 1000, 1000, "Parquet")]
+    contents.append(gzip.compress(numbers(db, 2000, 1000, "CSVWithNames")))
+    web.files = {f"/bucket/{n}": gzip.compress(each) for n, each in enumerate(contents)}
+    web.gzip_encoded = set(web.files)
+    for _ in range(2):
+        partload.load(table, url.format(web.address))
+    assert db.rows(TOTALS) == [(3000, 3000, 2999)]
+
+
+def test_s3_objects_with_a_content_encoding(db, partload, s3, table):
+    for n, key in enumerate(["encoded/a.csv", "encoded-b.csv"]):
+        data = gzip.compress(numbers(db, 1000 * n, 1000, "CSVWithNames"))
+        s3.put(key, data, ["Content-Encoding: gzip"])
+    partload.load(table, "s3://data/encoded/", "s3://data/encoded-b.csv", env=s3.env)
+    assert db.rows(TOTALS) == [(2000, 2000, 1999)]
 
 
 def test_s3_lists_go_on_past_one_page(db, partload, s3, table):

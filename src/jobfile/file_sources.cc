@@ -159,6 +159,8 @@ SourceTable ReadS3File(Section& options, const Environment& env) {
   for (const auto& [theirs, ours] : names) {
     if (!given[theirs].empty()) table.job.secrets.source[ours] = given[theirs];
   }
+  if (const std::string path_style = Lower(given["fs.s3a.path.style.access"]); !path_style.empty())
+    table.job.secrets.source["s3.addressing_style"] = path_style == "true" ? "path" : "virtual";
   return table;
 }
 

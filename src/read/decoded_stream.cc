@@ -96,6 +96,13 @@ DecodedStream::DecodedStream(const Source& source, uint64_t begin, uint64_t end,
     decompressed_ = Decompress(compression_, stored_);
     stream = decompressed_.get();
   }
+  // A compressed file that was uploaded with `Content-Encoding: gzip` has two layers.
+  if (compression_ == "gzip") {
+    inner_ = std::make_unique<PeekStream>(*stream);
+    const std::string inner = CompressionOf(inner_->Peek(kCompressionMagicBytes));
+    if (!inner.empty()) inner_decompressed_ = Decompress(inner, *inner_);
+    stream = inner.empty() ? inner_.get() : inner_decompressed_.get();
+  }
   const bool small = source.seekable() && std::min(end, source.size()) - begin < kMiB;
   const bool waits = !compression_.empty() || (source.seekable() && source.file() == nullptr);
   if (overlap && waits && !small) {

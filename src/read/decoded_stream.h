@@ -29,6 +29,8 @@ class DecodedStream {
   PeekStream stored_;
   std::string compression_;
   std::unique_ptr<ByteStream> decompressed_;
+  std::unique_ptr<PeekStream> inner_;
+  std::unique_ptr<ByteStream> inner_decompressed_;
   std::unique_ptr<ByteStream> ahead_;
   std::unique_ptr<PeekStream> decoded_;
 };

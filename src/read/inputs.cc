@@ -52,9 +52,9 @@ Error NothingMatches(const std::string& argument) {
                       listable ? Suggest(BaseName(argument), ListDirectory(folder)) : "")};
 }
 
-std::vector<Input> ExpandArgument(const std::string& argument, Secrets& secrets,
-                                  const Patience& patience) {
-  if (IsUrl(argument)) return ListUrl(argument, secrets, patience);
+std::vector<Input> ExpandArgument(const std::string& argument, const FileChooser& chooser,
+                                  Secrets& secrets, const Patience& patience) {
+  if (IsUrl(argument)) return ListUrl(argument, chooser, secrets, patience);
   if (argument == kStandardInput || argument == "/dev/stdin") {
     return {{.name = std::string(kStandardInput), .label = "standard input", .repeatable = false}};
   }
@@ -79,7 +79,7 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
   std::set<std::string> names;
   const FileChooser chooser(options.files);
   for (const std::string& argument : arguments) {
-    for (Input& input : ExpandArgument(argument, secrets, patience)) {
+    for (Input& input : ExpandArgument(argument, chooser, secrets, patience)) {
       if (!chooser.Wants(argument, input.label)) continue;
       if (names.insert(input.name).second) inputs.push_back(std::move(input));
     }

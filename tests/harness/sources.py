@@ -182,22 +182,23 @@ class S3(Server):
         for path in self._sockets:
             path.unlink(missing_ok=True)
 
-    def _put(self, objects):
+    def _put(self, objects, headers=()):
         command = ["curl", "-sSf", "--fail-early", "--aws-sigv4", "aws:amz:us-east-1:s3"]
         command += ["-u", f"{self.access_key}:{self.secret_key}"]
-        command += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+        for header in ["x-amz-content-sha256: UNSIGNED-PAYLOAD", *headers]:
+            command += ["-H", header]
         for number, (key, data) in enumerate(objects.items()):
             path = self.folder / f"upload-{number}"
             path.write_bytes(data.encode() if isinstance(data, str) else data)
             command += ["-T", path, f"{self.endpoint}/{self.bucket}/{quote(key)}".rstrip("/")]
         return subprocess.run(command, capture_output=True)
 
-    def put_many(self, objects):
+    def put_many(self, objects, headers=()):
         """Stores text or bytes under each key of a dictionary."""
-        done = self._put(objects)
+        done = self._put(objects, headers)
         assert done.returncode == 0, done.stderr
 
-    def put(self, key, data):
+    def put(self, key, data, headers=()):
         """Stores one object, and returns its s3:// URL."""
-        self.put_many({key: data})
+        self.put_many({key: data}, headers)
         return f"s3://{self.bucket}/{key}"

@@ -205,6 +205,11 @@ std::string HttpResponse::ReadAll(size_t most) {
   return all;
 }
 
+Error AccessRefused::Lapsed() const {
+  return {ErrorKind::kTemporary, message() + "; the keys or the signature may have expired",
+          "renew them, and run the same command again"};
+}
+
 Error HttpStatusError(int status, std::string_view detail, std::string hint) {
   const bool temporary = (status >= 500 && status != 501) || status == 408 || status == 429;
   return {temporary ? ErrorKind::kTemporary : ErrorKind::kUsage,

@@ -43,6 +43,15 @@ class HttpResponse : public ByteStream {
   std::unique_ptr<Transfer> transfer_;
 };
 
+// The server does not take the keys or the signature. It is kUsage, and so is not retried.
+class AccessRefused : public Error {
+ public:
+  explicit AccessRefused(const Error& error) : Error(error) {}
+
+  // The error for a refusal after the load was let in. It is temporary, so staged work is kept.
+  Error Lapsed() const;
+};
+
 // For a status that is no success: temporary if the server may recover, else kUsage.
 Error HttpStatusError(int status, std::string_view detail, std::string hint = "");
 

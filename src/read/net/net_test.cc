@@ -44,6 +44,22 @@ TEST(S3Test, FindsABucket) {
   EXPECT_EQ(BucketUrl("b", {.endpoint = "http://127.0.0.1:9000"}), "http://127.0.0.1:9000/b");
 }
 
+TEST(S3Test, PutsTheBucketInTheHostWhereThatIsWanted) {
+  const auto url = [](const char* bucket, std::string endpoint, const char* style) {
+    return BucketUrl(bucket, {.region = "r", .endpoint = endpoint, .addressing_style = style});
+  };
+  for (const std::string host : {"oss-cn-hangzhou.aliyuncs.com", "cos.ap-beijing.myqcloud.com:443",
+                                 "obs.cn-north-4.myhuaweicloud.com"}) {
+    EXPECT_EQ(url("b", "https://" + host, ""), "https://b." + host);
+    EXPECT_EQ(url("b", "https://" + host, "path"), "https://" + host + "/b");
+  }
+  EXPECT_EQ(url("b", "", "path"), "https://s3.r.amazonaws.com/b");
+  EXPECT_EQ(url("b", "http://store", "auto"), "http://store/b");
+  EXPECT_EQ(url("a.b", "http://store:9000", "virtual"), "http://a.b.store:9000");
+  EXPECT_EQ(url("b", "http://127.0.0.1:9000", "virtual"), "http://127.0.0.1:9000/b");
+  EXPECT_EQ(url("b", "http://[::1]:9000", "virtual"), "http://[::1]:9000/b");
+}
+
 // The example of listing a bucket in Amazon's manual of Signature Version 4.
 TEST(S3Test, SignsAsAmazonDoes) {
   const AwsSettings settings{.access_key = "AKIAIOSFODNN7EXAMPLE",

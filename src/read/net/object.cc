@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/retry.h"
 #include "base/text.h"
@@ -53,25 +54,55 @@ class ObjectSource : public Source {
     size_t Read(char* buffer, size_t size) override {
       size_t count = 0;
       if (at_ == end_) return 0;
-      RetryRemote(source_.input_.label, source_.patience_, [&] {
-        std::unique_ptr<HttpResponse> response = std::move(response_);
-        if (!response) response = source_.Request(at_, end_);
-        count = response->Read(buffer, std::min<uint64_t>(size, end_ - at_));
-        if (count == 0 && source_.seekable())
-          throw Error(ErrorKind::kTemporary, "the answer broke off");
-        response_ = std::move(response);
-      });
+      try {
+        RetryRemote(source_.input_.label, source_.patience_,
+                    [&] { count = ReadPiece(buffer, size); });
+      } catch (const AccessRefused& refusal) {
+        throw refusal.Lapsed();
+      }
       at_ += count;
       if (count == 0) end_ = at_;
       return count;
     }
 
    private:
+    size_t ReadPiece(char* buffer, size_t size) {
+      std::unique_ptr<HttpResponse> response = std::move(response_);
+      if (!response) response = source_.Request(at_, end_);
+      const size_t count = response->Read(buffer, std::min<uint64_t>(size, end_ - at_));
+      if (source_.seekable()) {
+        if (count == 0) throw Error(ErrorKind::kTemporary, "the answer broke off");
+        // An answer that does not tell its length may be longer than the object was.
+        if (at_ + count == source_.size() && !response->ReadAll(1).empty())
+          throw InputChanged(source_.input_.label);
+      }
+      response_ = std::move(response);
+      return count;
+    }
+
     const ObjectSource& source_;
     uint64_t at_;
     uint64_t end_;
     std::unique_ptr<HttpResponse> response_;
   };
+
+  // Google's and Cloudflare's stores list an object with `Content-Encoding: gzip` as it is stored,
+  // but send it decompressed and whole unless the request accepts gzip. Accepting it always would
+  // make other servers compress what they could have sent in ranges.
+  std::unique_ptr<HttpResponse> FetchAsStored(const HttpRequest& request) const {
+    const auto is_as_stored = [this](const HttpResponse& response) {
+      return SizeOfResponse(response) == size() && VersionOfResponse(response) == input_.version;
+    };
+    HttpRequest with_gzip = request;
+    with_gzip.headers.emplace_back("Accept-Encoding: gzip");
+    if (accept_gzip_) return fetch_(with_gzip);
+    std::unique_ptr<HttpResponse> first = fetch_(request);
+    if (!seekable() || first->status() == kNotFound || is_as_stored(*first)) return first;
+    std::unique_ptr<HttpResponse> second = fetch_(with_gzip);
+    if (!is_as_stored(*second)) return first;
+    accept_gzip_ = true;
+    return second;
+  }
 
   // A response whose next byte is the one at `begin`.
   std::unique_ptr<HttpResponse> Request(uint64_t begin, uint64_t end) const {
@@ -86,7 +117,7 @@ class ObjectSource : public Source {
       throw Error(ErrorKind::kTemporary,
                   "the answer broke off, and without an ETag it cannot be taken up again");
     }
-    std::unique_ptr<HttpResponse> response = fetch_(std::move(request));
+    std::unique_ptr<HttpResponse> response = FetchAsStored(request);
     if (response->status() == kNotFound) throw Error(ErrorKind::kCheck, input_.label + " is gone");
     const uint64_t now = SizeOfResponse(*response);
     if (response->status() == kBadRange || VersionOfResponse(*response) != version ||
@@ -112,6 +143,7 @@ class ObjectSource : public Source {
   const Input input_;
   const Fetch fetch_;
   const Patience patience_;
+  mutable std::atomic<bool> accept_gzip_ = false;
 };
 
 }  // namespace
@@ -146,6 +178,8 @@ void RetryRemote(const std::string& label, const Patience& patience,
                  const std::function<void()>& attempt) {
   try {
     Retry({.retries = patience.retries}, label, nullptr, attempt);
+  } catch (const AccessRefused& refusal) {
+    throw AccessRefused(Labelled(refusal, label));
   } catch (const Error& error) {
     throw Labelled(error, label);
   }

@@ -14,12 +14,13 @@
 namespace partload::read {
 
 // Fills in the URL and the credentials, and sends the request. Throws for any status but a
-// success, 404 and 416.
+// success, 404 and 416: AccessRefused if the credentials are at fault.
 using Fetch = std::function<std::unique_ptr<HttpResponse>(HttpRequest request)>;
 
 // `input` with its size and version as they are now, or nothing if it does not exist.
 std::optional<Input> StatObject(Input input, const Fetch& fetch, const Patience& patience);
 
+// The object was readable when it was listed, so its reads take a refusal for a temporary failure.
 std::unique_ptr<Source> OpenObject(const Input& input, Fetch fetch, const Patience& patience);
 
 // An ETag without its quotes.

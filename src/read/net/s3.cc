@@ -1,10 +1,11 @@
 #include "read/net/s3.h"
 
 #include <fmt/core.h>
+#include <pugixml.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <mutex>
+#include <utility>
 
 #include "base/text.h"
 #include "read/folder_columns.h"
@@ -31,39 +32,27 @@ S3Path ParseS3Path(const std::string& url) {
   return path;
 }
 
-// The raw contents of each <tag>. S3's answers have no attributes on these, and no CDATA.
-std::vector<std::string_view> XmlElements(std::string_view xml, std::string_view tag) {
-  const std::string open = fmt::format("<{}>", tag);
-  const std::string close = fmt::format("</{}>", tag);
-  std::vector<std::string_view> contents;
-  for (size_t at = xml.find(open); at != std::string_view::npos; at = xml.find(open)) {
-    xml.remove_prefix(at + open.size());
-    contents.push_back(xml.substr(0, xml.find(close)));
-  }
-  return contents;
+// The text of an element of S3's <Error>, or nothing.
+std::string ErrorElement(const std::string& body, const char* name) {
+  pugi::xml_document document;
+  document.load_buffer(body.data(), body.size());
+  return document.child("Error").child_value(name);
 }
 
-// The text of the first <tag>, or nothing.
-std::string XmlValue(std::string_view xml, std::string_view tag) {
-  const std::vector<std::string_view> found = XmlElements(xml, tag);
-  const std::map<std::string_view, char> named = {
-      {"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}};
-  std::string text;
-  for (std::string_view rest = found.empty() ? "" : found[0]; !rest.empty();) {
-    const size_t end = rest[0] == '&' ? rest.find(';') : std::string_view::npos;
-    if (end == std::string_view::npos || end < 3) {
-      text += rest[0];
-      rest.remove_prefix(1);
-      continue;
-    }
-    const std::string_view name = rest.substr(1, end - 1);
-    const bool hex = name[1] == 'x';
-    unsigned code = '?';
-    std::from_chars(name.begin() + (hex ? 2 : 1), name.end(), code, hex ? 16 : 10);
-    text += named.contains(name) ? named.at(name) : static_cast<char>(code);
-    rest.remove_prefix(end + 1);
-  }
-  return text;
+// Whether a bucket's name can go before the endpoint's host, by the AWS CLI's rules.
+bool FitsBeforeHost(const std::string& bucket, std::string_view host, bool tls) {
+  const bool is_address =
+      host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string_view::npos;
+  // A certificate does not cover a name with dots.
+  return !is_address && !Contains(bucket, "_") && Lower(bucket) == bucket &&
+         !(tls && Contains(bucket, "."));
+}
+
+// Alibaba OSS, Tencent COS and Huawei OBS refuse a bucket's name in the path.
+bool WantsBucketInHost(std::string_view host) {
+  constexpr std::string_view kDomains[] = {".aliyuncs.com", ".myqcloud.com", ".tencentcos.cn",
+                                           ".myhuaweicloud.com", ".myhuaweicloud.eu"};
+  return std::ranges::any_of(kDomains, [&](auto domain) { return host.ends_with(domain); });
 }
 
 // The region of `bucket` if a server has told it. A `told` that is not empty is remembered.
@@ -94,26 +83,33 @@ std::unique_ptr<HttpResponse> AskS3(const HttpRequest& request, const S3Path& pa
                                     const std::string& query, AwsSettings settings) {
   if (std::string region = KnownRegion(path.bucket); !region.empty())
     settings.region = std::move(region);
-  for (bool first = true;; first = false) {
+  RenewAwsKeysIfDue(settings);
+  for (bool moved = false, renewed = false;;) {
     std::unique_ptr<HttpResponse> response = SendToS3(request, path, query, settings);
     const int status = response->status();
     if (status / 100 == 2 || status == 416 || (status == 404 && query.empty())) return response;
     const std::string body = response->ReadAll(64 * kKiB);
     std::string region = response->Header("x-amz-bucket-region");
-    if (region.empty()) region = XmlValue(body, "Region");
-    if (first && !region.empty() && region != settings.region && PercentEncode(region) == region) {
+    if (region.empty()) region = ErrorElement(body, "Region");
+    if (!moved && !region.empty() && region != settings.region && PercentEncode(region) == region) {
       settings.region = KnownRegion(path.bucket, region);
+      moved = true;
       continue;
     }
-    const char* hint = "";
-    if (status == 401 || status == 403) {
-      hint = settings.access_key.empty()
-                 ? "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
-                   "AWS_PROFILE"
-                 : "check the AWS credentials, and that they may list and read the bucket";
-    }
     // The rest of the answer may repeat the signed request.
-    throw HttpStatusError(status, XmlValue(body, "Code"), hint);
+    const std::string code = S3ErrorCode(body);
+    if (code == "SecondLevelDomainForbidden" || code == "PathStyleDomainForbidden" ||
+        code == "VirtualHostDomainRequired") {
+      throw HttpStatusError(status, code, "set addressing_style = virtual in the AWS profile");
+    }
+    if (!RefusesKeys(status, code)) throw HttpStatusError(status, code);
+    if (!std::exchange(renewed, true) && RenewRefusedAwsKeys(settings)) continue;
+    throw AccessRefused(HttpStatusError(
+        status, code,
+        settings.access_key.empty()
+            ? "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+              "AWS_PROFILE"
+            : "check the AWS credentials, and that they may list and read the bucket"));
   }
 }
 
@@ -127,27 +123,33 @@ std::vector<Input> ListS3Keys(const std::string& url, const std::string& prefix,
         fmt::format("{}list-type=2&prefix={}",
                     token.empty() ? "" : "continuation-token=" + PercentEncode(token) + "&",
                     PercentEncode(prefix));
-    std::string xml;
+    pugi::xml_document document;
     RetryRemote(url, patience, [&] {
-      xml = AskS3({.timeout = patience.timeout}, {pattern.bucket, ""}, query, settings)
-                ->ReadAll(16 * kMiB);
-      if (!Contains(xml, "</ListBucketResult>")) {
+      const std::string xml =
+          AskS3({.timeout = patience.timeout}, {pattern.bucket, ""}, query, settings)
+              ->ReadAll(16 * kMiB);
+      // A key may be all blanks, or hold a carriage return.
+      constexpr unsigned kOptions =
+          (pugi::parse_default | pugi::parse_ws_pcdata_single) & ~pugi::parse_eol;
+      if (!document.load_buffer(xml.data(), xml.size(), kOptions, pugi::encoding_utf8) ||
+          !document.child("ListBucketResult")) {
         throw Error(ErrorKind::kUsage, "the answer is not a list of objects",
                     "check AWS_ENDPOINT_URL");
       }
     });
-    for (const std::string_view object : XmlElements(xml, "Contents")) {
-      const std::string key = XmlValue(object, "Key");
+    const pugi::xml_node list = document.child("ListBucketResult");
+    for (const pugi::xml_node object : list.children("Contents")) {
+      const std::string key = object.child_value("Key");
       if (key.ends_with('/') || !MatchesPath(pattern.key, key)) continue;
       const std::string name = fmt::format("{}{}/{}", kS3Scheme, pattern.bucket, key);
-      inputs.push_back({name, name, ParseUnsigned(XmlValue(object, "Size")).value_or(0),
-                        VersionOfTag(XmlValue(object, "ETag"))});
+      inputs.push_back({name, name, ParseUnsigned(object.child_value("Size")).value_or(0),
+                        VersionOfTag(object.child_value("ETag"))});
     }
-    if (XmlValue(xml, "IsTruncated") != "true") {
+    if (!list.child("IsTruncated").text().as_bool()) {
       std::ranges::sort(inputs, {}, &Input::name);
       return inputs;
     }
-    token = XmlValue(xml, "NextContinuationToken");
+    token = list.child_value("NextContinuationToken");
     if (token.empty()) throw Error(ErrorKind::kOther, url + ": the server's list breaks off");
   }
   throw Error(ErrorKind::kUsage,
@@ -168,9 +170,8 @@ std::vector<Input> ListS3(const std::string& url, const AwsSettings& settings,
   std::optional<Input> object;
   try {
     object = StatObject({url, url}, FetchFromS3(url, settings), patience);
-  } catch (const Error& error) {
+  } catch (const AccessRefused&) {  // NOLINT(bugprone-empty-catch)
     // A key that is missing may be reported as forbidden. If that is true, listing will say so.
-    if (!Contains(error.message(), "HTTP 403")) throw;
   }
   if (object && object->size > 0) return {*object};
   const std::string prefix = HasWildcards(key) ? key.substr(0, key.find_first_of("?[")) : key + "/";
@@ -187,13 +188,26 @@ Fetch FetchFromS3(const std::string& url, const AwsSettings& settings) {
 
 std::string BucketUrl(const std::string& bucket, const AwsSettings& settings) {
   const bool amazon = settings.endpoint.empty() || settings.endpoint == "https://s3.amazonaws.com";
-  if (!amazon) return settings.endpoint + "/" + bucket;
-  const std::string host = fmt::format("s3.{}.amazonaws.com{}", settings.region,
-                                       settings.region.starts_with("cn-") ? ".cn" : "");
-  // The certificate does not cover a name with dots.
-  if (Contains(bucket, ".") || Contains(bucket, "_"))
-    return fmt::format("https://{}/{}", host, bucket);
-  return fmt::format("https://{}.{}", bucket, host);
+  std::string url = amazon ? fmt::format("https://s3.{}.amazonaws.com{}", settings.region,
+                                         settings.region.starts_with("cn-") ? ".cn" : "")
+                           : settings.endpoint;
+  const size_t start = url.find("://") + 3;
+  const std::string host = Lower(url.substr(start, url.find_first_of(":/", start) - start));
+  const std::string& style = settings.addressing_style;
+  const bool in_host =
+      style == "virtual" || (style != "path" && (amazon || WantsBucketInHost(host)));
+  if (!in_host || !FitsBeforeHost(bucket, host, url.starts_with("https")))
+    return url + "/" + bucket;
+  return url.insert(start, bucket + ".");
+}
+
+std::string S3ErrorCode(const std::string& body) { return ErrorElement(body, "Code"); }
+
+bool RefusesKeys(int status, std::string_view code) {
+  // An object in an archive is forbidden to everyone, until it is restored.
+  if (status == 401 || status == 403) return code != "InvalidObjectState";
+  return status == 400 &&
+         (code == "ExpiredToken" || code == "InvalidToken" || code == "TokenRefreshRequired");
 }
 
 }  // namespace partload::read

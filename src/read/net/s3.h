@@ -21,4 +21,10 @@ Fetch FetchFromS3(const std::string& url, const AwsSettings& settings);
 // Where a bucket is: a URL without a closing '/'.
 std::string BucketUrl(const std::string& bucket, const AwsSettings& settings);
 
+// The name of the error in the body of a failed request, such as NoSuchKey; empty if it has none.
+std::string S3ErrorCode(const std::string& body);
+
+// Whether a failure with this HTTP status and S3 error means that other keys might succeed.
+bool RefusesKeys(int status, std::string_view code);
+
 }  // namespace partload::read

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -38,11 +40,11 @@ Fetch FetchFromWeb(const std::string& url) {
     const int status = response->status();
     if (status == 200 || status == 204 || status == 206 || status == 404 || status == 416)
       return response;
-    throw HttpStatusError(
-        status, "",
-        status == 401 || status == 403
-            ? "check the URL's user and password, or whether its signature has expired"
-            : "");
+    // Google and Amazon answer 400 to some signatures that have expired.
+    const std::string code = status == 400 ? S3ErrorCode(response->ReadAll(64 * kKiB)) : "";
+    if (!RefusesKeys(status, code)) throw HttpStatusError(status, "");
+    throw AccessRefused(HttpStatusError(
+        status, code, "check the URL's user and password, or whether its signature has expired"));
   };
 }
 
@@ -82,6 +84,34 @@ std::vector<Input> ListWeb(const std::string& argument, Secrets& secrets,
   return inputs;
 }
 
+std::vector<Input> ListBucket(const std::string& url, Secrets& secrets, const Patience& patience) {
+  const AwsSettings settings = FindAwsSettings(secrets);
+  KeepAwsSettings(settings, secrets);
+  std::vector<Input> inputs;
+  for (const std::string& pattern : ExpandBraces(url)) {
+    for (Input& input : ListS3(pattern, settings, patience)) inputs.push_back(std::move(input));
+  }
+  return inputs;
+}
+
+// The arguments that this process has listed without a refusal. A stream lists its own many times.
+class Admissions {
+ public:
+  bool Has(const std::string& argument) {
+    const std::lock_guard lock(mutex_);
+    return arguments_.contains(argument);
+  }
+
+  void Add(const std::string& argument) {
+    const std::lock_guard lock(mutex_);
+    arguments_.insert(argument);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> arguments_;
+};
+
 }  // namespace
 
 bool IsUrl(std::string_view text) {
@@ -90,22 +120,30 @@ bool IsUrl(std::string_view text) {
          !text.starts_with("file://");
 }
 
-std::vector<Input> ListUrl(const std::string& argument, Secrets& secrets,
-                           const Patience& patience) {
+std::vector<Input> ListUrl(const std::string& argument, const FileChooser& chooser,
+                           Secrets& secrets, const Patience& patience) {
   const std::string scheme = SchemeOf(argument);
-  if (scheme == "http" || scheme == "https") return ListWeb(argument, secrets, patience);
-  if (!IsS3Url(argument)) {
+  const bool web = scheme == "http" || scheme == "https";
+  if (!web && !IsS3Url(argument)) {
     throw Error(ErrorKind::kUsage, fmt::format("{}:// inputs are not supported", scheme),
                 "use s3://, http:// or https://, a pipe, or --query with one of ClickHouse's table "
                 "functions");
   }
-  const AwsSettings settings = FindAwsSettings(secrets);
-  KeepAwsSettings(settings, secrets);
-  const std::string url = std::string(kS3Scheme) + argument.substr(scheme.size() + 3);
+  static Admissions admissions;
+  const bool admitted = admissions.Has(argument);
+  const std::string url = web ? argument : "s3" + argument.substr(scheme.size());
   std::vector<Input> inputs;
-  for (const std::string& pattern : ExpandBraces(url)) {
-    for (Input& input : ListS3(pattern, settings, patience)) inputs.push_back(std::move(input));
+  try {
+    inputs = web ? ListWeb(url, secrets, patience) : ListBucket(url, secrets, patience);
+    // Keys that may list a bucket and not read it are refused now, and not taken to have expired.
+    const auto first = std::ranges::find_if(
+        inputs, [&](const Input& input) { return chooser.Wants(argument, input.label); });
+    if (!web && !admitted && first != inputs.end()) RestatUrl(*first, secrets, patience);
+  } catch (const AccessRefused& refusal) {
+    if (admitted) throw refusal.Lapsed();
+    throw;
   }
+  admissions.Add(argument);
   if (inputs.empty()) throw Error(ErrorKind::kUsage, "no object matches " + url);
   return inputs;
 }

@@ -8,14 +8,18 @@
 
 #include "plan/batch.h"
 #include "plan/options.h"
+#include "read/file_filter.h"
 #include "read/source.h"
 
 namespace partload::read {
 
 bool IsUrl(std::string_view text);
 
-// Puts what the inputs' names leave out into `secrets`. Throws kUsage if nothing matches.
-std::vector<Input> ListUrl(const std::string& argument, Secrets& secrets, const Patience& patience);
+// Puts what the inputs' names leave out into `secrets`. Throws kUsage if nothing matches, or if
+// the server refuses the credentials; kTemporary if it took them earlier in this process. The right
+// to read is tried only on what `chooser` wants, but the result has the other inputs too.
+std::vector<Input> ListUrl(const std::string& argument, const FileChooser& chooser,
+                           Secrets& secrets, const Patience& patience);
 
 std::optional<Input> RestatUrl(const Input& input, const Secrets& secrets,
                                const Patience& patience);
