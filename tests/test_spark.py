@@ -10,6 +10,7 @@ from harness.spark import MASTER, faulty_program, spark_environment
 from partload import PartloadError
 from partload.program import flags_of
 from partload.spark import foreach_batch, write
+from partload.zones import portable_zone
 
 PASSWORD = secrets.token_hex(12)
 COLUMNS = "id Int64, name String"
@@ -105,6 +106,31 @@ def test_types_arrive_unchanged(spark, db, options):
     twins.assert_same()
 
 
+def test_zones_get_names_that_clickhouse_knows():
+    same = ["UTC", "GMT", "EST", "Etc/GMT+8", "Asia/Shanghai"]
+    names = {name: name for name in same} | {"Z": "UTC", "GMT-0": "UTC", "CST": "America/Chicago"}
+    names |= dict.fromkeys(["GMT+8", "+08:00", "+0800", "UT+08"], "Fixed/UTC+08:00:00")
+    names |= {"UTC+5:30": "Fixed/UTC+05:30:00", "-03:3": "Fixed/UTC-03:03:00"}
+    assert {name: portable_zone(name) for name in names} == names
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("GMT+8", 8), ("UTC+5:30", 5.5), ("PST", -7)])
+def test_session_zones(spark, db, options, zone, hours):
+    midnight = 1719792000 - int(hours * 3600)
+    columns = "t DateTime, d Date, m Map(String, Array(Tuple(t DateTime)))"
+    twins = db.twins(columns)
+    twins.insert_select(f"SELECT {midnight}, '2024-07-01', map('k', [tuple({midnight})])")
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        frame = spark.sql("SELECT TIMESTAMP'2024-07-01 00:00:00' t")
+        frame = frame.selectExpr("t", "t d", "map('k', array(struct(t))) m")
+        write(frame, twins.table, **options)
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)
+    twins.assert_same()
+
+
 def test_failed_tasks_and_a_killed_executor(spark, faults, twins, partload, options, sshd):
     for batch, fault in enumerate(["fail", "kill-executor", "fail"], 1):
         (faults / f"fault-{batch}").write_text(fault)
@@ -148,25 +174,29 @@ def test_a_bad_value_changes_nothing(spark, db, partload, options):
     assert db.value("SELECT count() FROM t") == 56
 
 
-def test_a_replayed_micro_batch_loads_once(spark, twins, tmp_path, options):
+def test_a_replayed_micro_batch_loads_once_and_saves_its_state(spark, twins, tmp_path, options):
     rows = "".join(f"{i},n{i}\n" for i in range(-500, 500))
     (tmp_path / "in").mkdir()
 
     def run_stream():
         source = spark.readStream.schema("id long, name string").csv(str(tmp_path / "in"))
-        sink = source.writeStream.foreachBatch(foreach_batch(twins.table, **options))
+        sink = source.dropDuplicates(["id"]).writeStream.foreachBatch(
+            foreach_batch(twins.table, **options)
+        )
         sink = sink.option("checkpointLocation", str(tmp_path / "checkpoint"))
         query = sink.trigger(availableNow=True).start()
         query.awaitTermination()
         return [progress["batchId"] for progress in query.recentProgress]
 
-    first, rest = rows.split("\n", 1)
+    first, _ = rows.split("\n", 1)
     (tmp_path / "in/a.csv").write_text(first)
     assert run_stream() == [0]
     # As if the driver had died between our commit and Spark's own.
     for path in (tmp_path / "checkpoint/commits").iterdir():
         path.unlink()
-    (tmp_path / "in/b.csv").write_text(rest)
+    for path in (tmp_path / "checkpoint/state").rglob("*1.delta*"):
+        path.unlink()
+    (tmp_path / "in/b.csv").write_text(rows)
     assert run_stream() == [0, 1]
     twins.assert_same()
 

@@ -38,6 +38,14 @@ def write(
 
     Raises PartloadError if planning or the commit fails, and Spark's own error if its job does.
     """
+    summary, _ = _write(dataframe, table, job_id, options)
+    return summary
+
+
+def _write(
+    dataframe: DataFrame, table: str, job_id: str | None, options: dict[str, object]
+) -> tuple[Summary, bool]:
+    """Also returns whether it computed `dataframe`, which a job that is loaded has no need of."""
     passwords = program.take_secrets(options)
     context = _context_of(dataframe)
     on_one_machine = context and context.master.startswith("local")
@@ -53,7 +61,7 @@ def write(
         json.dump(plan, plan_file)
         plan_file.flush()
         manifests = []
-        if plan["state"] != "loaded":
+        if computed := plan["state"] != "loaded":
             try:
                 manifests = _stage(dataframe, Stager(json.dumps(plan), stage_flags, passwords))
             except Exception:
@@ -61,7 +69,8 @@ def write(
                     program.run(["abort", "--json", *state_flags, plan["job"]], passwords)
                 raise
         words = ["commit", "--json", *state_flags, f"--plan={plan_file.name}", "-"]
-        return program.run(words, passwords, "".join(f"{line}\n" for line in manifests))
+        summary = program.run(words, passwords, "".join(f"{line}\n" for line in manifests))
+        return summary, computed
 
 
 def foreach_batch(
@@ -75,7 +84,11 @@ def foreach_batch(
 
     def write_batch(dataframe: DataFrame, batch_id: int) -> None:
         stream = stream_id or _query_id(dataframe)
-        write(dataframe, table, job_id=f"{stream}-{batch_id}", **options)
+        _, computed = _write(dataframe, table, f"{stream}-{batch_id}", dict(options))
+        if not computed:
+            # Spark saves a micro-batch's state, such as the keys that dropDuplicates has seen,
+            # only as it computes the rows.
+            dataframe.write.format("noop").mode("append").save()
 
     return write_batch
 
