@@ -20,7 +20,7 @@ partload_folder(cluster USES plan CURL::libcurl)
 partload_folder(read HOT USES transform engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
                 PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
                 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto PkgConfig::pugixml)
-partload_folder(build HOT USES plan types engine)
+partload_folder(build HOT USES plan types engine PkgConfig::lz4 PkgConfig::zstd)
 partload_folder(ship USES remote PkgConfig::isal)
 partload_folder(commit USES cluster remote SQLite::SQLite3)
 partload_folder(insert USES cluster engine types PkgConfig::zstd PkgConfig::isal)

@@ -5,7 +5,7 @@ WERROR ?= OFF
 FUZZ_SECONDS ?= 600
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
-.PHONY: bench compat property
+.PHONY: bench bench-memory compat property
 .PHONY: reference package test-packages test-spark bench-spark
 
 all: setup-build
@@ -27,6 +27,9 @@ demo: all
 bench: all setup-test
 	cmake --build --preset release --target reader_bench
 	PYTHONPATH=tests build/venv/bin/python -m bench $(ARGS)
+
+bench-memory: all setup-test
+	PYTHONPATH=tests build/venv/bin/python -m bench.memory $(ARGS)
 
 compat: all setup-test
 	PYTHONPATH=tests build/venv/bin/python -m compat $(ARGS)

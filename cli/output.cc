@@ -54,6 +54,7 @@ void PrintOutput(std::string_view text, bool json) {
 int RunAndReport(const OutputOptions& options,
                  const std::function<job::Summary(job::Observer&)>& work) {
   CatchInterrupts();
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails, and can be reported.
   const std::unique_ptr<Printer> printer = NewPrinter(options);
   const job::Summary summary = work(*printer);
   printer->OnSummary(summary);

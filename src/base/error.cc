@@ -4,7 +4,10 @@
 
 #include <cerrno>
 #include <charconv>
+#include <new>
 #include <system_error>
+
+#include "base/shortage.h"
 
 namespace partload {
 
@@ -28,6 +31,11 @@ Error CurrentError() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const std::bad_alloc&) {
+    return ShortageError(ENOMEM, "cannot allocate memory").value();
+  } catch (const std::system_error& error) {
+    return ShortageError(error.code().value(), error.what())
+        .value_or(Error(ErrorKind::kOther, error.what()));
   } catch (const std::exception& error) {
     return {ErrorKind::kOther, error.what()};
   }
@@ -35,12 +43,8 @@ Error CurrentError() {
 
 Error SystemError(std::string_view action) {
   const int code = errno;
-  std::string message = fmt::format("{}: {}", action, std::generic_category().message(code));
-  if (code == ENOSPC || code == EDQUOT) {
-    return {ErrorKind::kTemporary, message, "free some space, then run the same command again"};
-  }
-  const bool temporary = code == EMFILE || code == ENFILE || code == EAGAIN || code == ENOMEM;
-  return {temporary ? ErrorKind::kTemporary : ErrorKind::kOther, message};
+  const std::string message = fmt::format("{}: {}", action, std::generic_category().message(code));
+  return ShortageError(code, message).value_or(Error(ErrorKind::kOther, message));
 }
 
 int ServerCodeOf(std::string_view message) {

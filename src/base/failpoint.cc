@@ -26,6 +26,7 @@ void Failpoint(std::string_view name) {
     if (marker.fd() < 0) return;
     marker.Write(std::to_string(getpid()));
   }
+  while (setting.size() > 1 && setting[1] == "hang") pause();
   raise(setting.size() > 1 && setting[1] == "stop" ? SIGSTOP : SIGKILL);
 }
 

@@ -25,6 +25,13 @@ Budget::Budget(const Share& share, int most_writers) {
   block_bytes = free / 100 * 12 / writers;
   stored_bytes = free / 100 * 76;
   stored_block_bytes = for_stored_blocks / writers;
+  buffer_bytes = std::max(32 * kMiB, free / 100 * 16 / writers);
+}
+
+uint64_t EngineBytes() { return kEngineBytes; }
+
+uint64_t CrowdedBytes(const Share& share) {
+  return share.memory_bytes - 3 * Budget(share, 1).stored_block_bytes;
 }
 
 uint64_t SmallestShareBytes() { return kEngineBytes + kReaderThreadBytes + kFewestRowBytes; }

@@ -19,6 +19,8 @@ struct Budget {
   // The same for rows that wait outside it.
   uint64_t stored_bytes;
   uint64_t stored_block_bytes;
+  // What a writer may take for the parts that it merges, or for the buffers of a part's files.
+  uint64_t buffer_bytes;
 };
 
 }  // namespace partload::build

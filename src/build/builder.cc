@@ -72,6 +72,16 @@ class RoutingBuilder : public Builder {
     }
   }
 
+  void MakeRoom() override {
+    constexpr double kLeastFullness = 0.2;
+    if (!router_ || router_->Fullness() < kLeastFullness) return;
+    try {
+      EndRound(false);
+    } catch (const Error& error) {
+      throw RowError(error, schema_.layout().local);
+    }
+  }
+
   RowCounts Finish() override {
     try {
       EndRound(true);
@@ -146,7 +156,7 @@ std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
           writing, number == 0 ? session : std::make_shared<Session>(engine, writing.plan));
     };
     return std::make_unique<PartCollector>(context.plan.layout, schema.local().collapses(),
-                                           make_writer, budget.writers, std::move(context.sink));
+                                           make_writer, budget, std::move(context.sink));
   };
   // Another program is started for each piece, which small ones would not repay.
   return std::make_unique<RoutingBuilder>(

@@ -21,6 +21,10 @@ engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& share,
 // The least memory that a worker needs, and the decoded input that fills a given share.
 uint64_t SmallestShareBytes();
 uint64_t BatchBytesFor(const Share& share);
+// What a worker takes before it has any rows.
+uint64_t EngineBytes();
+// A worker that has grown to this size has only just room to write its rows.
+uint64_t CrowdedBytes(const Share& share);
 
 // Whether any input that has all the table's columns is routed outside the engine. Only then does a
 // worker make good use of a second thread and of a larger batch. The table has passed CheckTable().
@@ -43,6 +47,8 @@ struct BuildContext {
 // destructor drops whatever it made in the engine, so that the next batch starts clean.
 class Builder : public types::BlockSink {
  public:
+  // Writes out the rows that it holds, unless they are too few to be worth it.
+  virtual void MakeRoom() = 0;
   // Hands over the remaining parts. Fills in `staged`, `collapsed` and `expired`.
   virtual RowCounts Finish() = 0;
   // After Finish(): how much of its memory the rows took. Above 1, they took several rounds.

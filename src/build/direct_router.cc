@@ -73,7 +73,8 @@ class DirectRouter : public Router {
     if (!store_) {
       store_.emplace(layout_, std::max(most_bytes_, needed), kBytesBesideRow);
       keys_.emplace(context_.session.connection(),
-                    fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192{}",
+                    fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192, "
+                                "min_insert_block_size_bytes = 4194304{}",
                                 keys_table_, NameList(key_names_),
                                 SessionZoneSetting(context_.schema.layout())),
                     "Native");
@@ -111,7 +112,10 @@ class DirectRouter : public Router {
       Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
       std::vector<RoutedRows> round;
       for (Piece& piece : CutPieces(groups)) {
-        round.push_back({.shard = piece.shard, .rows = piece.rows, .fields = layout_.output});
+        round.push_back({.shard = piece.shard,
+                         .rows = piece.rows,
+                         .row_bytes = store_->block_bytes() / store_->rows(),
+                         .fields = layout_.output});
         round.back().produce = [&gatherers,
                                 blocks = std::move(piece.blocks)](const ByteSink& consume) {
           const auto gatherer = gatherers.Borrow();

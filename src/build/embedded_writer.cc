@@ -2,17 +2,21 @@
 
 #include "base/file.h"
 #include "base/quote.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "build/part_files.h"
 #include "build/part_format.h"
+#include "build/part_width.h"
 #include "build/part_writer.h"
 #include "build/state_versions.h"
 
 namespace partload::build {
 namespace {
 
-// A table remembers every part that was taken from it, so it is replaced after this many.
+// A table remembers every part that was taken from it, so it is replaced after this many, or
+// when they have this many columns between them.
 constexpr uint64_t kMostPartsInTable = 1000;
+constexpr uint64_t kMostColumnsOfParts = 50'000;
 
 class EmbeddedWriter : public PartWriter {
  public:
@@ -23,11 +27,13 @@ class EmbeddedWriter : public PartWriter {
       return Names(names.begin(), names.end());
     }();
     settings_ = PartSettings(context_.plan.layout, context_.table, known);
+    FitPartWidth(context_.plan.layout, context_.budget, RaiseOpenFileLimit(), settings_);
     folder_ = Create("parts");
   }
 
   std::vector<BuiltPart> Write(const RoutedRows& rows) override {
-    if (parts_taken_ >= kMostPartsInTable) {
+    if (parts_taken_ >= kMostPartsInTable ||
+        parts_taken_ * rows.fields.size() >= kMostColumnsOfParts) {
       Drop("parts");
       folder_ = Create("parts");
       parts_taken_ = 0;

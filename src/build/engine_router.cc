@@ -77,6 +77,7 @@ class EngineRouter : public Router {
     for (const PartitionRange& range : Ranges()) {
       RoutedRows rows{.shard = schema_.sharding().ShardOf(range.slot),
                       .rows = range.rows,
+                      .row_bytes = held_bytes_ / rows_,
                       .fields = schema_.Output(sent_)};
       rows.select = fmt::format(
           "SELECT {} FROM {} WHERE __slot = {} AND __partition BETWEEN {} AND {}",

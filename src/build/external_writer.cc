@@ -2,16 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+#include <csignal>
 #include <map>
 #include <mutex>
 
 #include "base/file.h"
 #include "base/process.h"
 #include "base/quote.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "build/part_files.h"
 #include "build/part_format.h"
 #include "build/part_writer.h"
+#include "engine/failure.h"
 
 namespace partload::build {
 namespace {
@@ -39,6 +43,13 @@ void FindTableFolders(const std::string& directory, std::vector<std::string>& fo
   }
 }
 
+// ClickHouse takes some characters in a path for patterns or substitutions, so the program is given
+// a folder that has any as its descriptor 3. Other paths stay, for a program in a container.
+std::string PathForProgram(const std::string& directory) {
+  const std::string path = AbsolutePath(directory);
+  return path.find_first_of("\\*?[]{}$%:") == std::string::npos ? path : "/proc/self/fd/3";
+}
+
 // Each run is a process with a data folder of its own, and reads its rows as Native, so no value
 // passes through text.
 class ExternalWriter : public PartWriter {
@@ -62,8 +73,7 @@ class ExternalWriter : public PartWriter {
 
   std::vector<BuiltPart> Write(const RoutedRows& rows) override {
     const TempDir run(context_.work_dir, "local-");
-    const std::string input = run.path() + "/rows.native";
-    const File file = File::Create(input);
+    const File file = File::Create(run.path() + "/rows.native");
     rows.produce([&](std::string_view bytes, uint64_t) { file.Write(bytes); });
     std::vector<std::string> structure;
     structure.reserve(rows.fields.size());
@@ -72,7 +82,8 @@ class ExternalWriter : public PartWriter {
     }
     Run(run.path(),
         fmt::format("{0}INSERT INTO {1}.parts ({2}) SELECT {2} FROM file({3}, 'Native', {4})",
-                    prologue_, kExternalDatabase, rows.ColumnList(), SqlString(AbsolutePath(input)),
+                    prologue_, kExternalDatabase, rows.ColumnList(),
+                    SqlString(PathForProgram(run.path()) + "/rows.native"),
                     SqlString(Join(structure, ", "))));
 
     std::vector<std::string> folders;
@@ -122,7 +133,7 @@ class ExternalWriter : public PartWriter {
 
   std::vector<std::string> Arguments(const std::string& directory, const std::string& sql) const {
     const Layout& layout = context_.plan.layout;
-    const std::string data = AbsolutePath(directory) + "/data";
+    const std::string data = PathForProgram(directory) + "/data";
     std::string config = fmt::format("<timezone>{}</timezone>{}", XmlText(layout.time_zone),
                                      PartConfig(layout, context_.table, data));
     std::vector<std::string> arguments = command_;
@@ -137,13 +148,15 @@ class ExternalWriter : public PartWriter {
     }
     // Old releases know only this root, and new ones take any.
     WriteFile(directory + "/config.xml", fmt::format("<yandex>{}</yandex>\n", config));
-    arguments.insert(arguments.end(), {"--multiquery", "--config-file", directory + "/config.xml"});
+    arguments.insert(arguments.end(),
+                     {"--multiquery", "--config-file", PathForProgram(directory) + "/config.xml"});
     // One argument holds 128 KiB at most. Only newer releases read queries from a file.
     if (sql.size() < 100 * kKiB) {
       arguments.insert(arguments.end(), {"--query", sql});
     } else {
       WriteFile(directory + "/queries.sql", sql);
-      arguments.insert(arguments.end(), {"--queries-file", directory + "/queries.sql"});
+      arguments.insert(arguments.end(),
+                       {"--queries-file", PathForProgram(directory) + "/queries.sql"});
     }
     return arguments;
   }
@@ -152,10 +165,12 @@ class ExternalWriter : public PartWriter {
   std::string Run(const std::string& directory, const std::string& sql) const {
     const File out = File::Create(directory + "/out");
     const File err = File::Create(directory + "/err");
+    const File folder = File::OpenToRead(directory);
     Process process({.argv = Arguments(directory, sql),
                      .env = {{"TZ", context_.plan.layout.time_zone}},
                      .stdout_fd = out.fd(),
-                     .stderr_fd = err.fd()});
+                     .stderr_fd = err.fd(),
+                     .channel_fd = folder.fd()});
     const std::optional<int> status = process.Wait(kLongestRun);
     const std::string complaints = ReadFile(err.name());
     // Some releases end with status 0 after a statement has failed.
@@ -164,6 +179,12 @@ class ExternalWriter : public PartWriter {
     const std::string message(Trim(std::string_view(said).substr(0, kLongestMessage)));
     const std::string outcome = status ? fmt::format("failed with status {}", *status)
                                        : "did not end in " + FormatDuration(kLongestRun);
+    if (status == 128 + SIGXFSZ) {
+      throw ShortageError(EFBIG, command_[0] + " cannot write a file: File too large").value();
+    }
+    if (const Error cause = engine::EngineError(message); cause.kind() == ErrorKind::kTemporary) {
+      throw cause.Within(command_[0]);
+    }
     // Rows were checked before they came here, so this is never reported as bad input.
     throw Error(ErrorKind::kOther, fmt::format("{} {}: {}", command_[0], outcome, message),
                 "leave out --clickhouse-local to build with the embedded engine");

@@ -35,11 +35,12 @@ void MoveParts(std::vector<BuiltPart>& from, size_t count, std::vector<BuiltPart
 }  // namespace
 
 PartCollector::PartCollector(const Layout& layout, bool collapses,
-                             Pool<PartWriter>::Maker make_writer, int most_writers, PartSink sink)
+                             Pool<PartWriter>::Maker make_writer, const Budget& budget,
+                             PartSink sink)
     : layout_(layout),
       collapses_(collapses),
       writers_(std::move(make_writer)),
-      most_writers_(most_writers),
+      budget_(budget),
       sink_(std::move(sink)) {
   writers_.Borrow();
 }
@@ -49,6 +50,7 @@ void PartCollector::TakeRound(const std::vector<RoutedRows>& round, bool last) {
   uint64_t values = 0;
   for (size_t i = 0; i < round.size(); ++i) {
     last_of_shard[round[i].shard] = i;
+    row_bytes_ = std::max(row_bytes_, round[i].row_bytes);
     values += round[i].rows * round[i].fields.size();
   }
 
@@ -73,7 +75,8 @@ void PartCollector::TakeRound(const std::vector<RoutedRows>& round, bool last) {
       throw;
     }
   };
-  InParallel(round.size(), write, std::min<uint64_t>(most_writers_, values / kValuesForWriter + 1));
+  InParallel(round.size(), write,
+             std::min<uint64_t>(budget_.writers, values / kValuesForWriter + 1));
 
   uint64_t held_bytes = 0;
   for (const auto& [shard, held] : held_) {
@@ -97,14 +100,28 @@ void PartCollector::CountCollapsed(uint64_t rows_before, const std::vector<Built
     counts_.collapsed += rows_before - std::min(rows_before, Total(parts, &BuiltPart::rows));
 }
 
+// A merge holds a decoded granule of each of its parts, however well they are compressed.
+size_t PartCollector::Mergeable(const std::vector<BuiltPart>& parts) const {
+  constexpr uint64_t kGranuleRows = 8192;
+  constexpr uint64_t kColumnReaderBytes = 4 * kKiB;
+  uint64_t bytes = 0;
+  size_t count = 0;
+  for (const BuiltPart& part : parts) {
+    bytes += 2 * std::min(part.rows, kGranuleRows) * row_bytes_ +
+             layout_.local.columns.size() * kColumnReaderBytes;
+    if (part.bytes >= kLargePartBytes || bytes > budget_.buffer_bytes) break;
+    ++count;
+  }
+  return count;
+}
+
 void PartCollector::Release(Partitions& held, bool everything, PartWriter& writer) {
-  const auto is_large = [](const BuiltPart& part) { return part.bytes >= kLargePartBytes; };
-  // Each pass takes from each partition the small parts before its first large one, or that one.
+  // Each pass takes from each partition the parts that can be merged, or else its first part.
   while (true) {
     std::vector<BuiltPart> ready;
     std::vector<BuiltPart> to_merge;
     for (auto& [partition, parts] : held) {
-      const size_t small = std::ranges::find_if(parts, is_large) - parts.begin();
+      const size_t small = Mergeable(parts);
       const bool due = everything || small < parts.size() || small >= kMostPartsInMerge ||
                        Total(parts, &BuiltPart::bytes) >= kMergedPartBytes;
       if (parts.empty() || !due) continue;

@@ -16,9 +16,9 @@ namespace partload::build {
 // several rounds it holds small parts back on disk, and merges them once they add up.
 class PartCollector : public RoutedSink {
  public:
-  // Makes one writer at once, and up to `most_writers` if there are rows enough for them.
+  // Makes one writer at once, and up to the budget's number if there are rows enough for them.
   PartCollector(const Layout& layout, bool collapses, Pool<PartWriter>::Maker make_writer,
-                int most_writers, PartSink sink);
+                const Budget& budget, PartSink sink);
 
   void TakeRound(const std::vector<RoutedRows>& round, bool last) override;
   RowCounts Counts() const override { return counts_; }
@@ -29,16 +29,19 @@ class PartCollector : public RoutedSink {
   void Collect(const RoutedRows& rows, std::vector<BuiltPart> parts, bool last_of_shard,
                PartWriter& writer);
   void CountCollapsed(uint64_t rows_before, const std::vector<BuiltPart>& parts);
+  // How many of the first parts are small, and can be merged within the budget.
+  size_t Mergeable(const std::vector<BuiltPart>& parts) const;
   // Hands over those of a shard's parts that are due.
   void Release(Partitions& held, bool everything, PartWriter& writer);
 
   const Layout& layout_;
   const bool collapses_;
   Pool<PartWriter> writers_;
-  const int most_writers_;
+  const Budget budget_;
   const PartSink sink_;
   std::map<int, Partitions> held_;  // By shard.
   RowCounts counts_;
+  uint64_t row_bytes_ = 0;  // The most that any RoutedRows has had.
 };
 
 }  // namespace partload::build

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "build/part_format.h"
+#include "build/part_sizes.h"
 
 namespace partload::build {
 namespace {
@@ -91,6 +92,7 @@ std::vector<BuiltPart> TakeParts(const std::string& table_dir, int shard,
                    .shard = shard,
                    .partition_id = name.partition};
     RenamePath(table_dir + "/" + name.directory, part.path);
+    CheckFileSizes(part.path);
     const auto rows = ParseUnsigned(Trim(ReadFile(part.path + "/count.txt")));
     PARTLOAD_CHECK(rows.has_value());
     part.rows = *rows;

@@ -21,6 +21,7 @@ using ByteSink = std::function<void(std::string_view bytes, uint64_t rows)>;
 struct RoutedRows {
   int shard = 1;
   uint64_t rows = 0;
+  uint64_t row_bytes = 0;            // About what one of them takes in a block.
   std::vector<types::Field> fields;  // The local table's other columns take their defaults.
   // Gives the rows as Native blocks. Call it at most once. Unless there is a `select`, those of
   // several RoutedRows may run at once.

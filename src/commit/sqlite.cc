@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "base/error.h"
+#include "base/shortage.h"
 
 namespace partload::commit {
 
@@ -35,8 +37,12 @@ Database::~Database() {
 void Database::Fail(int code) {
   const std::string message = fmt::format(
       "the journal {}: {}", path_, failure_ != 0 ? sqlite3_errstr(code) : sqlite3_errmsg(handle_));
+  const std::optional<Error> shortage = ShortageError(sqlite3_system_errno(handle_), message);
+  if (code == SQLITE_CANTOPEN && shortage) throw Error(*shortage);
   if (code == SQLITE_IOERR || code == SQLITE_FULL) {
     failure_ = code;
+    // SQLite loses the errno of a failed commit, but a full disk has its own code.
+    if (code == SQLITE_IOERR && FileSizeIsLimited()) throw ShortageError(EFBIG, message).value();
     throw Error(ErrorKind::kTemporary, message,
                 "free space on its disk, then run the same command again");
   }

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
@@ -8,21 +9,14 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "engine/failure.h"
 #include "engine/library.h"
 
 namespace partload::engine {
 namespace {
-
-Error EngineError(std::string_view message) {
-  constexpr int kNotEnoughSpace = 243;
-  const int code = ServerCodeOf(message);
-  if (code == kNotEnoughSpace || Contains(message, "No space left on device")) {
-    return {ErrorKind::kTemporary, std::string(Trim(message)),
-            "free space in the temp folder, or choose another with --temp-dir", code};
-  }
-  return {ErrorKind::kOther, std::string(Trim(message)), "", code};
-}
 
 // Owns a result, and throws its error.
 class Result {
@@ -113,10 +107,14 @@ InsertStream::~InsertStream() {
 }
 
 void InsertStream::Append(std::string_view bytes) {
-  if (LoadLibrary().stream_append(stream_, bytes.data(), bytes.size()) == 0) return;
-  // The statement's own error comes with its result.
-  Finish();
-  throw EngineError("the engine stopped taking rows");
+  // The engine's queue is bounded in pieces, whatever their size.
+  for (size_t at = 0; at < bytes.size(); at += kMiB) {
+    const std::string_view piece = bytes.substr(at, kMiB);
+    if (LoadLibrary().stream_append(stream_, piece.data(), piece.size()) == 0) continue;
+    // The statement's own error comes with its result.
+    Finish();
+    throw EngineError("the engine stopped taking rows");
+  }
 }
 
 void InsertStream::Finish() {
@@ -138,8 +136,24 @@ Connection Engine::Connect() const {
   std::vector<std::string> arguments = arguments_;
   std::vector<char*> argv = Argv(arguments);
   void** handle = LoadLibrary().connect(static_cast<int>(argv.size()), argv.data());
-  if (handle == nullptr) throw EngineError("cannot start the engine in " + path_);
-  return Connection(handle);
+  if (handle != nullptr) return Connection(handle);
+  // The engine gives no reason. A file that cannot be written now shows the likeliest ones.
+  WriteFile(path_ + "/probe", "x");
+  constexpr char kFailure[] = "cannot start the engine";
+  throw ShortageError(LikelyShortage(), kFailure)
+      .value_or(Error(ErrorKind::kOther, kFailure, "check the limits that `ulimit -a` shows"));
+}
+
+void Engine::Tidy() const {
+  // Each disk keeps a table in store/<the first three digits of its UUID>/<its UUID>.
+  std::vector<std::string> disks = ListDirectory(path_);
+  disks.emplace_back(".");
+  for (const std::string& disk : disks) {
+    const std::string store = fmt::format("{}/{}/store/", path_, disk);
+    if (!IsDirectory(store)) continue;
+    // This fails for those that are in use.
+    for (const std::string& name : ListDirectory(store)) rmdir((store + name).c_str());
+  }
 }
 
 std::string RunLocal(const std::vector<std::string>& arguments) {

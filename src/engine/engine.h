@@ -64,6 +64,10 @@ class Engine {
 
   // Any thread may call it. The connection must not outlive the engine.
   Connection Connect() const;
+  // Removes the empty folders that dropped tables leave. Nothing may be running.
+  void Tidy() const;
+  // Gives the memory that it has freed back to the system. For one thread at a time.
+  void Purge() { anchor_.Execute("SYSTEM JEMALLOC PURGE"); }
   const std::string& path() const { return path_; }
 
  private:

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/shortage.h"
 
 namespace partload::engine {
 namespace {
@@ -23,10 +25,13 @@ Library Load() {
   setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
   unsetenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
   unsetenv("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+  // The engine overlooks a write that `ulimit -f` has failed, and would finish a truncated part.
+  std::signal(SIGXFSZ, SIG_DFL);
   void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle == nullptr) {
-    throw Error(ErrorKind::kCheck, fmt::format("cannot load the engine: {}", dlerror()),
-                kLibraryHint);
+    const std::string message = fmt::format("cannot load the engine: {}", dlerror());
+    throw ShortageError(LikelyShortage(), message)
+        .value_or(Error(ErrorKind::kCheck, message, kLibraryHint));
   }
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));

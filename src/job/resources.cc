@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "build/builder.h"
 
@@ -14,7 +15,8 @@ namespace partload::job {
 namespace {
 
 constexpr uint64_t kDefaultMemory = 2 * kGiB;
-constexpr uint64_t kCoordinatorMemory = 48 * kMiB;  // With its ssh connections.
+// With fewer, the engine may hang where it should fail.
+constexpr uint64_t kFewestOpenFiles = 128;
 
 // 0 for "max", for -1, and for a file that is not there.
 uint64_t NumberIn(const std::string& path, size_t word = 0) {
@@ -58,6 +60,12 @@ CgroupLimits ReadCgroupLimits(const std::string& root, const std::string& member
 }
 
 Crew PlanCrew(const Job& job, int most_workers, int threads_per_worker) {
+  if (const uint64_t files = RaiseOpenFileLimit(); files < kFewestOpenFiles) {
+    throw Error(ErrorKind::kCheck,
+                fmt::format("the limit of {} open files is too low: partload needs {}", files,
+                            kFewestOpenFiles),
+                "raise it with `ulimit -n`, or with LimitNOFILE in a systemd unit");
+  }
   const std::string membership = "/proc/self/cgroup";
   const CgroupLimits limits =
       ReadCgroupLimits("/sys/fs/cgroup", PathExists(membership) ? ReadFile(membership) : "");

@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <string>
 
+#include "base/units.h"
 #include "plan/job.h"
 
 namespace partload::job {
+
+constexpr uint64_t kCoordinatorMemory = 48 * kMiB;  // With its ssh connections.
 
 struct CgroupLimits {
   int cpus = 0;  // Rounded up. 0 means no limit, as below.
@@ -23,7 +26,8 @@ struct Crew {
 };
 
 // As many workers as the threads and the memory allow, up to `most_workers`, and no more than
-// leaves each `threads_per_worker`. Throws kUsage if the memory is too little for one.
+// leaves each `threads_per_worker`. Throws kUsage if the memory is too little for one, and kCheck
+// if the limit on open files is.
 Crew PlanCrew(const Job& job, int most_workers, int threads_per_worker = 1);
 
 }  // namespace partload::job

@@ -14,10 +14,13 @@
 #include "base/failpoint.h"
 #include "base/file.h"
 #include "base/queue.h"
+#include "base/shortage.h"
 #include "build/builder.h"
 #include "insert/insert.h"
 #include "job/insert_builder.h"
+#include "job/memory_keeper.h"
 #include "job/rejects.h"
+#include "job/resources.h"
 #include "read/read.h"
 #include "ship/ship.h"
 
@@ -43,6 +46,21 @@ class Meter {
     const std::lock_guard lock(mutex_);
     change(progress_);
     listener_.progress(progress_);
+  }
+
+  // Runs a step of the builder in the middle of reading.
+  template <typename Step>
+  void Build(const Step& step) {
+    Enter("build");
+    step();
+    Enter("read");
+  }
+
+  void Read(const read::ReadCounts& counts) {
+    Update([&](StageProgress& progress) {
+      progress.rows_read = counts.rows;
+      progress.bytes_read = counts.bytes;
+    });
   }
 
   void Enter(const char* stage) {
@@ -72,6 +90,21 @@ class CallingSink : public types::BlockSink {
  private:
   std::function<void(const types::Block&)> append_;
 };
+
+// The builder counts only its own rows, so what the reader and the engine hold is measured.
+void AppendWithin(const Share& share, build::Builder& builder, const types::Block& block) {
+  builder.Append(block);
+  if (ResidentBytes() > build::CrowdedBytes(share)) builder.MakeRoom();
+}
+
+// Freed memory goes first, before the builder has to give up rows.
+uint64_t PurgedAbove(const Share& share) { return build::CrowdedBytes(share) - 48 * kMiB; }
+
+read::ReadMemory MemoryForReading(const Share& share, std::function<void()> make_room) {
+  return {.spare_bytes = share.memory_bytes - build::EngineBytes(),
+          .reserved_bytes = build::EngineBytes() + kCoordinatorMemory,
+          .make_room = std::move(make_room)};
+}
 
 // Ships parts on a thread of its own while the next ones are built.
 class Outbox {
@@ -171,7 +204,10 @@ Workshop::Workshop(Plan plan, Secrets secrets, Share share, std::string work_dir
       secrets_(std::move(secrets)),
       share_(share),
       work_dir_(std::move(work_dir)),
-      engine_(build::EngineOptionsFor(plan_, share_, work_dir_ + "/engine")),
+      work_dir_handle_(File::OpenToRead(work_dir_)),
+      // The engine takes some characters in a path for patterns, so it never sees the real one.
+      engine_(build::EngineOptionsFor(
+          plan_, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
       nodes_(plan_.ship, plan_.patience, secrets_) {
   // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
   mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
@@ -179,6 +215,8 @@ Workshop::Workshop(Plan plan, Secrets secrets, Share share, std::string work_dir
 }
 
 Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
+  engine_.Tidy();
+  const MemoryKeeper keeper(engine_, PurgedAbove(share_));
   const TempDir read_dir(work_dir_, "read-");
   const TempDir build_dir(work_dir_, "build-");
   const Table& table = plan_.layout.local;
@@ -186,35 +224,29 @@ Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
                     task.attempt};
 
   Meter meter(listener);
+  meter.Enter("build");
   ship::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
   Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
   const std::unique_ptr<build::Builder> builder =
       NewBuilder({plan_, engine_, share_, build_dir.path(),
                   [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
   CallingSink sink([&](const types::Block& block) {
-    meter.Enter("build");
-    builder->Append(block);
-    meter.Enter("read");
+    meter.Build([&] { AppendWithin(share_, *builder, block); });
   });
-  const auto on_read = [&](const read::ReadCounts& counts) {
-    meter.Update([&](StageProgress& progress) {
-      progress.rows_read = counts.rows;
-      progress.bytes_read = counts.bytes;
-    });
-  };
 
   meter.Enter("read");
-  const read::ReadCounts counts =
-      read::ReadBatch({.plan = plan_,
-                       .secrets = secrets_,
-                       .engine = engine_,
-                       .threads = share_.threads,
-                       .work_dir = read_dir.path(),
-                       .max_errors = task.max_errors,
-                       .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
-                       .progress = on_read},
-                      task.batch, sink);
-  on_read(counts);
+  const read::ReadCounts counts = read::ReadBatch(
+      {.plan = plan_,
+       .secrets = secrets_,
+       .engine = engine_,
+       .threads = share_.threads,
+       .work_dir = read_dir.path(),
+       .max_errors = task.max_errors,
+       .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
+       .progress = [&](const read::ReadCounts& read) { meter.Read(read); },
+       .memory = MemoryForReading(share_, [&] { meter.Build([&] { builder->MakeRoom(); }); })},
+      task.batch, sink);
+  meter.Read(counts);
   meter.Enter("build");
   manifest.rows = builder->Finish();
   manifest.memory_percent = std::lround(100 * builder->Fullness());
@@ -228,9 +260,12 @@ Manifest Workshop::Stage(const StageTask& task, const StageListener& listener) {
   return manifest;
 }
 
-Trial Workshop::Try(const Batch& sample) {
+Trial Workshop::Try(const Batch& sample, const StageListener& listener) {
+  const MemoryKeeper keeper(engine_, PurgedAbove(share_));
   const TempDir read_dir(work_dir_, "read-");
   const TempDir build_dir(work_dir_, "build-");
+  Meter meter(listener);
+  meter.Enter("build");
   std::set<std::string> partitions;
   std::set<std::string> columns;
   const std::unique_ptr<build::Builder> builder = NewBuilder(
@@ -245,15 +280,19 @@ Trial Workshop::Try(const Batch& sample) {
     for (const types::Field& field : block.fields) {
       if (!field.name.starts_with(types::kDefaultMaskPrefix)) columns.insert(field.name);
     }
-    builder->Append(block);
+    meter.Build([&] { AppendWithin(share_, *builder, block); });
   });
-  const read::ReadCounts counts = read::ReadBatch({.plan = plan_,
-                                                   .secrets = secrets_,
-                                                   .engine = engine_,
-                                                   .work_dir = read_dir.path(),
-                                                   .row_limit = kSampleRows,
-                                                   .max_errors = plan_.read.max_errors},
-                                                  sample, sink);
+  meter.Enter("read");
+  const read::ReadCounts counts =
+      read::ReadBatch({.plan = plan_,
+                       .secrets = secrets_,
+                       .engine = engine_,
+                       .work_dir = read_dir.path(),
+                       .row_limit = kSampleRows,
+                       .max_errors = plan_.read.max_errors,
+                       .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); })},
+                      sample, sink);
+  meter.Enter("build");
   builder->Finish();
   return {counts.rows, partitions.size(), columns.size()};
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/file.h"
 #include "engine/engine.h"
 #include "job/stager.h"
 #include "remote/node.h"
@@ -32,13 +33,14 @@ class Workshop {
   Manifest Stage(const StageTask& task, const StageListener& listener);
 
   // Builds the first rows of `sample`, which may have no slices, and ships nothing.
-  Trial Try(const Batch& sample);
+  Trial Try(const Batch& sample, const StageListener& listener);
 
  private:
   Plan plan_;
   const Secrets secrets_;
   const Share share_;
   const std::string work_dir_;
+  const File work_dir_handle_;
   engine::Engine engine_;
   remote::Nodes nodes_;
 };

@@ -67,14 +67,14 @@ class WorkerLoop {
 
   Message Perform(const Message& request) {
     const Batch batch = FromJson<Batch>(request[1]);
-    if (request[0] == "try") {
-      const Trial trial = workshop_->Try(batch);
-      return {"done", std::to_string(trial.rows), std::to_string(trial.partitions),
-              std::to_string(trial.columns)};
-    }
     const StageListener listener{
         [this](const StageProgress& progress) { SetProgress(progress); },
         [this](const std::string& text) { channel_.Send({"warning", text}); }};
+    if (request[0] == "try") {
+      const Trial trial = workshop_->Try(batch, listener);
+      return {"done", std::to_string(trial.rows), std::to_string(trial.partitions),
+              std::to_string(trial.columns)};
+    }
     return {"done", ToJson(workshop_->Stage(
                         {batch, std::stoull(request[2]), std::stoull(request[3])}, listener))};
   }

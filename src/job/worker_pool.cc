@@ -4,11 +4,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "base/interrupt.h"
 #include "base/process.h"
+#include "base/shortage.h"
 #include "base/text.h"
+#include "engine/failure.h"
+#include "job/stall_watch.h"
 #include "plan/json.h"
 
 namespace partload::job {
@@ -35,16 +40,25 @@ struct WorkerPool::Worker {
     const int status = process.Wait(std::chrono::seconds(5)).value_or(0);
     std::string log = ReadFile(LogPath());
     log.erase(0, log.size() - std::min(log.size(), kShownBytes));
-    return {ErrorKind::kTemporary,
-            fmt::format("a worker ended with status {}{}{}", status, log.empty() ? "" : ": ",
-                        Trim(log)),
-            status == 128 + SIGKILL ? "if the system ran out of memory, lower --memory" : ""};
+    const std::string message = fmt::format("a worker ended with status {}{}{}", status,
+                                            log.empty() ? "" : ": ", Trim(log));
+    if (status == 128 + SIGKILL) {
+      return {ErrorKind::kTemporary, message, "if the system ran out of memory, lower --memory"};
+    }
+    if (status == 128 + SIGXFSZ) {
+      return ShortageError(EFBIG, "a worker cannot write a file: File too large").value();
+    }
+    // The engine aborts on some failures to get memory or a thread, after it has printed why.
+    const Error said = engine::EngineError(log);
+    if (said.kind() == ErrorKind::kTemporary) return said;
+    return ShortageError(LikelyShortage(), message).value_or(Error(ErrorKind::kTemporary, message));
   }
 
   TempDir folder;
   Channel channel;
   Process process;
   std::shared_ptr<const Plan> plan;  // The last that it was sent.
+  bool alone = false;                // Whether it has the whole crew's share.
 };
 
 WorkerPool::WorkerPool(std::string work_dir, Duration timeout)
@@ -82,9 +96,13 @@ void WorkerPool::Dismiss() {
   for (const std::unique_ptr<Worker>& worker : dismissed_) worker->process.Signal(SIGKILL);
 }
 
-std::unique_ptr<WorkerPool::Worker> WorkerPool::Acquire() {
+std::unique_ptr<WorkerPool::Worker> WorkerPool::Acquire(bool alone) {
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) return std::make_unique<Worker>(work_dir_, timeout_);
+  std::erase_if(idle_, [&](const auto& worker) { return worker->alone != alone; });
+  if (idle_.empty()) {
+    idle_.push_back(std::make_unique<Worker>(work_dir_, timeout_));
+    idle_.back()->alone = alone;
+  }
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;
@@ -93,30 +111,63 @@ std::unique_ptr<WorkerPool::Worker> WorkerPool::Acquire() {
 // A failure to send shows when the reply is awaited.
 void WorkerPool::Brief(Worker& worker, const std::shared_ptr<const Plan>& plan) {
   if (!worker.plan) {
-    worker.channel.Send({"start", ToJson(*plan), secrets_json_, ToJson(crew_.share)});
+    Share share = crew_.share;
+    if (worker.alone) {
+      share.memory_bytes *= crew_.workers;
+      share.bytes_per_second *= crew_.workers;
+    }
+    worker.channel.Send({"start", ToJson(*plan), secrets_json_, ToJson(share)});
   } else if (worker.plan != plan) {
     worker.channel.Send({"plan", ToJson(*plan)});
   }
   worker.plan = plan;
 }
 
-Message WorkerPool::Call(const std::shared_ptr<const Plan>& plan, const Message& request,
-                         const StageListener& listener) {
+Message WorkerPool::Call(const std::shared_ptr<const Plan>& plan, const Batch& batch,
+                         const Message& request, const StageListener& listener) {
+  const auto run = [&](bool alone) {
+    std::unique_ptr<Worker> worker = Acquire(alone);
+    Brief(*worker, plan);
+    worker->channel.Send(request);
+    return Await(std::move(worker), batch, listener);
+  };
+  if (narrow_) {
+    const std::lock_guard turn(turn_);
+    return run(true);
+  }
+  try {
+    const std::shared_lock turn(turn_);
+    return run(false);
+  } catch (const Error& error) {
+    if (error.server_code() != kMemoryLimitCode || error.kind() != ErrorKind::kCheck ||
+        crew_.workers == 1) {
+      throw;
+    }
+    narrow_ = true;
+    throw error.As(ErrorKind::kTemporary,
+                   "pass --threads 1, so that one worker has all the memory");
+  }
+}
+
+Message WorkerPool::Await(std::unique_ptr<Worker> worker, const Batch& batch,
+                          const StageListener& listener) {
   constexpr Duration kPoll(50);
-  std::unique_ptr<Worker> worker = Acquire();
-  Brief(*worker, plan);
-  worker->channel.Send(request);
+  StallWatch watch(worker->process.pid(), *worker->plan, batch, timeout_);
   // Counted in polls, so that time for which we ourselves were suspended is not held against it.
   for (Duration silence(0); silence < timeout_; silence += kPoll) {
     ThrowIfInterrupted();
     if (cancelled_) throw Error(ErrorKind::kOther, "cancelled");
     if (!worker->channel.Ready(kPoll)) continue;
-    silence = Duration(0);
+    const Duration elapsed = std::exchange(silence, Duration(0));
     std::optional<Message> message = worker->channel.Receive();
     if (!message) throw worker->Died();
     const std::string& type = message->at(0);
     if (type == "error") throw ErrorFrom(*message);
-    if (type == "progress" && listener.progress) listener.progress(ProgressFrom(*message));
+    if (type == "progress") {
+      const StageProgress progress = ProgressFrom(*message);
+      watch.Note(progress, elapsed);
+      if (listener.progress) listener.progress(progress);
+    }
     if (type == "warning" && listener.notify) listener.notify(message->at(1));
     if (type == "done") {
       const std::lock_guard lock(mutex_);
@@ -129,7 +180,7 @@ Message WorkerPool::Call(const std::shared_ptr<const Plan>& plan, const Message&
 
 Manifest WorkerPool::Stage(const std::shared_ptr<const Plan>& plan, const StageTask& task,
                            const StageListener& listener) {
-  return FromJson<Manifest>(Call(plan,
+  return FromJson<Manifest>(Call(plan, task.batch,
                                  {"stage", ToJson(task.batch), std::to_string(task.attempt),
                                   std::to_string(task.max_errors)},
                                  listener)
@@ -137,7 +188,14 @@ Manifest WorkerPool::Stage(const std::shared_ptr<const Plan>& plan, const StageT
 }
 
 Trial WorkerPool::Try(const Batch& sample) {
-  const Message reply = Call(plan_, {"try", ToJson(sample)}, {});
+  const auto call = [&] { return Call(plan_, sample, {"try", ToJson(sample)}, {}); };
+  Message reply;
+  try {
+    reply = call();
+  } catch (const Error& error) {
+    if (error.server_code() != kMemoryLimitCode || error.kind() != ErrorKind::kTemporary) throw;
+    reply = call();  // The worker is alone now.
+  }
   return {std::stoull(reply.at(1)), std::stoull(reply.at(2)), std::stoull(reply.at(3))};
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <vector>
 
 #include "job/channel.h"
@@ -14,7 +15,9 @@
 namespace partload::job {
 
 // Workers start when first needed, inherit our standard input, and are replaced after any failure.
-// A worker that dies, or is silent for the time-out, gives a kTemporary error.
+// A worker that dies, or is silent or gets nowhere for the time-out, gives a kTemporary error. So
+// does input that is too large for one worker's share of memory; from then on one worker at a time
+// runs, with the shares of all.
 class WorkerPool : public Stager {
  public:
   WorkerPool(std::string work_dir, Duration timeout);
@@ -40,10 +43,12 @@ class WorkerPool : public Stager {
  private:
   struct Worker;
 
-  std::unique_ptr<Worker> Acquire();
+  std::unique_ptr<Worker> Acquire(bool alone);
   void Brief(Worker& worker, const std::shared_ptr<const Plan>& plan);
-  Message Call(const std::shared_ptr<const Plan>& plan, const Message& request,
+  // `request` asks for work on `batch`.
+  Message Call(const std::shared_ptr<const Plan>& plan, const Batch& batch, const Message& request,
                const StageListener& listener);
+  Message Await(std::unique_ptr<Worker> worker, const Batch& batch, const StageListener& listener);
 
   const std::string work_dir_;
   const Duration timeout_;
@@ -51,6 +56,8 @@ class WorkerPool : public Stager {
   std::string secrets_json_;
   Crew crew_;
   std::atomic<bool> cancelled_ = false;
+  std::shared_mutex turn_;  // Held during a call: shared, or alone once `narrow_` is set.
+  std::atomic<bool> narrow_ = false;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Worker>> idle_;
   std::vector<std::unique_ptr<Worker>> dismissed_;

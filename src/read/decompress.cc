@@ -87,6 +87,7 @@ class ZstdCodec : public Codec {
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const size_t result = ZSTD_decompressStream(context_, &to, &from);
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) RefuseWindow("zstd");
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(result)) RefuseData("zstd", ZSTD_getErrorName(result));
     in = in.subspan(from.pos);
     out = out.subspan(to.pos);
@@ -108,6 +109,7 @@ class XzCodec : public Codec {
   bool Step(std::span<char>& in, std::span<char>& out) override {
     const lzma_ret result =
         StepLikeZlib(state_, in, out, [&] { return lzma_code(&state_, LZMA_RUN); });
+    if (result == LZMA_MEM_ERROR) throw std::bad_alloc();
     if (result == LZMA_MEMLIMIT_ERROR) RefuseWindow("xz");
     if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR) {
       RefuseData("xz", "a block cannot be decoded");
@@ -130,6 +132,7 @@ class Bz2Codec : public Codec {
 
   bool Step(std::span<char>& in, std::span<char>& out) override {
     const int result = StepLikeZlib(state_, in, out, [&] { return BZ2_bzDecompress(&state_); });
+    if (result == BZ_MEM_ERROR) throw std::bad_alloc();
     if (result < 0) RefuseData("bz2", "a block cannot be decoded");
     return result == BZ_STREAM_END;
   }
@@ -147,7 +150,12 @@ class Lz4Codec : public Codec {
     size_t taken = in.size();
     size_t made = out.size();
     const size_t result = LZ4F_decompress(context_, out.data(), &made, in.data(), &taken, nullptr);
-    if (LZ4F_isError(result)) RefuseData("lz4", LZ4F_getErrorName(result));
+    if (LZ4F_isError(result)) {
+      // The shared library gives an error's name, but not its code.
+      const char* const name = LZ4F_getErrorName(result);
+      if (name == std::string_view("ERROR_allocation_failed")) throw std::bad_alloc();
+      RefuseData("lz4", name);
+    }
     in = in.subspan(taken);
     out = out.subspan(made);
     return result == 0;

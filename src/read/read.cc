@@ -75,7 +75,9 @@ class BatchReader {
     const ReadContext strict{.plan = context_.plan,
                              .secrets = context_.secrets,
                              .engine = context_.engine,
-                             .work_dir = context_.work_dir};
+                             .work_dir = context_.work_dir,
+                             // A run that needs more fails, and is then read in turn.
+                             .memory = {.spare_bytes = 64 * kMiB}};
     SideBySide{.threads = context_.threads,
                .try_reading =
                    [&](std::span<const Slice> run, types::BlockSink& sink) {
@@ -157,7 +159,8 @@ class BatchReader {
                     TextReaderOptions{.threads = context_.threads,
                                       .row_limit = tally_.rows_left(),
                                       .bad_row = [this](const BadRow& row) { Reject(row); },
-                                      .progress = [this](uint64_t) { text_progress_(); }},
+                                      .progress = [this](uint64_t) { text_progress_(); },
+                                      .memory = context_.memory},
                     sink_);
     }
     uint64_t counted = 0;
@@ -244,7 +247,8 @@ std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice&
                               .secrets = context.secrets,
                               .engine = context.engine,
                               .work_dir = context.work_dir,
-                              .row_limit = 1};
+                              .row_limit = 1,
+                              .memory = context.memory};
   return BatchReader(first_row, sink).Describe(slice);
 }
 

@@ -11,6 +11,7 @@
 #include "engine/engine.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
+#include "read/memory.h"
 #include "types/block.h"
 
 namespace partload::read {
@@ -79,11 +80,12 @@ struct ReadContext {
   uint64_t max_errors = 0;
   std::string rejects_dir;
   std::function<void(const ReadCounts&)> progress;  // The batch's totals so far; may be empty.
+  ReadMemory memory;
 };
 
 // Reads the batch into blocks for plan.layout.target. Runs in a worker, in about 64 MiB a thread.
 // Throws kBadInput, naming file, line, column and value, at the first bad row past `max_errors`,
-// and kCheck if an input is no longer what its slice says.
+// and kCheck if an input is no longer what its slice says, or does not fit `memory`.
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink);
 
 // The slice's own columns, if its format has types; none for text, or if it has no rows. It reads

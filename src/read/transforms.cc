@@ -269,7 +269,8 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
                              context.row_limit,
                              context.max_errors,
                              context.rejects_dir,
-                             context.progress};
+                             context.progress,
+                             context.memory};
   std::vector<ColumnDef>& columns = plan.layout.target.columns;
   if (!NeedsEngine(context.plan)) {
     // A key of the JSON that the schema lacks is not a field.

@@ -216,8 +216,10 @@ void RowStore::RankDictionaries() {
 
 size_t RowStore::RowsWithin(std::span<const uint32_t> rows, uint64_t bytes) const {
   // Sorting takes memory for each row too.
-  const size_t most =
-      std::clamp<size_t>(bytes / (layout_.width + 8 * layout_.sorting_key.size()), 1, rows.size());
+  uint64_t row_bytes = layout_.width + 8 * layout_.sorting_key.size();
+  // A block carries the dictionary values that its rows use.
+  for (const auto& [stream, dictionary] : dictionaries_) row_bytes += dictionary.bytes() / rows_;
+  const size_t most = std::clamp<size_t>(bytes / row_bytes, 1, rows.size());
   if (most * longest_row_bytes_ <= bytes) return most;
   std::vector<uint32_t> sizes(tile_rows());
   std::vector<uint64_t> totals;

@@ -23,6 +23,23 @@ constexpr size_t kLanesPerThread = 3;  // So that no thread waits while the sink
 constexpr size_t kBlockTextBytes = 4 * kMiB;
 constexpr size_t kMostBlockRows = 65536;
 
+// What a value takes in a block, however short its text is.
+size_t LeastBytesOf(const types::Type& type) {
+  const bool nested = type.kind == types::Kind::kTuple || type.kind == types::Kind::kNullable ||
+                      type.kind == types::Kind::kLowCardinality;
+  if (!nested) return type.size > 0 ? type.size : sizeof(uint64_t);
+  size_t bytes = 1;
+  for (const types::Type& child : type.children) bytes += LeastBytesOf(child);
+  return bytes;
+}
+
+// How many rows of these columns fill a block, if their text is short.
+size_t RowsInBlock(const std::vector<types::BlockWriter::Target>& targets) {
+  size_t row_bytes = 1;
+  for (const auto& target : targets) row_bytes += LeastBytesOf(types::ParseType(target.type));
+  return std::clamp<size_t>(kBlockBytes / 2 / row_bytes, 1, kMostBlockRows);
+}
+
 // What one thread needs to turn a chunk into a block.
 struct TextLane {
   TextChunk chunk;
@@ -66,6 +83,11 @@ struct TextLane {
               "check the input's line ends");
 }
 
+// A chunk is larger than was asked for only by its last row.
+uint64_t LastLineOf(const TextLane& lane) {
+  return lane.first_line + std::max<uint64_t>(lane.chunk.lines, 1) - 1;
+}
+
 }  // namespace
 
 void BadRow::Throw() const {
@@ -94,10 +116,11 @@ class TextReader::Impl {
     // Small inputs share blocks, and are not worth a thread.
     const bool parallel = options_.threads > 1 && options_.row_limit == 0;
     for (size_t bytes = 0; !chunker.done() && RowsLeft() > 0; bytes += own_.chunk.bytes.size()) {
-      if (parallel && bytes >= kLeastParallelBytes) {
+      if (parallel && bytes >= kLeastParallelBytes && own_.chunk.bytes.size() <= kBlockTextBytes) {
         ReadInParallel(chunker, slice);
+        bytes = 0;
       } else {
-        chunker.NextIndexed(kSerialChunkBytes, own_.chunk);
+        chunker.NextIndexed(std::min(kSerialChunkBytes, block_text_bytes_), own_.chunk);
         Number(own_);
         ParseHere(slice);
       }
@@ -157,6 +180,8 @@ class TextReader::Impl {
         binding->spelling != binding_->spelling) {
       Flush();
       own_.writer.emplace(binding->targets, binding->spelling);
+      block_rows_ = RowsInBlock(binding->targets);
+      block_text_bytes_ = 2 * block_rows_;
     }
     binding_ = std::move(binding);
     own_.parser = NewParser();
@@ -179,6 +204,10 @@ class TextReader::Impl {
   ParsedChunk Parse(TextLane& lane, const TextSlice& slice, uint64_t row_limit) const {
     TextChunk& chunk = lane.chunk;
     if (chunk.flaw != TextChunk::Flaw::kNone) RefuseChunk(chunk, slice, lane.first_line);
+    if (chunk.bytes.size() > kBlockTextBytes && !options_.memory.FitsRow(chunk.bytes.size())) {
+      throw options_.memory.RowRefusal(chunk.bytes.size())
+          .Within(fmt::format("{} line {}", slice.label, LastLineOf(lane)));
+    }
     if (!chunk.indexed) IndexText(chunk.text(), binding_->format, chunk.index);
     if (!chunk.index.complete) RefuseWideRow(chunk, slice, lane.first_line);
     return lane.parser->Parse(chunk.text(), chunk.index, row_limit, *lane.writer);
@@ -187,15 +216,17 @@ class TextReader::Impl {
   void ParseHere(const TextSlice& slice) {
     Account(own_, Parse(own_, slice, RowsLeft()), slice);
     held_bytes_ += own_.chunk.bytes.size();
-    if (held_bytes_ >= kBlockTextBytes || own_.writer->rows() >= kMostBlockRows) Flush();
+    if (held_bytes_ >= kBlockTextBytes || own_.writer->rows() >= block_rows_) Flush();
   }
 
-  // Keeps a chunk in each lane, and empties the lanes in the order that they were filled.
+  // Keeps a chunk in each lane, and empties the lanes in the order that they were filled. Stops
+  // early behind a long row, because each lane would come to hold several copies of one.
   void ReadInParallel(TextChunker& chunker, const TextSlice& slice) {
     Flush();
     std::vector<TextLane> lanes(options_.threads * kLanesPerThread);
     TaskPool pool(options_.threads, lanes.size());
-    for (size_t turn = 0, busy = 0; busy > 0 || !chunker.done(); ++turn) {
+    bool stopping = chunker.done();
+    for (size_t turn = 0, busy = 0; busy > 0 || !stopping; ++turn) {
       TextLane& lane = lanes[turn % lanes.size()];
       if (lane.parsed.valid()) {
         --busy;
@@ -204,12 +235,13 @@ class TextReader::Impl {
         const uint64_t good = parsed.rows - parsed.rejects.size();
         if (good > 0) sink_.Append({lane.writer->fields(), good, lane.native.bytes()});
       }
-      if (chunker.done()) continue;
+      if (stopping) continue;
       if (!lane.parser) {
         lane.parser = NewParser();
         lane.writer.emplace(binding_->targets, binding_->spelling);
       }
-      chunker.Next(kParallelChunkBytes, lane.chunk);
+      chunker.Next(std::min(kParallelChunkBytes, block_text_bytes_), lane.chunk);
+      stopping = chunker.done() || lane.chunk.bytes.size() > kBlockTextBytes;
       Number(lane);
       lane.parsed = pool.Run([this, &lane, &slice] {
         ParsedChunk parsed = Parse(lane, slice, UINT64_MAX);
@@ -229,6 +261,8 @@ class TextReader::Impl {
       Report(reject.raw, reject.fault, line, slice);
     }
     rows_ += parsed.rows;
+    if (parsed.rows > 0)
+      block_text_bytes_ = lane.chunk.bytes.size() / parsed.rows * block_rows_ + 1;
     array_closed_ = parsed.array_closed || (array_closed_ && parsed.rows == 0);
     unreported_bytes_ += lane.chunk.bytes.size();
     if (unreported_bytes_ < kMiB || !options_.progress) return;
@@ -264,6 +298,9 @@ class TextReader::Impl {
 
   TextLane own_;           // The caller's thread's. Its writer gathers many chunks.
   size_t held_bytes_ = 0;  // Of the text whose rows that writer holds.
+  // Short text can fill wide columns, so a chunk is also kept to about a block's rows.
+  size_t block_rows_ = kMostBlockRows;
+  size_t block_text_bytes_ = kSerialChunkBytes;  // Of that many rows like the latest.
   size_t unreported_bytes_ = 0;
   uint64_t rows_ = 0;
   uint64_t line_ = 1;  // Of the next chunk.

@@ -13,6 +13,7 @@
 #include "plan/options.h"
 #include "plan/table.h"
 #include "read/byte_stream.h"
+#include "read/memory.h"
 #include "read/text/format.h"
 #include "types/block.h"
 
@@ -92,6 +93,7 @@ struct TextReaderOptions {
   // Told of each bad row, in order. The row is left out unless it throws. Empty means Throw().
   std::function<void(const BadRow&)> bad_row;
   std::function<void(uint64_t rows)> progress;  // Told rows() about once a MiB; may be empty.
+  ReadMemory memory;
 };
 
 // Reads the slices of a batch, one after another. Small ones share blocks. After a throw it can

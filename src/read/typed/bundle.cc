@@ -31,12 +31,11 @@ void Bundle::Add(const Piece& piece, const Origin& origin) {
     origins_.back().start = end_.rows;
     ends_.emplace_back();
   }
-  if (piece.group != nullptr) entries_ += MoveRowGroup(*piece.group, end_.bytes);
   file_.Write(piece.before);
   if (CopyStream(*piece.body, file_, piece.size) != piece.size) ThrowTruncated("a block of rows");
   file_.Write(piece.after);
-  end_ = {end_.bytes + piece.before.size() + piece.size + piece.after.size(),
-          end_.rows + piece.rows, end_.pieces + 1, entries_.size()};
+  if (piece.group != nullptr) entries_ += MoveRowGroup(*piece.group, end_.bytes, file_);
+  end_ = {file_.Size(), end_.rows + piece.rows, end_.pieces + 1, entries_.size()};
   ends_.back() = end_;
 }
 

@@ -19,7 +19,8 @@ constexpr std::string_view kSelectSettings =
     "schema_inference_use_cache_for_file = 0, use_cache_for_count_from_files = 0, "
     "use_parquet_metadata_cache = 0, input_format_parquet_memory_high_watermark = 67108864, "
     "input_format_parquet_prefer_block_bytes = 8388608, "
-    "input_format_parquet_max_block_size = 16384, "
+    "input_format_parquet_max_block_size = 16384, input_format_orc_row_batch_size = 16384, "
+    "input_format_max_block_size_bytes = 8388608, storage_file_read_method = 'pread', "
     // Values arrive as they were written. The newer Arrow reader turns a NULL struct into zeros.
     "schema_inference_make_columns_nullable = 3, input_format_parquet_enable_json_parsing = 0, "
     "input_format_arrow_use_native_reader = 0, precise_float_parsing = 1, "
@@ -117,7 +118,12 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
                .extras = selection.extras});
   std::string sql = projection.sql;
   if (selection.row_limit != 0) sql += fmt::format(" LIMIT {}", selection.row_limit);
-  if (selection.in_order) sql += " SETTINGS max_threads = 1";
+  std::vector<std::string> settings;
+  if (selection.in_order) settings.emplace_back("max_threads = 1");
+  for (const auto& [name, value] : selection.settings) {
+    settings.push_back(fmt::format("{} = {}", name, value));
+  }
+  if (!settings.empty()) sql += " SETTINGS " + Join(settings, ", ");
   uint64_t total = 0;
   std::string good;
   // Each piece is one Native block: the numbers of columns and rows, then each column in turn.
@@ -125,6 +131,7 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
     std::string_view rest = block;
     const uint64_t columns = TakeVarint(rest);
     const uint64_t rows = TakeVarint(rest);
+    if (selection.admit) selection.admit(rows, block.size());
     uint64_t kept = rows;
     if (projection.checked) {
       TakeNativeString(rest);

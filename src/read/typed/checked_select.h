@@ -38,11 +38,14 @@ struct Selection {
   std::vector<std::pair<std::string, std::string>> extras;
   uint64_t row_limit = 0;  // 0 means all.
   bool in_order = false;   // Keeps to one thread, for a SELECT whose order is not an ORDER BY.
+  Settings settings;       // Of this run alone. The values are SQL.
 
   // Told of each bad row, in order. The row is left out unless it throws. Empty means that the
   // first throws kBadInput: "row 7: <reason>".
   std::function<void(const BadResultRow&)> bad_row;
-  bool whole_rows = false;                      // Whether BadResultRow::json is wanted.
+  bool whole_rows = false;  // Whether BadResultRow::json is wanted.
+  // Sees each block's size first, and may throw to stop the run; may be empty.
+  std::function<void(uint64_t rows, uint64_t bytes)> admit;
   std::function<void(uint64_t rows)> progress;  // After each block; may be empty.
 };
 

@@ -65,7 +65,7 @@ bool HoldsDateTime(const Type& type) {
 
 // All the origins have the same keys. Their values are looked up by row number.
 std::vector<std::pair<std::string, std::string>> FolderExpressions(
-    const std::vector<Origin>& origins) {
+    const std::vector<Origin>& origins, uint64_t skipped) {
   std::vector<std::pair<std::string, std::string>> expressions;
   for (size_t key = 0; key < origins[0].folders.size(); ++key) {
     std::vector<std::string> starts;
@@ -80,8 +80,9 @@ std::vector<std::pair<std::string, std::string>> FolderExpressions(
     const std::string text =
         values.size() == 1
             ? values[0]
-            : fmt::format("transform(roundDown(rowNumberInAllBlocks(), [{0}]), [{0}], [{1}], '')",
-                          Join(starts, ", "), Join(values, ", "));
+            : fmt::format(
+                  "transform(roundDown(rowNumberInAllBlocks() + {2}, [{0}]), [{0}], [{1}], '')",
+                  Join(starts, ", "), Join(values, ", "), skipped);
     expressions.emplace_back(origins[0].folders[key].first,
                              fmt::format(R"(nullIf({}, '\\N'))", text));
   }
@@ -103,11 +104,11 @@ bool HasArrowDate64(const std::vector<types::Field>& described) {
 }
 
 Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
-                     const std::vector<Origin>& origins, bool small_pieces) {
+                     const std::vector<Origin>& origins, const Blocking& blocking) {
   Selection selection{.columns = described,
                       .raw_dates = format != "Native",
                       .integer_ticks = format == "Avro",
-                      .extras = FolderExpressions(origins),
+                      .extras = FolderExpressions(origins, blocking.skipped),
                       .in_order = true};
   std::vector<types::Field> stored;
   std::vector<std::string> outputs;
@@ -127,8 +128,16 @@ Selection SelectFile(int fd, const std::string& format, const std::vector<types:
   }
   selection.sql = fmt::format("SELECT {} FROM {} AS __file", Join(outputs, ", "),
                               FileFunction(fd, format, stored));
-  // A join is the one step of a SELECT that merges small blocks. This one adds and drops nothing.
-  if (small_pieces) {
+  if (blocking.most_rows != 0) {
+    // Some formats give their blocks whole. ARRAY JOIN cuts them, before a dictionary is expanded.
+    selection.sql += fmt::format(" ARRAY JOIN [0] AS __once OFFSET {}", blocking.skipped);
+    selection.settings["query_plan_lift_up_array_join"] = "0";
+    for (const char* name : {"max_block_size", "input_format_parquet_max_block_size",
+                             "input_format_orc_row_batch_size"}) {
+      selection.settings[name] = std::to_string(blocking.most_rows);
+    }
+  } else if (blocking.joined) {
+    // A join is the one step of a SELECT that merges small blocks. This one adds and drops nothing.
     selection.sql +=
         " ANY LEFT JOIN (SELECT 1 AS __one) AS __none ON ignore(__file._file) = __none.__one"
         " SETTINGS join_algorithm = 'hash', query_plan_join_swap_table = false, "

@@ -18,7 +18,8 @@ uint64_t Unframe(const std::string& format, const std::string& bytes) {
   if (format == "Parquet") {
     const ParquetFooter footer(*SourceOfFile(std::move(file)));
     for (const RowGroup& group : footer.groups()) {
-      if (group.rows > 0) ParquetTrailer(footer.Schema(), group.rows, 1, MoveRowGroup(group, 4));
+      if (group.rows > 0)
+        ParquetTrailer(footer.Schema(), group.rows, 1, MoveRowGroup(group, 4, MakeMemoryFile()));
       rows += group.rows;
     }
     return rows;

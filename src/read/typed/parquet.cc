@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "read/typed/page_index.h"
 #include "read/typed/varint.h"
 
 namespace partload::read {
@@ -21,7 +22,7 @@ enum FileField {
   kFileEncryption = 8
 };
 enum GroupField { kGroupColumns = 1, kGroupBytes, kGroupRows };
-enum ChunkField { kChunkPath = 1, kChunkOffset, kChunkMeta };
+enum ChunkField { kChunkPath = 1, kChunkOffset, kChunkMeta, kChunkIndex, kChunkIndexBytes };
 enum MetaField {
   kMetaType = 1,
   kMetaValues = 5,
@@ -36,6 +37,8 @@ enum MetaField {
 constexpr uint64_t kLargestFooter = 256 * kMiB;
 // parquet-mr before 1.2.9 left the dictionary page's header out of a column's size.
 constexpr uint64_t kUncountedHeader = 100;
+// The engine may hold a smaller row group whole.
+constexpr uint64_t kIndexedGroupBytes = 32 * kMiB;
 
 uint64_t RequiredCount(const ThriftStruct& parent, int id) {
   const int64_t value = parent.Integer(id).value_or(-1);
@@ -75,6 +78,12 @@ uint64_t DecodedChunkBytes(const ThriftStruct& meta) {
   return std::min(bytes, 1024 * kGiB);
 }
 
+uint64_t ChunkBegin(const ThriftStruct& meta) {
+  const uint64_t data = RequiredCount(meta, kMetaDataPage);
+  const int64_t dictionary = meta.Integer(kMetaDictionaryPage).value_or(0);
+  return dictionary > 0 ? std::min<uint64_t>(data, dictionary) : data;
+}
+
 RowGroup ParseRowGroup(std::string_view encoded, uint64_t file_size) {
   const ThriftStruct entry(encoded);
   RowGroup group{.rows = RequiredCount(entry, kGroupRows), .begin = file_size, .encoded = encoded};
@@ -86,10 +95,8 @@ RowGroup ParseRowGroup(std::string_view encoded, uint64_t file_size) {
                   "load those files");
     }
     const ThriftStruct meta(chunk.Find(kChunkMeta));
-    uint64_t begin = RequiredCount(meta, kMetaDataPage);
-    if (begin > file_size) ThrowDamaged();
-    const int64_t dictionary = meta.Integer(kMetaDictionaryPage).value_or(0);
-    if (dictionary > 0) begin = std::min<uint64_t>(begin, dictionary);
+    if (RequiredCount(meta, kMetaDataPage) > file_size) ThrowDamaged();
+    const uint64_t begin = ChunkBegin(meta);
     const uint64_t end = begin + RequiredCount(meta, kMetaStoredBytes);
     if (end > file_size) ThrowDamaged();
     group.begin = std::min(group.begin, begin);
@@ -101,7 +108,8 @@ RowGroup ParseRowGroup(std::string_view encoded, uint64_t file_size) {
 }
 
 // Indexes and filters lie outside the row group, so they are left behind.
-std::string MoveChunk(std::string_view encoded, int64_t distance) {
+std::string MoveChunk(std::string_view encoded, const RowGroup& group, int64_t distance,
+                      const File& file) {
   const ThriftStruct meta(ThriftStruct(encoded).Find(kChunkMeta));
   ThriftWriter moved;
   for (const ThriftField& field : meta.fields()) {
@@ -116,6 +124,16 @@ std::string MoveChunk(std::string_view encoded, int64_t distance) {
   ThriftWriter chunk;
   chunk.Int64(kChunkOffset, 0);
   chunk.Struct(kChunkMeta, moved.Finish());
+  if (group.end - group.begin < kIndexedGroupBytes) return chunk.Finish();
+
+  const uint64_t begin = ChunkBegin(meta) + distance;
+  const std::string index =
+      IndexPages(file, begin, begin + RequiredCount(meta, kMetaStoredBytes), group.rows);
+  if (!index.empty()) {
+    chunk.Int64(kChunkIndex, static_cast<int64_t>(file.Size()));
+    chunk.Int32(kChunkIndexBytes, static_cast<int32_t>(index.size()));
+    file.Write(index);
+  }
   return chunk.Finish();
 }
 
@@ -155,12 +173,12 @@ std::unique_ptr<ByteStream> RowGroupReader::Open(const RowGroup& group) {
       std::string_view(window_).substr(group.begin - window_begin_, size));
 }
 
-std::string MoveRowGroup(const RowGroup& group, uint64_t begin) {
+std::string MoveRowGroup(const RowGroup& group, uint64_t begin, const File& file) {
   const ThriftStruct entry(group.encoded);
   const std::vector<std::string_view> columns = entry.List(kGroupColumns);
   std::string chunks;
   for (const std::string_view column : columns) {
-    chunks += MoveChunk(column, static_cast<int64_t>(begin - group.begin));
+    chunks += MoveChunk(column, group, static_cast<int64_t>(begin - group.begin), file);
   }
   ThriftWriter moved;
   moved.StructList(kGroupColumns, columns.size(), chunks);

@@ -53,8 +53,9 @@ class RowGroupReader {
 
 constexpr std::string_view kParquetMagic = "PAR1";
 
-// The footer entry of `group` once its pages have moved to `begin`.
-std::string MoveRowGroup(const RowGroup& group, uint64_t begin);
+// The footer entry of `group`, whose pages have been copied to `begin` in `file` and are the last
+// thing in it. Appends an index of the pages to the file if the group is large.
+std::string MoveRowGroup(const RowGroup& group, uint64_t begin, const File& file);
 
 // What ends a file of `count` row groups, whose entries are joined in `entries`.
 std::string ParquetTrailer(std::string_view schema, uint64_t rows, uint64_t count,

@@ -86,7 +86,9 @@ void TakeThriftStruct(std::string_view& bytes, int depth, std::vector<ThriftFiel
 
 ThriftStruct::ThriftStruct(std::string_view bytes) {
   fields_.reserve(12);
-  TakeThriftStruct(bytes, 0, &fields_);
+  std::string_view rest = bytes;
+  TakeThriftStruct(rest, 0, &fields_);
+  size_ = bytes.size() - rest.size();
 }
 
 std::string_view ThriftStruct::Find(int id) const {
@@ -118,6 +120,11 @@ void ThriftWriter::Copy(const ThriftField& field) {
   }
   last_id_ = field.id;
   bytes_ += field.value;
+}
+
+void ThriftWriter::Int32(int id, int32_t value) {
+  Copy({id, kThriftI32, ""});
+  PutZigzag(bytes_, value);
 }
 
 void ThriftWriter::Int64(int id, int64_t value) {

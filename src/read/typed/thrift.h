@@ -22,6 +22,7 @@ class ThriftStruct {
   explicit ThriftStruct(std::string_view bytes);
 
   const std::vector<ThriftField>& fields() const { return fields_; }
+  size_t size() const { return size_; }  // Of its encoding.
   // The encoded value; empty if the field is absent.
   std::string_view Find(int id) const;
   std::optional<int64_t> Integer(int id) const;
@@ -30,12 +31,14 @@ class ThriftStruct {
 
  private:
   std::vector<ThriftField> fields_;
+  size_t size_ = 0;
 };
 
 // Writes one struct.
 class ThriftWriter {
  public:
   void Copy(const ThriftField& field);
+  void Int32(int id, int32_t value);
   void Int64(int id, int64_t value);
   void Struct(int id, std::string_view encoded);
   void StructList(int id, uint64_t count, std::string_view encoded);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/shortage.h"
 #include "base/text.h"
 #include "read/folder_columns.h"
 #include "read/query.h"
@@ -33,9 +34,37 @@ class WatchedSink : public types::BlockSink {
 };
 
 bool IsReadFailure(const Error& error) {
-  constexpr int kMemoryLimit = 241;
   return error.kind() == ErrorKind::kOther && error.server_code() != 0 &&
-         error.server_code() != kMemoryLimit;
+         error.server_code() != kMemoryLimitCode;
+}
+
+bool ReachedMemoryLimit(const Error& error) {
+  return error.kind() == ErrorKind::kOther && error.server_code() == kMemoryLimitCode;
+}
+
+// Stops a run whose blocks are too large.
+struct LargeBlock : std::exception {
+  explicit LargeBlock(uint64_t rows) : fitting_rows(rows) {}
+  uint64_t fitting_rows;
+};
+
+void MakeRoom(const ReadMemory& memory) {
+  try {
+    if (memory.make_room) memory.make_room();
+  } catch (const Error& error) {
+    throw FinalError(error);
+  }
+}
+
+const Origin& OriginOfRow(const std::vector<Origin>& origins, uint64_t index) {
+  return *--std::ranges::upper_bound(origins, index, {}, &Origin::start);
+}
+
+// "a.parquet row 7".
+std::string PlaceOfRow(const std::vector<Origin>& origins, uint64_t index) {
+  const Origin& origin = OriginOfRow(origins, index);
+  return fmt::format("{} row {}", origin.slice->input.label,
+                     origin.first_row + index - origin.start);
 }
 
 // The engine's complaint about a file, without its scratch path, its code and our SQL.
@@ -165,7 +194,7 @@ void TypedReader::Flush() {
     const std::vector<Origin>& origins = bundle_->origins();
     const bool small =
         format != "Avro" && bundle_->pieces() > 16 && bundle_->rows() / bundle_->pieces() < 4096;
-    const uint64_t rows = Run(SelectFile(file.fd(), format, described_, origins, small), origins);
+    const uint64_t rows = RunFile(file.fd(), format, described_, origins, small);
     if (rows != bundle_->rows() && !tally_.done()) {
       throw Error(
           ErrorKind::kBadInput,
@@ -198,7 +227,8 @@ const Origin& TypedReader::FindDamage(const Bundle& bundle,
       select_.connection().Query(SelectFile(prefix.fd(), bundle.format(), described, origins).sql,
                                  "Null");
       sound = middle;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (!IsReadFailure(error)) throw;
       damaged = middle;
     }
   }
@@ -224,7 +254,7 @@ void TypedReader::ReadWholeFile(const Slice& slice, const std::string& format,
       fd = copy.fd();
     }
     const std::vector<Origin> origins = {OriginOf(slice)};
-    Run(SelectFile(fd, format, described, origins), origins);
+    RunFile(fd, format, described, origins, false);
   } catch (const FinalError&) {
     source.CheckUnchanged();
     throw;
@@ -247,50 +277,99 @@ void TypedReader::ReadQuery(const Slice& slice) {
   }
   try {
     const std::string sql = BareQuery(query);
+    uint64_t done = 0;
     Run({.sql = sql,
          .columns = select_.Describe("(\n" + sql + "\n)"),
-         .clamped_dates = ClampsDates(sql)},
-        {{.slice = &slice}});
+         .clamped_dates = ClampsDates(sql),
+         .settings = {{"max_memory_usage", std::to_string(context_.memory.MostDecodingBytes())}}},
+        {{.slice = &slice}}, done);
   } catch (const FinalError&) {
     throw;
   } catch (const Error& error) {
+    if (ReachedMemoryLimit(error)) {
+      throw context_.memory.DecodingRefusal(error).Within(slice.input.label);
+    }
     throw Labelled(ScrubQueryError(error, query), slice.input.label);
   }
 }
 
-uint64_t TypedReader::Run(Selection selection, const std::vector<Origin>& origins) {
+// No format's metadata says for sure how large its rows are. So the file is first read as it comes,
+// under a limit, and after a failure it is read on from the same row in smaller blocks.
+uint64_t TypedReader::RunFile(int fd, const std::string& format,
+                              const std::vector<types::Field>& described,
+                              const std::vector<Origin>& origins, bool small_pieces) {
+  constexpr uint64_t kFirstCutRows = 1024;
+  constexpr uint64_t kShrinking = 16;
+  constexpr uint64_t kColumnBytes = 96 * kKiB;  // Its pages, and its share of the query's plan.
+  const ReadMemory& memory = context_.memory;
+  uint64_t limit = std::min(memory.UsualDecodingBytes() + described.size() * kColumnBytes,
+                            memory.MostDecodingBytes());
+  uint64_t done = 0;
+  for (Blocking blocking{.joined = small_pieces};; blocking.skipped = done) {
+    Selection selection = SelectFile(fd, format, described, origins, blocking);
+    selection.settings["max_memory_usage"] = std::to_string(limit);
+    selection.admit = [&](uint64_t rows, uint64_t bytes) {
+      if (rows > 1 && bytes > memory.LargestBlock()) {
+        throw LargeBlock(std::max<uint64_t>(1, rows * kBlockBytes / bytes));
+      }
+      if (rows == 1 && !memory.FitsRow(bytes)) {
+        throw FinalError(memory.RowRefusal(bytes).Within(PlaceOfRow(origins, done)));
+      }
+    };
+    try {
+      Run(std::move(selection), origins, done);
+      return done;
+    } catch (const LargeBlock& block) {
+      blocking.most_rows = block.fitting_rows;
+    } catch (const FinalError&) {
+      throw;
+    } catch (const Error& error) {
+      if (!ReachedMemoryLimit(error)) throw;
+      if (blocking.most_rows == 1 && limit == memory.MostDecodingBytes()) {
+        const std::string& label = OriginOfRow(origins, done).slice->input.label;
+        throw FinalError(memory.DecodingRefusal(error).Within(label));
+      }
+      blocking.most_rows = blocking.most_rows == 0
+                               ? kFirstCutRows
+                               : std::max<uint64_t>(1, blocking.most_rows / kShrinking);
+      limit = memory.MostDecodingBytes();
+      MakeRoom(memory);
+    }
+    if (tally_.done()) return done;
+  }
+}
+
+void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done) {
   if (columns_wanted_ != nullptr) {
     *columns_wanted_ = selection.columns;
-    tally_.Add(1, 0);
-    return 0;
+    return tally_.Add(1, 0);
   }
+  const uint64_t skipped = done;
   selection.row_limit = tally_.rows_left();
   selection.whole_rows = tally_.saves_rejects();
   selection.bad_row = [&](const BadResultRow& row) {
-    const Origin& origin = *--std::ranges::upper_bound(origins, row.index, {}, &Origin::start);
-    const std::string& label = origin.slice->input.label;
-    const uint64_t number = origin.first_row + row.index - origin.start;
+    const std::string& label = OriginOfRow(origins, skipped + row.index).slice->input.label;
+    const std::string place = PlaceOfRow(origins, skipped + row.index);
     try {
       tally_.Reject({.label = label, .extension = ".jsonl"}, std::string(row.json) + "\n",
-                    {ErrorKind::kBadInput, fmt::format("{} row {}: {}", label, number, row.reason),
-                     row.hint});
+                    {ErrorKind::kBadInput, place + ": " + row.reason, row.hint});
     } catch (const Error& error) {
       throw FinalError(error);
     }
   };
-  uint64_t counted = 0;
-  selection.progress = [&](uint64_t rows) {
-    const uint64_t step = rows - counted;
+  selection.progress = [&](uint64_t selected) {
+    const uint64_t rows = skipped + selected;
+    const uint64_t step = rows - done;
     // The bundle's bytes are told in step with its rows.
-    const uint64_t rows_left = bundle_ ? std::max(bundle_->rows(), rows) - counted : 0;
+    const uint64_t rows_left = bundle_ ? std::max(bundle_->rows(), rows) - done : 0;
     const uint64_t bytes = rows_left == 0 ? 0 : held_bytes_ / rows_left * step;
     held_bytes_ -= bytes;
-    counted = rows;
+    done = rows;
     tally_.Add(step, bytes);
   };
   WatchedSink sink(sink_);
   try {
-    return select_.Run(selection, sink);
+    select_.Run(selection, sink);
   } catch (const FinalError&) {
     throw;
   } catch (const Error& error) {

@@ -46,8 +46,11 @@ class TypedReader {
   bool AddPiece(const std::string& format, const Piece& piece, Origin& origin);
   void ReadWholeFile(const Slice& slice, const std::string& format, const Source& source);
   const Origin& FindDamage(const Bundle& bundle, const std::vector<types::Field>& described);
-  // Returns the number of rows.
-  uint64_t Run(Selection selection, const std::vector<Origin>& origins);
+  // Reads the open file `fd` in blocks that fit the memory. Returns the number of rows.
+  uint64_t RunFile(int fd, const std::string& format, const std::vector<types::Field>& described,
+                   const std::vector<Origin>& origins, bool small_pieces);
+  // `done` is how many of the origins' rows come before the selection's, and grows with each block.
+  void Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done);
 
   const ReadContext& context_;
   Tally& tally_;

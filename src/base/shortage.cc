@@ -1,0 +1,95 @@
+#include "base/shortage.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace partload {
+namespace {
+
+rlim_t SoftLimit(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+// "raise the limit on `what`, which is 48 (ulimit -n)".
+std::string RaiseLimit(const char* what, int resource, char flag) {
+  const rlim_t limit = SoftLimit(resource);
+  const bool counted = resource == RLIMIT_NOFILE || resource == RLIMIT_NPROC;
+  const std::string value = limit == RLIM_INFINITY ? "the system's or the container's"
+                            : counted              ? FormatCount(limit)
+                                                   : FormatSize(limit);
+  return fmt::format("raise the limit on {} (ulimit -{}), which is {}", what, flag, value);
+}
+
+// Empty if there is no such limit.
+std::string RaiseAddressSpace() {
+  const std::string remedy =
+      ", and limit memory with --memory: the engine maps far more than it uses";
+  if (SoftLimit(RLIMIT_AS) != RLIM_INFINITY) {
+    return RaiseLimit("address space", RLIMIT_AS, 'v') + remedy;
+  }
+  if (SoftLimit(RLIMIT_DATA) != RLIM_INFINITY) {
+    return RaiseLimit("data size", RLIMIT_DATA, 'd') + remedy;
+  }
+  return "";
+}
+
+// Empty if `code` is no shortage.
+std::string RemedyFor(int code) {
+  switch (code) {
+    case ENOSPC:
+    case EDQUOT:
+      return "free some space, then run the same command again";
+    case EMFILE:
+      return RaiseLimit("open files", RLIMIT_NOFILE, 'n');
+    case ENFILE:
+      return "raise the system's limit on open files (sysctl fs.file-max)";
+    case EFBIG:
+      return RaiseLimit("a file's size", RLIMIT_FSIZE, 'f');
+    case ENOMEM:
+      return LikelyShortage() != 0 ? RaiseAddressSpace() : "free some memory, or lower --memory";
+    case EAGAIN:
+      // A thread also fails to start in this way when there is no room for its stack.
+      return LikelyShortage() != 0
+                 ? RaiseAddressSpace()
+                 : RaiseLimit("processes and threads", RLIMIT_NPROC, 'u') + ", or lower --threads";
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+std::optional<Error> ShortageError(int code, std::string_view message) {
+  std::string remedy = RemedyFor(code);
+  if (remedy.empty()) return std::nullopt;
+  return Error(ErrorKind::kTemporary, std::string(message), std::move(remedy));
+}
+
+int LikelyShortage() { return RaiseAddressSpace().empty() ? 0 : ENOMEM; }
+
+bool FileSizeIsLimited() { return SoftLimit(RLIMIT_FSIZE) != RLIM_INFINITY; }
+
+uint64_t RaiseOpenFileLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  return SoftLimit(RLIMIT_NOFILE);
+}
+
+uint64_t ResidentBytes() {
+  const std::string pages = Split(ReadFile("/proc/self/statm"), ' ').at(1);
+  return ParseUnsigned(pages).value() * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace partload
