@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 from harness import Account, Cluster, Partload, Sshd, require, wait_until
+from harness.disk import Disk, small_disk
 from harness.environment import free_port, is_running
+from harness.events import kill_at, only_job
 from harness.sshd import FaultyRelay, make_key
 
 REMOTE = ["tar", "scp", "rsync"]
@@ -100,6 +102,39 @@ def test_flipped_byte(partload, twins, sshd, method, other_file_system):
     os.kill(worker, signal.SIGCONT)
     assert f"{victim.parent.name}/data.bin on 127.0.0." in run.wait().expect(0).output
     assert_loaded(partload, twins)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_staged_name_is_never_taken_over(partload, db, sshd, tmp_path, method):
+    db.on_all("CREATE TABLE t (id UInt8) ORDER BY id")
+    (tmp_path / "rows.csv").write_text("id\n1\n")
+    env, reached = partload.failpoint("ship.copied=stop")
+    flags = [f"--copy-method={method}", "--retries=0", *sshd.flags()]
+    run = partload.start("load", *flags, f"{db}.t", "rows.csv", env=env)
+    worker = reached()
+    (inbox,) = db.detached()
+    (part,) = inbox.iterdir()
+    (inbox.parent / part.name).mkdir()
+    os.kill(worker, signal.SIGCONT)
+    assert "with other contents" in run.wait().expect(1).output
+    assert db.value("SELECT count() FROM t") == 0
+
+
+@pytest.mark.parametrize(
+    ("method", "tools"), [("tar", "gnu"), ("scp", "busybox"), ("rsync", "rhel7")]
+)
+def test_a_load_outlives_a_power_cut(tmp_path, method, tools):
+    """tests/test_faults.py does the same to a local copy."""
+    with Disk() as disk, Cluster([1], parent=disk.path) as cluster, Sshd(tools=tools) as sshd:
+        engine = f"{ENGINE} SETTINGS max_bytes_to_merge_at_max_space_in_pool = 0"
+        twins = make_twins(cluster.database(), tmp_path, engine=engine)
+        subprocess.run(["sync", "-f", disk.path], check=True)
+        Partload(tmp_path, cluster.host).run(*load_words(twins, method, *sshd.flags()))
+        disk.cut_power()
+        cluster.nodes[0].kill()
+        disk.remount()
+        cluster.start()
+        twins.assert_same()
 
 
 @pytest.mark.parametrize("fault", ["cut", "hang"])
@@ -204,20 +239,8 @@ def test_login_failures(partload, twins, sshd):
 
 def test_missing_tool(partload, twins, tmp_path):
     (tmp_path / "bin").mkdir()
-    for tool in (
-        "sh",
-        "cat",
-        "chmod",
-        "chown",
-        "find",
-        "id",
-        "mv",
-        "rm",
-        "sort",
-        "stat",
-        "sync",
-        "xargs",
-    ):
+    tools = "sh cat chmod chown find id ls mkdir mv rm sort stat sync xargs"
+    for tool in tools.split():
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
     with Sshd(config=f"SetEnv HOME={tmp_path} PATH={tmp_path}/bin") as sshd:
         said = assert_refused(partload, twins, "ssh", *sshd.flags(), method="rsync")
@@ -225,6 +248,48 @@ def test_missing_tool(partload, twins, tmp_path):
         (tmp_path / "bin/dd").symlink_to(shutil.which("dd"))
         said = assert_refused(partload, twins, "ssh-tools", *sshd.flags(), method="rsync")
     assert "lacks cksum rsync" in said
+
+
+@pytest.mark.parametrize("tools", ["busybox", "rhel7"])
+def test_other_tools(partload, cluster, twins, tmp_path, tools):
+    """A damaged copy, a killed commit, and a replacement, all under an odd path."""
+    mount = tmp_path / "it's 数据 [*]"
+    mount.symlink_to(cluster.folder)
+    with Sshd(tools=tools) as sshd:
+        flags = [f"--path-map={cluster.folder}={mount}", "--threads=1", *sshd.flags()]
+        words = load_words(twins, "tar", *flags)
+        partload.run(*words, env=partload.failpoint("attach.renamed")[0], code=-9)
+        partload.run(*words)
+        assert_loaded(partload, twins)
+        assert not (sshd.home / "whole-syncs").exists()
+
+        env, reached = partload.failpoint("ship.copied=stop")
+        run = partload.start(*words, "--replace-partitions", "--bwlimit=1GiB", env=env)
+        worker = reached()
+        (inbox,) = twins.db.detached()
+        with next(inbox.glob("*/data.bin")).open("ab") as victim:
+            victim.write(b"\0")
+        os.kill(worker, signal.SIGCONT)
+        assert "/data.bin on 127.0.0." in run.wait().expect(0).output
+        assert (sshd.home / "whole-syncs").exists() == (tools == "rhel7")
+    assert_loaded(partload, twins)
+
+
+def test_precheck_names_each_missing_flag(partload, twins):
+    with Sshd(tools="rhel7") as sshd:
+        for tool, flag in {"mv": "-T", "xargs": "-P", "dd": "conv=fsync", "tar": "-xmof"}.items():
+            refusal = f'case " $* " in *" {flag} "*) exit 1 ;; esac'
+            sshd.add_program(tool, f'#!/bin/sh\n{refusal}\nexec {shutil.which(tool)} "$@"\n')
+        said = assert_refused(partload, twins, "ssh-tools", *sshd.flags())
+    for name in ("mv -T", "xargs -0 -n -P", "dd that syncs", "tar -xmo"):
+        assert name in said
+    assert "chmod" not in said
+
+
+def test_precheck_tries_sftp(partload, twins):
+    with Sshd(config='ForceCommand eval "$SSH_ORIGINAL_COMMAND"') as sshd:
+        said = assert_refused(partload, twins, "ssh-tools", *sshd.flags(), method="scp")
+    assert "scp cannot copy" in said
 
 
 @pytest.mark.parametrize("configured", [None, "aes256-ctr"])
@@ -315,11 +380,8 @@ class TestFullDisk:
     @pytest.fixture(scope="class")
     @classmethod
     def disk(cls, tmp_path_factory):
-        folder = tmp_path_factory.mktemp("disk")
-        command = ["mount", "-t", "tmpfs", "-o", "size=16m", "partload-test", folder]
-        require(subprocess.run(command, check=False).returncode == 0, "the right to mount")
-        yield folder
-        subprocess.run(["umount", "--lazy", folder], check=True)
+        with small_disk(tmp_path_factory.mktemp("disk")) as folder:
+            yield folder
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -365,6 +427,122 @@ class TestFullDisk:
         leave(8000)
         partload.run(*words)
         assert_loaded(partload, twins)
+
+
+class TestSeveralDisks:
+    """The policy fills a disk of 16 MiB, of which the server keeps 4 free, before a large one."""
+
+    ENGINE = ENGINE + " SETTINGS storage_policy = 'tiers'"
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def disks(cls, tmp_path_factory):
+        with small_disk(tmp_path_factory.mktemp("first")) as first:
+            yield first, tmp_path_factory.mktemp("second")
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def cluster(cls, disks):
+        config = f"""<storage_configuration><disks>
+            <a><path>{disks[0]}/data/</path><keep_free_space_bytes>4194304</keep_free_space_bytes></a>
+            <b><path>{disks[1]}/data/</path></b>
+            <c><type>encrypted</type><disk>b</disk><path>c/</path><key>0123456789abcdef</key></c>
+            </disks><policies>
+            <tiers><move_factor>0</move_factor>
+              <volumes><v><disk>a</disk></v><w><disk>b</disk></w></volumes></tiers>
+            <secret><volumes><v><disk>c</disk></v></volumes></secret>
+            </policies></storage_configuration>"""
+        with Cluster([1], config=config) as started:
+            yield started
+
+    @pytest.fixture
+    def twins(self, db, tmp_path):
+        return make_twins(db, tmp_path, engine=self.ENGINE)
+
+    @pytest.fixture
+    def filler(self, disks):
+        yield disks[0] / "filler"
+        (disks[0] / "filler").unlink(missing_ok=True)
+
+    @staticmethod
+    def fill(filler):
+        """Leaves more than partload's own floor, and less than the server's."""
+        filler.write_bytes(bytes(shutil.disk_usage(filler.parent).free - (3 << 20)))
+
+    @staticmethod
+    def disks_used(db):
+        parts = f"system.parts WHERE database = '{db}' AND table = 't_local' AND active AND rows"
+        return db.query(f"SELECT DISTINCT disk_name FROM {parts} ORDER BY 1").split()
+
+    @pytest.mark.parametrize("method", ["local", "tar"])
+    def test_a_full_disk_is_passed_over(self, partload, db, twins, sshd, filler, method):
+        words = load_words(twins, method, *sshd.flags())
+        partload.run(*words)
+        assert self.disks_used(db) == ["a"]
+        self.fill(filler)
+        partload.run(*words, "--replace-partitions")
+        assert self.disks_used(db) == ["b"]
+        assert_loaded(partload, twins)
+
+    @pytest.mark.parametrize(
+        ("failpoint", "flags", "staged_on"),
+        [
+            ("commit.checked", [], "a"),
+            ("attach.replied", [], "b"),
+            ("replace.created", ["--replace-partitions"], "a"),
+        ],
+    )
+    def test_staged_parts_are_found(self, partload, db, twins, filler, failpoint, flags, staged_on):
+        if staged_on == "b":
+            self.fill(filler)
+        kill_at(partload, failpoint, *flags, twins.table, "rows.csv")
+        if staged_on == "b":
+            filler.unlink()
+        else:
+            self.fill(filler)
+        partload.load(*flags, twins.table, "rows.csv")
+        assert self.disks_used(db) == [staged_on]
+        assert_loaded(partload, twins)
+
+    def test_a_scheduler_commits_where_it_staged(self, partload, db, twins, filler, tmp_path):
+        (tmp_path / "plan").write_text(partload.run("plan", twins.table, "rows.csv").stdout)
+        (tmp_path / "m").write_text(partload.run("stage", "--plan=plan", "--batch=1").stdout)
+        self.fill(filler)
+        partload.run("commit", "--plan=plan", "m")
+        assert self.disks_used(db) == ["a"]
+        assert_loaded(partload, twins)
+
+    @pytest.mark.parametrize("then", ["load", "abort", "lose the journal"])
+    def test_filling_up_in_mid_load(self, partload, db, twins, filler, disks, then):
+        words = ("--threads=1", "--batch-size=2KiB", twins.table, "rows.csv")
+        env, reached = partload.failpoint("stage.built:3=stop")
+        run = partload.start("load", *words, env=env)
+        worker = reached()
+        self.fill(filler)
+        os.kill(worker, signal.SIGCONT)
+        run.wait().expect(5)
+        if then == "load":
+            partload.load(*words)
+            assert self.disks_used(db) == ["b"]
+            assert_loaded(partload, twins)
+            return
+        kill_at(partload, "batch.recorded", *words)
+        assert all(any(path.is_relative_to(disk) for path in db.detached()) for disk in disks)
+        job = only_job(partload)["job"]
+        if then == "abort":
+            partload.run("abort", job)
+        else:
+            shutil.rmtree(partload.state_dir)
+            (found,) = [e for e in partload.run("status", "--json").events if "directories" in e]
+            assert found["directories"] == len(db.detached())
+            partload.run("abort", job, "--table", twins.table)
+        assert db.detached() == []
+
+    def test_no_plain_disk(self, partload, db, tmp_path):
+        twins = make_twins(db, tmp_path, engine=ENGINE + " SETTINGS storage_policy = 'secret'")
+        assert "--method insert" in assert_refused(partload, twins, "write-access", "--dry-run")
+        partload.load("--method=insert", twins.table, "rows.csv")
+        twins.assert_same()
 
 
 def test_every_replica_gets_the_parts(sshd, tmp_path):

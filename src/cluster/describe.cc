@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
@@ -51,36 +53,59 @@ Table ReadTable(Client& client, const Record& record) {
 }
 
 // Object storage and encrypted disks reject plain files.
-std::string PlainDataPath(Client& client, const Record& table) {
-  if (!table.Has("data_paths")) return table.Text("data_path");
-  const std::vector<Record> disks = client.SelectRecords("SELECT * FROM system.disks");
-  for (const std::string& path : table.Strings("data_paths")) {
-    // One disk may lie inside another, and an encrypted disk may share its path with a plain one.
-    size_t longest = 0;
-    bool plain = false;
-    for (const Record& disk : disks) {
-      const std::string root = disk.Text("path");
-      if (!path.starts_with(root) || root.size() < longest) continue;
-      const bool usable = (!disk.Has("type") || Lower(disk.Text("type")) == "local") &&
-                          disk.Number("is_encrypted") == 0 && disk.Number("is_remote") == 0 &&
-                          disk.Number("is_read_only") == 0 && disk.Number("is_broken") == 0;
-      plain = usable && (plain || root.size() > longest);
-      longest = root.size();
-    }
-    if (plain) return path;
-  }
-  return "";
+bool TakesPlainFiles(const Record& disk) {
+  return (!disk.Has("type") || Lower(disk.Text("type")) == "local") &&
+         disk.Number("is_encrypted") == 0 && disk.Number("is_remote") == 0 &&
+         disk.Number("is_read_only") == 0 && disk.Number("is_broken") == 0;
 }
 
-std::vector<Volume> ReadVolumes(Client& client, const std::string& policy) {
-  std::vector<Volume> volumes;
-  if (policy.empty()) return volumes;
-  for (const Record& record : client.SelectRecords(
-           "SELECT volume_name, disks FROM system.storage_policies WHERE policy_name = " +
-           SqlString(policy) + " ORDER BY volume_priority")) {
-    volumes.push_back({record.Text("volume_name"), record.Strings("disks")});
+// The disk that holds `path`, if it takes plain files. One disk may lie inside another, and an
+// encrypted disk may share its path with a plain one.
+const Record* PlainDiskOf(const std::vector<Record>& disks, const std::string& path) {
+  size_t longest = 0;
+  const Record* found = nullptr;
+  for (const Record& disk : disks) {
+    const std::string root = disk.Text("path");
+    if (!path.starts_with(root) || root.size() < longest) continue;
+    found = TakesPlainFiles(disk) && (found != nullptr || root.size() > longest) ? &disk : nullptr;
+    longest = root.size();
   }
-  return volumes;
+  return found;
+}
+
+std::vector<Disk> PlainDisks(Client& client, const Record& table,
+                             const std::vector<Record>& volumes) {
+  if (!table.Has("data_paths")) return {{.name = "default", .data_path = table.Text("data_path")}};
+  const std::vector<Record> all = client.SelectRecords("SELECT * FROM system.disks");
+  std::vector<Disk> disks;
+  for (const std::string& path : table.Strings("data_paths")) {
+    const Record* record = PlainDiskOf(all, path);
+    if (record == nullptr) continue;
+    const auto bytes = [](const Record& of, const std::string& column) {
+      return ParseUnsigned(of.Text(column)).value_or(0);
+    };
+    // The server shows both sizes less what it keeps free.
+    const uint64_t kept = bytes(*record, "keep_free_space");
+    const char* free = record->Has("unreserved_space") ? "unreserved_space" : "free_space";
+    Disk disk = {.name = record->Text("name"),
+                 .data_path = path,
+                 .keep_free_bytes = kept,
+                 .free_bytes = bytes(*record, free) + kept,
+                 .total_bytes = bytes(*record, "total_space") + kept};
+    for (const Record& volume : volumes) {
+      if (std::ranges::count(volume.Strings("disks"), disk.name) == 0) continue;
+      disk.volume_priority = &volume - volumes.data();
+      disk.max_part_bytes = bytes(volume, "max_data_part_size");
+    }
+    disks.push_back(std::move(disk));
+  }
+  return disks;
+}
+
+std::vector<Record> VolumeRecords(Client& client, const std::string& policy) {
+  if (policy.empty()) return {};
+  return client.SelectRecords("SELECT * FROM system.storage_policies WHERE policy_name = " +
+                              SqlString(policy) + " ORDER BY volume_priority");
 }
 
 // ON CLUSTER gives every shard's table the same UUID, so the server's own is part of the id.
@@ -155,13 +180,17 @@ Description Describe(Client& client, std::string database, const std::string& na
   replica.table_id = LocalTableId(client, record, about[0][3]);
   if (!description.table.engine.ends_with("MergeTree")) return description;
 
-  replica.data_path = PlainDataPath(client, record);
   replica.metadata_version = record.Number("metadata_version");
   for (const Row& row : client.Select("SELECT name, value FROM system.merge_tree_settings")) {
     replica.merge_tree_settings[row[0]] = row[1];
   }
   description.storage_policy = record.Text("storage_policy");
-  description.volumes = ReadVolumes(client, description.storage_policy);
+  const std::vector<Record> volumes = VolumeRecords(client, description.storage_policy);
+  for (const Record& volume : volumes) {
+    description.volumes.push_back({volume.Text("volume_name"), volume.Strings("disks")});
+  }
+  replica.disks = PlainDisks(client, record, volumes);
+  if (!replica.disks.empty()) replica.data_path = replica.disks[0].data_path;
   if (description.table.replicated()) {
     const std::vector<Record> replicas = ReplicaRecords(client, database, name);
     replica.problem = ProblemOf(replicas);

@@ -12,6 +12,7 @@
 #include "commit/census.h"
 #include "commit/replicas.h"
 #include "plan/definition.h"
+#include "plan/disks.h"
 #include "plan/release.h"
 
 namespace partload::commit {
@@ -115,7 +116,10 @@ void FillStagingTable(const Context& context, Consignment& consignment) {
     cluster::Client client = context.servers.Connect(replica.endpoint);
     const cluster::Description description = cluster::Describe(client, replica.database, name);
     Replica place = replica;
-    place.data_path = description.replica.data_path;
+    place.data_path = DataPathOnSameDisk(replica, description.replica);
+    if (place.data_path == replica.data_path) {
+      throw Error(ErrorKind::kTemporary, "the server cannot use the disk of " + replica.data_path);
+    }
     staging.emplace(context, *consignment.shard, place, description.table);
     staging->detached.TakeFrom({context.nodes.For(replica), replica.data_path},
                                fmt::format("partload-{}-", context.log.id()));

@@ -23,7 +23,9 @@ std::map<std::string, Leftovers> FindLeftovers(const std::vector<std::string>& l
   return jobs;
 }
 
-size_t SweepJob(remote::Detached& detached, const std::string& job_id) {
+namespace {
+
+size_t SweepFolder(remote::Detached& detached, const std::string& job_id) {
   // The copy that a killed worker began may still be writing.
   constexpr int kMostRounds = 5;
   size_t removed = 0;
@@ -39,6 +41,20 @@ size_t SweepJob(remote::Detached& detached, const std::string& job_id) {
     }
   }
   throw Error(ErrorKind::kTemporary, "something is still writing to " + detached.path());
+}
+
+}  // namespace
+
+size_t SweepJob(remote::Node& node, const Replica& replica, const std::string& job_id) {
+  remote::Detached in_use(node, replica.data_path);
+  size_t removed = SweepFolder(in_use, job_id);
+  for (const Disk& disk : replica.disks) {
+    if (disk.data_path == replica.data_path) continue;
+    // No part can have gone to a disk that the node does not show, as when no --path-map covers it.
+    remote::Detached other(node, disk.data_path);
+    if (other.Exists()) removed += SweepFolder(other, job_id);
+  }
+  return removed;
 }
 
 }  // namespace partload::commit

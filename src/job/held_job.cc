@@ -93,7 +93,7 @@ void HeldJob::Reconsider() {
   }
   if (!differs) return;
   now.job_id = id();
-  surroundings_.site.Reach(now, 0);
+  surroundings_.site.Reach(now, 0, &next);
   UpdateWays(next, now);
   SetPlan(std::move(next));
 }
@@ -122,10 +122,9 @@ HeldJob::Swept HeldJob::Sweep() {
   std::atomic<bool> whole = true;
   InParallel(replicas.size(), [&](size_t i) {
     try {
-      remote::Detached detached(surroundings_.site.nodes().For(*replicas[i]),
-                                replicas[i]->data_path);
+      remote::Node& node = surroundings_.site.nodes().For(*replicas[i]);
       Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
-            [&] { removed += commit::SweepJob(detached, id()); });
+            [&] { removed += commit::SweepJob(node, *replicas[i], id()); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       whole = false;

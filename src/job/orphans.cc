@@ -63,9 +63,9 @@ class Search {
   const std::vector<const Replica*>& replicas() const { return replicas_; }
   const Layout& layout() const { return survey_.plan.layout; }
 
-  remote::Detached DetachedOf(const Replica& replica) {
+  remote::Node& NodeOf(const Replica& replica) {
     if (!std::exchange(reached_, true)) site_.Reach(survey_.plan, 0);
-    return {site_.nodes().For(replica), replica.data_path};
+    return site_.nodes().For(replica);
   }
 
   std::map<std::string, commit::Leftovers> LeftoversOn(const Replica& replica) {
@@ -81,7 +81,10 @@ class Search {
       }
     } catch (const Error& error) {
       if (error.server_code() == 0) throw;
-      names = DetachedOf(replica).List();
+      remote::Node& node = NodeOf(replica);
+      for (const Disk& disk : replica.disks) {
+        std::ranges::move(remote::Detached(node, disk.data_path).List(), std::back_inserter(names));
+      }
     }
     return commit::FindLeftovers(names);
   }
@@ -136,8 +139,7 @@ uint64_t RemoveOrphans(const Job& job, const std::string& job_id, bool force, co
           "delete those rows before you load the input again");
     }
     for (const Replica* replica : holders) {
-      remote::Detached detached = search.DetachedOf(*replica);
-      removed += commit::SweepJob(detached, job_id);
+      removed += commit::SweepJob(search.NodeOf(*replica), *replica, job_id);
     }
   }
   return removed;

@@ -9,6 +9,7 @@
 #include "job/batch_runner.h"
 #include "job/dispatch.h"
 #include "job/orphans.h"
+#include "plan/disks.h"
 
 namespace partload::job {
 namespace {
@@ -98,6 +99,9 @@ void RecordManifests(HeldJob& job, const PlanFile& file,
     throw Error(ErrorKind::kCheck, *change + " since this plan was made",
                 "plan and stage the job again");
   }
+  Plan plan = *job.plan();
+  KeepDisks(plan, file.plan);  // The parts went where that plan said.
+  job.SetPlan(std::move(plan));
   uint64_t rejected = 0;
   for (const auto& entry : chosen) rejected += entry.second.rows.rejected;
   CheckRejected(file.plan, rejected);

@@ -14,6 +14,7 @@
 #include "job/session.h"
 #include "job/sink_options.h"
 #include "job/spark_stager.h"
+#include "plan/disks.h"
 #include "plan/json.h"
 
 namespace partload::job {
@@ -181,6 +182,10 @@ void Session::Adopt() {
     }
     Plan ways = earlier;
     UpdateWays(ways, now_);
+    // With more to stage, a full disk is left. The check before the commit then misses the parts
+    // that are on it, and has their batches staged again.
+    const auto is_staged = [](const auto& record) { return record.manifest.has_value(); };
+    if (batches.empty() || !std::ranges::all_of(batches, is_staged)) KeepDisks(ways, now_);
     for (Shard& shard : now_.layout.shards) shard.replicas = ways.shard(shard.number).replicas;
   }
   held_->SetRequest(job_);
@@ -268,7 +273,10 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
     expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
   if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);
   if (survey.plan.layout.local.engine.ends_with("MergeTree")) {
-    std::ranges::move(site_->Reach(survey.plan, expected / kInputBytesPerPartByte),
+    const std::optional<commit::JobRecord> earlier =
+        summary_.job_id.empty() ? std::nullopt : journal_->FindJob(summary_.job_id);
+    std::ranges::move(site_->Reach(survey.plan, expected / kInputBytesPerPartByte,
+                                   earlier ? &earlier->plan : nullptr),
                       std::back_inserter(checks));
   }
   table_ids_ = site_->TableIds(survey, true);

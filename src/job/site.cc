@@ -12,6 +12,7 @@
 #include "cluster/describe.h"
 #include "cluster/grants.h"
 #include "job/sink_options.h"
+#include "plan/disks.h"
 #include "remote/detached.h"
 #include "ship/ship.h"
 
@@ -74,9 +75,11 @@ cluster::Discovery DiscoverOrNameGrants(const cluster::Servers& servers, const J
   }
 }
 
+// It is read on the first disk, whichever gets the parts.
 std::string BirthOf(remote::Node& node, const Replica& replica) {
+  if (replica.disks.empty()) return "";
   try {
-    const std::string birth = remote::Detached(node, replica.data_path).TableBirth();
+    const std::string birth = remote::Detached(node, replica.disks[0].data_path).TableBirth();
     return birth.empty() ? "" : "@" + Fingerprint(birth);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -120,8 +123,9 @@ Survey Site::Look(const Plan* earlier) const {
   return survey;
 }
 
-std::vector<Check> Site::Reach(Plan& plan, uint64_t expected_bytes) {
+std::vector<Check> Site::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
   if (plan.method != Method::kParts) return {};
+  ship::ChooseDisks(plan, expected_bytes, earlier);
   const auto server_sees = [&](const Replica& replica, const std::string& name) {
     cluster::Client client = servers_.Connect(replica.endpoint);
     const std::optional<std::string> count = cluster::TrySelectValue(
@@ -185,7 +189,11 @@ void UpdateWays(Plan& plan, const Plan& now) {
                 ? replica.host == current.host && replica.native_port == current.native_port
                 : replica.table_id == current.table_id;
         if (!same) continue;
-        if (current.problem.empty()) replica = current;
+        if (current.problem.empty()) {
+          const std::string data_path = DataPathOnSameDisk(replica, current);
+          replica = current;
+          replica.data_path = data_path;
+        }
         replica.problem = current.problem;
       }
     }

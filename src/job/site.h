@@ -26,8 +26,9 @@ class Site {
   // A shard that has no healthy choice has none.
   Survey Look(const Plan* earlier = nullptr) const;
 
-  // Settles how each replica is reached, and checks the destinations' nodes.
-  std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes);
+  // Chooses each replica's disk, that of `earlier` while it has room; settles how each replica is
+  // reached; and checks the destinations' nodes.
+  std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier = nullptr);
 
   // The ids by which the journal and the ledger know the table. Those of a table without a UUID
   // are exact only after Reach().
@@ -45,7 +46,8 @@ class Site {
 // Throws kTemporary, naming each replica's problem, if a shard that takes rows has no destination.
 void RequireDestinations(const Layout& layout, bool even_of_weight_zero);
 
-// Gives `plan` what may differ between runs: how to reach each replica, and whether it is up.
+// Gives `plan` what may differ between runs: how to reach each replica, and whether it is up. Each
+// replica keeps its disk, which is where its staged parts are.
 void UpdateWays(Plan& plan, const Plan& now);
 
 }  // namespace partload::job

@@ -28,8 +28,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Method, {{Method::kParts, "parts"}, {Method::kInser
 PARTLOAD_FIELDS(ColumnDef, name, type, default_kind, default_expression)
 PARTLOAD_FIELDS(Table, database, name, engine, create_query, columns, partition_key, sorting_key,
                 views)
+PARTLOAD_FIELDS(Disk, name, data_path, keep_free_bytes)
 PARTLOAD_FIELDS(Replica, host, native_port, endpoint, database, problem, version, time_zone,
-                table_id, data_path, metadata_version, merge_tree_settings, local)
+                table_id, disks, data_path, metadata_version, merge_tree_settings, local)
 PARTLOAD_FIELDS(Shard, number, weight, internal_replication, replicas, destinations)
 PARTLOAD_FIELDS(Volume, name, disks)
 PARTLOAD_FIELDS(Layout, target, local, cluster, sharding_key, shards, storage_policy, volumes,

@@ -35,6 +35,18 @@ struct Table {
   bool distributed() const { return engine == "Distributed"; }
 };
 
+// A plain local disk of a table's storage policy, on one server.
+struct Disk {
+  std::string name;
+  std::string data_path;         // The table's folder on it, as the server sees it; ends in '/'.
+  uint64_t keep_free_bytes = 0;  // What the server is configured to leave free.
+  // The rest is for choosing a disk, and is not stored.
+  int64_t volume_priority = 0;  // Lower ones fill first.
+  uint64_t max_part_bytes = 0;  // The largest part that its volume takes; 0 for any.
+  uint64_t free_bytes = 0;      // Both include keep_free_bytes.
+  uint64_t total_bytes = 0;
+};
+
 // One server's copy of the local table.
 struct Replica {
   std::string host;      // As system.clusters names it; also where SSH connects.
@@ -44,9 +56,9 @@ struct Replica {
   std::string problem;   // Why it cannot take parts now; then the fields below may be empty.
   std::string version;
   std::string time_zone;
-  std::string table_id;   // Changes when the table is dropped and created again.
-  std::string data_path;  // The table's folder on a plain local disk, as the server sees it; ends
-                          // in '/'. Empty if the table has no such disk.
+  std::string table_id;     // Changes when the table is dropped and created again.
+  std::vector<Disk> disks;  // In the policy's order. A plan of an early release has none.
+  std::string data_path;    // That of the disk which gets the parts. Empty if no disk can.
   int64_t metadata_version = 0;
   Settings merge_tree_settings;  // All of system.merge_tree_settings, without the table's own.
   // Whether partload works on data_path itself, without SSH. The ship checks decide.

@@ -22,11 +22,15 @@ class Detached {
   // `data_path` is the table's folder, as the server names it.
   Detached(Node& node, const std::string& data_path);
 
+  // Whether the node shows the folder.
+  bool Exists();
+
   std::vector<std::string> List();
 
   // Renames in order, each atomically and never over or into an existing `to`, then syncs the
-  // folder. An entry of the result is true if this call made the move, false if `from` was
-  // missing. Anything else throws.
+  // folder. (Only an empty directory that appears at that very moment can be replaced.) An entry
+  // of the result is true if this call made the move, false if `from` was missing. Anything else
+  // throws.
   std::vector<bool> Rename(const std::vector<Move>& moves);
 
   // Makes each `to` a hard-linked copy of `from`, with the same owner. A `to` is complete or

@@ -1,14 +1,19 @@
 #include "remote/detached.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <atomic>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "remote/shell.h"
 
 namespace partload::remote {
 namespace {
@@ -16,23 +21,40 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
+// The ways to work on a folder: system calls, or scripts with one set of tools or another.
+enum class Way : uint8_t { kLocal, kGnu, kBusyBox, kOldSync };
+
 // This machine, optionally worked on through the scripts that a remote node gets.
 class TestNode : public Node {
  public:
-  explicit TestNode(bool local) : local_(local) {}
-  RunResult Exchange(const Call& call) override {
-    return nodes_.For({.local = true}).Exchange(call);
+  explicit TestNode(Way way) : way_(way) {
+    if (way == Way::kBusyBox) {
+      EXPECT_EQ(RunProgram({"busybox", "--install", "-s", tools_.path()}).status, 0);
+    } else if (way == Way::kOldSync) {
+      // That of coreutils 8.22 takes no option. It would ignore names, so none may be given.
+      WriteFile(tools_.path() + "/sync", "#!/bin/sh\n[ $# = 0 ]\n", 0755);
+    }
   }
-  bool local() const override { return local_; }
+
+  RunResult Exchange(const Call& call) override {
+    const std::string script = tools_.path() + "/script-" + RandomHex(8);
+    WriteFile(script, std::string(kShellFunctions) + call.script);
+    Call through_tools = call;
+    through_tools.script = fmt::format("PATH={}{}; sh {}", ShellWord(tools_.path()),
+                                       way_ == Way::kBusyBox ? "" : ":$PATH", ShellWord(script));
+    return nodes_.For({.local = true}).Exchange(through_tools);
+  }
+  bool local() const override { return way_ == Way::kLocal; }
   std::string name() const override { return "test"; }
   std::string HostPath(const std::string& path) const override { return path; }
 
  private:
-  bool local_;
+  Way way_;
+  TempDir tools_;
   Nodes nodes_{{}, {}, {}};
 };
 
-class DetachedTest : public ::testing::TestWithParam<bool> {
+class DetachedTest : public ::testing::TestWithParam<Way> {
  protected:
   DetachedTest() { MakeDirectories(detached_.path()); }
 
@@ -132,7 +154,44 @@ TEST_P(DetachedTest, MeasuresTheDisk) {
   EXPECT_GE(space.total_bytes, space.free_bytes);
 }
 
-INSTANTIATE_TEST_SUITE_P(LocalOrNot, DetachedTest, ::testing::Bool());
+TEST_P(DetachedTest, MakesEmptyDirectoriesOnce) {
+  MakePart("a");
+  detached_.MakeEmpty({"a", "-b"});
+  EXPECT_THAT(ListDirectory(Path("a")), ElementsAre("p.proj"));
+  EXPECT_THAT(ListDirectory(Path("-b")), IsEmpty());
+}
+
+TEST_P(DetachedTest, TakesOnlyTheNamesWithThePrefix) {
+  Detached other(node_, root_.path() + "/other/");
+  EXPECT_FALSE(other.Exists());
+  MakeDirectories(other.path());
+  EXPECT_TRUE(other.Exists());
+  for (const char* name : {"job-1", "job-2", "jobs"}) MakePart(name);
+  for (int round = 0; round < 2; ++round) other.TakeFrom(detached_, "job-");
+  EXPECT_THAT(other.List(), ElementsAre("job-1", "job-2"));
+  EXPECT_THAT(detached_.List(), ElementsAre("jobs"));
+}
+
+TEST_P(DetachedTest, ReadsChecksums) {
+  const std::string bytes("\0\xff\n\n", 4);
+  MakePart("a");
+  WriteFile(Path("a/checksums.txt"), bytes);
+  EXPECT_EQ(detached_.ChecksumsOf("a"), bytes);
+  EXPECT_EQ(detached_.ChecksumsAt(Path("a/")), bytes);
+  EXPECT_EQ(detached_.ChecksumsOf("missing"), "");
+}
+
+TEST_P(DetachedTest, TheBirthHasTheFormThatJournalsHold) {
+  EXPECT_EQ(detached_.TableBirth(), "");
+  const std::string path = root_.path() + "/format_version.txt";
+  WriteFile(path, "1");
+  const std::array<timespec, 2> times = {{{0, 0}, {1'700'000'000, 1200}}};
+  ASSERT_EQ(utimensat(AT_FDCWD, path.c_str(), times.data(), 0), 0);
+  EXPECT_EQ(detached_.TableBirth(), "2023-11-14 22:13:20.000001200 +0000\n");
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryWay, DetachedTest,
+                         ::testing::Values(Way::kLocal, Way::kGnu, Way::kBusyBox, Way::kOldSync));
 
 }  // namespace
 }  // namespace partload::remote

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "remote/pump.h"
+#include "remote/shell.h"
 #include "remote/ssh_node.h"
 
 namespace partload::remote {
@@ -15,12 +16,13 @@ class LocalNode final : public Node {
   LocalNode(const ShipOptions& options, Duration timeout) : options_(options), timeout_(timeout) {}
 
   RunResult Exchange(const Call& call) override {
-    SpawnOptions shell = {.argv = {"sh", "-c", call.script}, .env = {{"LC_ALL", "C"}}};
+    const std::string script = std::string(kShellFunctions) + call.script;
+    SpawnOptions shell = {.argv = {"sh", "-c", script}};
     PumpOptions options = {
         .feed = call.feed, .drain = call.drain, .silence = timeout_ + call.extra_silence};
     if (!call.feed) {
       shell.argv = {"sh"};
-      options.feed = FeedOf("{\n" + call.script + "\n} </dev/null\n");
+      options.feed = FeedOf("{\n" + script + "\n} </dev/null\n");
     }
     std::optional<RunResult> result = PumpedProgram(shell).Run(options);
     if (result) return std::move(*result);

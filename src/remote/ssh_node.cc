@@ -97,8 +97,9 @@ RunResult SshNode::Exchange(const Call& call) {
               fmt::format("cannot run {}sh on {}: {}", options_.ssh_sudo ? "sudo -n " : "", name(),
                           Trim(result.out + result.err)),
               fmt::format("the SSH user needs {}; try: {}",
-                          options_.ssh_sudo ? "sudo without a password"
-                                            : "a POSIX login shell and GNU coreutils",
+                          options_.ssh_sudo
+                              ? "sudo without a password"
+                              : "a POSIX login shell, and the dd of GNU coreutils or of BusyBox",
                           target_.CommandToTry(Shell("true"))));
 }
 

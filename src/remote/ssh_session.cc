@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "remote/shell.h"
 
 namespace partload::remote {
 namespace {
@@ -18,12 +19,12 @@ constexpr std::string_view kBeginMark = "partload:begin\n";
 // script that is cut short does nothing. The script stands alone in its command, since `set -e`
 // has no effect inside a condition.
 constexpr std::string_view kServeCalls = R"sh(
-export LC_ALL=C
+{2}
 dd if=/dev/null iflag=count_bytes,fullblock status=none || exit 1
 while read -r call_length call_bytes call_last; do
   printf '{0}'
   call_script=$(dd bs=$call_length count=1 iflag=fullblock status=none)
-  [ ${{#call_script}} = $call_length ] || exit 1
+  case $call_script in *'#{1}') ;; *) exit 1 ;; esac
   if [ $call_bytes = 0 ]; then
     (eval "$call_script") </dev/null
   else
@@ -66,9 +67,9 @@ SpawnOptions SessionCommand(const Connection& connection, std::string remote_com
   return options;
 }
 
-Feed FeedOfCall(const Call& call) {
-  // $(...) would drop a line end at the script's end.
-  const std::string script = call.script + "\n#";
+Feed FeedOfCall(const Call& call, const std::string& end_mark) {
+  // The mark shows that the script is whole. Its length would not: some shells count characters.
+  const std::string script = call.script + "\n#" + end_mark;
   return [head = FeedOf(fmt::format("{} {} {}\n{}", script.size(), call.feed_bytes,
                                     call.drain ? 1 : 0, script)),
           &call, left = call.feed_bytes]() mutable {
@@ -88,13 +89,14 @@ SshSession::SshSession(std::shared_ptr<Connection> connection,
                        const std::function<std::string(const std::string&)>& shell)
     : connection_(std::move(connection)),
       end_mark_(fmt::format("partload:end:{}:", RandomHex(16))),
-      ssh_(SessionCommand(*connection_, shell(fmt::format(kServeCalls, kBeginMark, end_mark_)))) {}
+      ssh_(SessionCommand(
+          *connection_, shell(fmt::format(kServeCalls, kBeginMark, end_mark_, kShellFunctions)))) {}
 
 std::optional<SshSession::Reply> SshSession::Run(const Call& call, Duration silence) {
   ready_ = false;
   AfterBeginMark drain(call.drain);
   std::optional<RunResult> result = ssh_.Run(
-      {.feed = FeedOfCall(call),
+      {.feed = FeedOfCall(call, end_mark_),
        .drain = call.drain ? Drain(std::ref(drain)) : Drain(),
        .silence = silence,
        .answered = [&](const RunResult& so_far) {

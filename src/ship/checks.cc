@@ -8,10 +8,12 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "base/quote.h"
 #include "base/text.h"
+#include "plan/disks.h"
 #include "remote/ssh_node.h"
 #include "ship/delivery.h"
+#include "ship/node_trial.h"
+#include "ship/placement.h"
 #include "ship/ship.h"
 
 namespace partload::ship {
@@ -34,17 +36,18 @@ Check Failure(std::string id, std::string message, std::string fix) {
   return {std::move(id), Check::Level::kFail, std::move(message), std::move(fix)};
 }
 
-// Prints one word for the outcome, then its details. Needs $folder, $tools and $probe.
-constexpr std::string_view kSurveyScript = R"sh(
-missing=
-for tool in $tools; do command -v $tool >/dev/null || missing="$missing $tool"; done
-has_copy_server || missing="$missing sftp-server"
-if [ -n "$missing" ]; then echo tools $missing; exit; fi
-if ! said=$(stat -L -c %U "$folder/." 2>&1); then echo folder "${said##*: }"; exit; fi
-if [ "$(id -u)" != 0 ] && [ ! -O "$folder" ]; then echo owner "$said"; exit; fi
-if ! said=$(mkdir "$folder/$probe" 2>&1); then echo write "${said##*: }"; exit; fi
-echo ok $(stat -f -c '%a %b %S %i' "$folder")
-)sh";
+// Copies an empty directory, since scp and rsync need more of a node than a program of their name.
+std::optional<Check> TryCopyTool(remote::SshNode& node, const std::string& method,
+                                 const std::string& into) {
+  if (method == "tar") return std::nullopt;
+  const TempDir empty;
+  const RunResult result =
+      method == "scp" ? node.Scp(empty.path(), into, 0) : node.Rsync(empty.path(), into, 0);
+  if (result.status == 0) return std::nullopt;
+  return Failure("ssh-tools",
+                 fmt::format("{} cannot copy to {}: {}", method, node.name(), Trim(result.err)),
+                 "mend that, or choose another --copy-method");
+}
 
 class Surveyor {
  public:
@@ -52,6 +55,15 @@ class Surveyor {
       : plan_(plan), nodes_(nodes), server_sees_(server_sees) {}
 
   void Examine(Survey& survey) {
+    if (survey.replica->data_path.empty()) {
+      survey.failure =
+          Failure("write-access",
+                  fmt::format("the table on {} has no plain local disk that can be written, and "
+                              "object-storage and encrypted disks take no copied parts",
+                              survey.replica->endpoint),
+                  "use --method insert");
+      return;
+    }
     const std::string& method = plan_.ship.copy_method;
     survey.replica->local = method == "auto" || method == "local";
     if (survey.replica->local) {
@@ -118,23 +130,30 @@ class Surveyor {
   std::optional<Check> ExamineOverSsh(Survey& survey) {
     const Replica& replica = *survey.replica;
     const std::string method = SshCopyMethod(plan_.ship);
-    for (const std::string& tool : {std::string("ssh"), method}) {
-      if (tool == "tar" || FindProgram(tool)) continue;
-      return Failure("ssh-tools", "this machine lacks " + tool, "install it");
+    const bool replicated = plan_.layout.local.replicated();
+    std::vector<std::string> tools = {"ssh"};
+    if (method != "tar") tools.push_back(method);
+    if (replicated) tools.emplace_back("tar");  // To unpack parts that go to another replica.
+    for (const std::string& tool : tools) {
+      if (!FindProgram(tool))
+        return Failure("ssh-tools", "this machine lacks " + tool, "install it");
     }
     remote::SshNode& node = nodes_.OverSsh(replica);
     remote::Detached detached(node, replica.data_path);
     const std::string probe = ProbeName();
-    const std::string script = fmt::format(
-        "folder={} probe={} tools='cat chmod chown cksum find id mv rm sort stat sync xargs {}'\n"
-        "has_copy_server() {{ {}; }}\nrmdir \"$folder/$probe\" 2>/dev/null{}",
-        ShellWord(detached.path()), probe, method == "scp" ? "" : method,
-        method == "scp" ? node.ScpServerTest() : "true", kSurveyScript);
+    const std::string script =
+        NodeTrial{detached.path(), probe, method, method == "scp" ? node.ScpServerTest() : "true",
+                  replicated}
+            .Script();
+    std::optional<Check> cannot_copy;
     std::string reply;
     try {
       // A wrong port should be reported soon.
-      Retry({.retries = std::min(plan_.patience.retries, 2)}, "", {},
-            [&] { reply = Trim(node.Run(script).out); });
+      Retry({.retries = std::min(plan_.patience.retries, 2)}, "", {}, [&] {
+        reply = Trim(node.Run(script).out);
+        if (!reply.starts_with("ok ")) return;
+        cannot_copy = TryCopyTool(node, method, detached.path() + "/" + probe);
+      });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       const bool here = plan_.ship.copy_method == "auto" && IsDirectory(detached.path());
@@ -148,6 +167,7 @@ class Surveyor {
                                  detached.path(), node.name(), replica.endpoint),
                      "check --ssh-host and --path-map");
     }
+    if (cannot_copy) return cannot_copy;
     const std::vector<std::string> words = Split(reply, ' ');
     const auto number = [&](size_t i) { return ParseUnsigned(words.at(i)).value(); };
     survey.space = {number(1) * number(3), number(2) * number(3)};
@@ -160,7 +180,7 @@ class Surveyor {
     const std::string login_fix = "log in as the server's user or as root, or add --ssh-sudo";
     if (reply.starts_with("tools")) {
       return Failure("ssh-tools", fmt::format("{} lacks {}", host, detail),
-                     "install that, or choose another --copy-method");
+                     "install that, choose another --copy-method, or use --method insert");
     }
     if (reply.starts_with("owner")) {
       return Failure("write-access",
@@ -181,16 +201,13 @@ class Surveyor {
 };
 
 std::vector<Survey> ReplicasToSurvey(Plan& plan, uint64_t expected_bytes) {
-  double total_weight = 0;
-  for (const Shard& shard : plan.layout.shards) total_weight += static_cast<double>(shard.weight);
   std::vector<Survey> surveys;
   for (Shard& shard : plan.layout.shards) {
-    const double share = static_cast<double>(shard.weight) / std::max(total_weight, 1.0);
     for (size_t i = 0; i < shard.replicas.size(); ++i) {
       Replica& replica = shard.replicas[i];
-      if (!replica.problem.empty() || replica.data_path.empty()) continue;
+      if (!replica.problem.empty()) continue;
       surveys.push_back({&replica, std::ranges::count(shard.destinations, static_cast<int>(i)) > 0,
-                         static_cast<uint64_t>(share * static_cast<double>(expected_bytes))});
+                         ShareOf(plan.layout, shard, expected_bytes)});
     }
   }
   return surveys;
@@ -206,7 +223,8 @@ void AddSpaceChecks(const Plan& plan, const std::vector<Survey>& surveys,
   for (const Survey& survey : surveys) {
     const auto disk = needed.extract(survey.disk);
     if (!disk || survey.failure) continue;
-    const uint64_t floor = FloorBytes(plan.ship.keep_free_bytes, survey.space.total_bytes);
+    const uint64_t floor = FloorBytes(plan.ship.keep_free_bytes, ServerKeepsFree(*survey.replica),
+                                      survey.space.total_bytes);
     const std::string& host = survey.replica->host;
     const std::string message = fmt::format("{} has {} free, needs about {}, and keeps {} free",
                                             host, FormatSize(survey.space.free_bytes),

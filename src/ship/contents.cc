@@ -61,4 +61,19 @@ Contents ReadContents(const std::string& directory) {
   return contents;
 }
 
+std::vector<std::string> Crc32Lines(const std::string& directory, const Contents& contents,
+                                    const std::string& prefix) {
+  std::vector<std::string> lines;
+  std::string buffer(128 * kKiB, '\0');
+  for (const PartFile& each : contents.files) {
+    const File file = File::OpenToRead(directory + "/" + each.path);
+    uint32_t crc = 0;
+    while (const size_t count = file.Read(buffer.data(), buffer.size())) {
+      crc = crc32_gzip_refl(crc, reinterpret_cast<unsigned char*>(buffer.data()), count);
+    }
+    lines.push_back(fmt::format("{:08x} {}{}", crc, prefix, each.path));
+  }
+  return lines;
+}
+
 }  // namespace partload::ship

@@ -30,4 +30,8 @@ struct Contents {
 // Reads every file.
 Contents ReadContents(const std::string& directory);
 
+// The lines that BusyBox's crc32 prints, as Contents::CksumLines() are cksum's. Reads every file.
+std::vector<std::string> Crc32Lines(const std::string& directory, const Contents& contents,
+                                    const std::string& prefix);
+
 }  // namespace partload::ship

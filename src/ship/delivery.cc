@@ -6,9 +6,11 @@
 
 namespace partload::ship {
 
-uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t total_bytes) {
-  if (keep_free_bytes >= 0) return keep_free_bytes;
-  return std::min(total_bytes / kFloorDivisor, kHighestFloorBytes);
+uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes) {
+  const uint64_t ours = keep_free_bytes >= 0
+                            ? static_cast<uint64_t>(keep_free_bytes)
+                            : std::min(total_bytes / kFloorDivisor, kHighestFloorBytes);
+  return std::max(ours, server_keeps_free);
 }
 
 Hopeless NoRoom(const Delivery& delivery, remote::Detached::Space space) {
@@ -16,7 +18,8 @@ Hopeless NoRoom(const Delivery& delivery, remote::Detached::Space space) {
       {ErrorKind::kTemporary,
        fmt::format("no space on {}: it has {} free, the next parts need {}, and {} must stay free",
                    delivery.host, FormatSize(space.free_bytes), FormatSize(delivery.bytes),
-                   FormatSize(FloorBytes(delivery.keep_free_bytes, space.total_bytes))),
+                   FormatSize(FloorBytes(delivery.keep_free_bytes, delivery.server_keeps_free,
+                                         space.total_bytes))),
        fmt::format("free space on {}, or lower --keep-free; then run the same command again",
                    delivery.host)});
 }

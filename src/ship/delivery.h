@@ -29,6 +29,7 @@ struct Delivery {
   std::string inbox;     // A name in `detached`.
   uint64_t bytes_per_second = 0;
   int64_t keep_free_bytes = -1;
+  uint64_t server_keeps_free = 0;
 };
 
 // A temporary failure that another try, made at once, would only repeat.
@@ -41,10 +42,11 @@ void DeliverLocally(const Delivery& delivery, bool may_move);
 // `method` is "tar", "scp" or "rsync".
 void DeliverOverSsh(const Delivery& delivery, remote::SshNode& node, const std::string& method);
 
-// The free space that we leave to the server: by default a twentieth of its disk, up to 4 GiB.
+// The free space that we leave to the server: by default a twentieth of its disk, up to 4 GiB; and
+// never less than the server itself keeps free.
 constexpr uint64_t kFloorDivisor = 20;
 constexpr uint64_t kHighestFloorBytes = 4 * kGiB;
-uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t total_bytes);
+uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes);
 
 Hopeless NoRoom(const Delivery& delivery, remote::Detached::Space space);
 Error Damaged(const Delivery& delivery, const std::string& path);

@@ -91,7 +91,9 @@ void DeliverLocally(const Delivery& delivery, bool may_move) {
   }
   const remote::Detached::Space space = {disk.f_bavail * disk.f_frsize,
                                          disk.f_blocks * disk.f_frsize};
-  if (space.free_bytes < delivery.bytes + FloorBytes(delivery.keep_free_bytes, space.total_bytes)) {
+  if (space.free_bytes <
+      delivery.bytes +
+          FloorBytes(delivery.keep_free_bytes, delivery.server_keeps_free, space.total_bytes)) {
     throw NoRoom(delivery, space);
   }
   if (mkdir(inbox.c_str(), 0755) != 0) throw SystemError("cannot make " + inbox);

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "plan/disks.h"
 #include "ship/delivery.h"
 
 namespace partload::ship {
@@ -40,7 +41,8 @@ void Shipper::State::Deliver(const Shard& shard, const Replica& replica,
                        .host = replica.host,
                        .detached = detached.path(),
                        .bytes_per_second = bytes_per_second,
-                       .keep_free_bytes = plan.ship.keep_free_bytes};
+                       .keep_free_bytes = plan.ship.keep_free_bytes,
+                       .server_keeps_free = ServerKeepsFree(replica)};
   for (const Item& item : items) delivery.bytes += item.contents->bytes;
 
   std::exception_ptr hopeless;

@@ -40,6 +40,11 @@ class Shipper {
   std::unique_ptr<State> state_;
 };
 
+// Sets each replica's data_path as the server would choose for an INSERT: on the first volume that
+// takes such parts and has room for its share of `expected_bytes`, the disk with the most room. A
+// replica keeps the disk that it has in `earlier`, unless only another has room.
+void ChooseDisks(Plan& plan, uint64_t expected_bytes, const Plan* earlier);
+
 // Settles how each replica without a `problem` is reached, by setting Replica::local, and checks
 // the destinations: login, tools, write access, and room for `expected_bytes` spread by weight.
 // Leaves nothing behind. `server_sees` says whether that server lists a directory of this name

@@ -111,8 +111,37 @@ TEST_F(ShipTest, KeepsTheFloor) {
   plan_.ship.keep_free_bytes = INT64_MAX / 2;
   EXPECT_THROW(Ship(MakeParcel()), Hopeless);
   EXPECT_THAT(ListDirectory(Path("a/detached")), IsEmpty());
-  EXPECT_EQ(FloorBytes(-1, 20 * kMiB), kMiB);
-  EXPECT_EQ(FloorBytes(-1, 1000 * kGiB), 4 * kGiB);
+  EXPECT_EQ(FloorBytes(-1, 0, 20 * kMiB), kMiB);
+  EXPECT_EQ(FloorBytes(-1, 0, 1000 * kGiB), 4 * kGiB);
+}
+
+TEST_F(ShipTest, ChoosesTheDiskAsAnInsertWould) {
+  Replica& replica = plan_.layout.shards[0].replicas[0];
+  const auto disk = [](const std::string& name, int volume, uint64_t free_mib) {
+    return Disk{name, name, 0, volume, 0, free_mib * kMiB, 1000 * kMiB};
+  };
+  replica.disks = {disk("a", 0, 10), disk("b", 0, 20), disk("c", 1, 500)};
+  const auto chosen = [&](uint64_t mib, const Plan* earlier = nullptr) {
+    ChooseDisks(plan_, mib * kMiB, earlier);
+    return replica.data_path;
+  };
+  EXPECT_EQ(chosen(5), "b");
+  EXPECT_EQ(chosen(900), "c");
+  EXPECT_EQ(chosen(21), "c");
+  const Plan on_c = plan_;
+  EXPECT_EQ(chosen(5, &on_c), "c");
+
+  replica.disks[1].keep_free_bytes = 16 * kMiB;
+  EXPECT_EQ(chosen(5), "a");
+  const Plan on_a = plan_;
+  EXPECT_EQ(chosen(15, &on_a), "c");
+  EXPECT_EQ(chosen(900, &on_a), "a");
+
+  replica.disks[0].max_part_bytes = replica.disks[1].max_part_bytes = 2 * kMiB;
+  EXPECT_EQ(chosen(1), "a");
+  EXPECT_EQ(chosen(3), "c");
+  plan_.ship.keep_free_bytes = 20 * kMiB;
+  EXPECT_EQ(chosen(0), "c");
 }
 
 TEST_F(ShipTest, AutoIsLocalOnlyWithProof) {

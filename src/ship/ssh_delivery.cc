@@ -19,42 +19,46 @@ namespace {
 constexpr int kNoRoomStatus = 70;
 constexpr int kDamagedStatus = 71;
 constexpr int kOccupiedStatus = 72;
+constexpr int kNoSumToolStatus = 73;
 
 // Reading and syncing print nothing, so they get the time that a disk this slow would need.
 constexpr uint64_t kSlowestBytesPerMillisecond = 5000;
 
-// Needs $need, $floor, $divisor, $highest and $inbox. Ends inside the inbox.
+// Needs $need, $floor, $divisor, $highest, $least and $inbox. Ends inside the inbox.
 constexpr std::string_view kOpenInbox = R"sh(
 space=$(stat -f -c '%a %b %S' .)
 set -- $space
 if [ $floor -lt 0 ]; then floor=$(($2 * $3 / divisor < highest ? $2 * $3 / divisor : highest)); fi
+if [ $floor -lt $least ]; then floor=$least; fi
 if [ $(($1 * $3)) -lt $((need + floor)) ]; then echo $(($1 * $3)) $(($2 * $3)); exit 70; fi
 umask 022
 mkdir "$inbox"
 cd "$inbox"
 )sh";
 
-// Needs $inbox and $expected. Several syncs at once share the file system's journal commits. A
-// part stays in the inbox if an earlier try, whose reply was lost, has already delivered it.
+// Needs $inbox, $sum and $expected. A part stays in the inbox if an earlier try, whose reply was
+// lost, has already delivered it.
 constexpr std::string_view kVerifyAndPublish = R"sh(
-sums() { find . -type f -exec cksum {} + | sort; }
+command -v $sum >/dev/null || exit 73
+sums() { find . -type f -exec $sum {} + | sort; }
 detached=$PWD
 cd "$inbox"
 chmod -R u=rwX,g=rX,o= .
-if [ "$(id -u)" = 0 ]; then chown -R --reference="$detached" .; fi
-find . -mindepth 1 -print0 | xargs -0 -n 32 -P 8 sync &
+if [ "$(id -u)" = 0 ]; then chown -R "$(stat -c %u:%g ..)" .; fi
+flush_found . -mindepth 1 &
 found=$(sums)
 wait $!
 if [ "$found" != "$expected" ]; then printf '%s\n' "$found"; exit 71; fi
 printf '%s\0' * | xargs -0 mv -n -t "$detached" -- || true
 for part in *; do
   if [ -d "$part" ]; then
+    [ -d "$detached/$part" ]
     [ "$(cd "$part" && sums)" = "$(cd "$detached/$part" && sums)" ] || { echo "$part"; exit 72; }
   fi
 done
 cd "$detached"
 rm -r "$inbox"
-sync .
+flush .
 )sh";
 
 std::string ScriptStart(const Delivery& delivery) {
@@ -63,9 +67,9 @@ std::string ScriptStart(const Delivery& delivery) {
 }
 
 std::string OpenInboxScript(const Delivery& delivery) {
-  return fmt::format("{}need={} floor={} divisor={} highest={}{}", ScriptStart(delivery),
+  return fmt::format("{}need={} floor={} divisor={} highest={} least={}{}", ScriptStart(delivery),
                      delivery.bytes, delivery.keep_free_bytes, kFloorDivisor, kHighestFloorBytes,
-                     kOpenInbox);
+                     delivery.server_keeps_free, kOpenInbox);
 }
 
 void ThrowIfStepFailed(const Delivery& delivery, const std::string& step, const RunResult& result) {
@@ -95,7 +99,8 @@ void SendByTar(const Delivery& delivery, remote::SshNode& node) {
     pacer.Pass(piece.size());
     return piece;
   };
-  const std::string script = OpenInboxScript(delivery) + "tar -xmBf - -b 256 --no-same-owner";
+  // Large reads speed GNU tar up. Others have no such flags, and ignore the variable.
+  const std::string script = OpenInboxScript(delivery) + "TAR_OPTIONS='-B -b 256' tar -xmof -";
   ThrowIfStepFailed(delivery, "tar",
                     node.Exchange({.script = script, .feed = feed, .feed_bytes = stream.bytes()}));
 }
@@ -134,26 +139,31 @@ std::string FirstDifference(const std::vector<std::string>& expected, const std:
   return lines.empty() ? "a part" : lines[0].substr(lines[0].find("./") + 2);
 }
 
-void VerifyAndPublish(const Delivery& delivery, remote::SshNode& node) {
+// Returns false, with nothing done, if the node lacks the program `sum`: cksum or crc32.
+bool VerifyAndPublish(const Delivery& delivery, remote::SshNode& node, const std::string& sum) {
   std::vector<std::string> expected;
   for (const Item& item : delivery.items) {
-    std::ranges::move(item.contents->CksumLines("./" + item.name + "/"),
+    const std::string prefix = "./" + item.name + "/";
+    std::ranges::move(sum == "cksum" ? item.contents->CksumLines(prefix)
+                                     : Crc32Lines(item.source, *item.contents, prefix),
                       std::back_inserter(expected));
   }
   // A name may hold a newline, which sort takes for the end of a line.
   expected = Split(Join(expected, "\n"), '\n');
   std::ranges::sort(expected);
   const RunResult result = node.Exchange(
-      {.script = fmt::format("{}expected={}{}", ScriptStart(delivery),
+      {.script = fmt::format("{}sum={} expected={}{}", ScriptStart(delivery), sum,
                              ShellWord(Join(expected, "\n")), kVerifyAndPublish),
        .extra_silence = Duration(delivery.bytes / kSlowestBytesPerMillisecond + expected.size())});
+  if (result.status == kNoSumToolStatus) return false;
   if (result.status == kDamagedStatus)
     throw Damaged(delivery, FirstDifference(expected, result.out));
-  if (result.status == kOccupiedStatus && result.err.find("cd:") == std::string::npos) {
+  if (result.status == kOccupiedStatus) {
     throw Error(ErrorKind::kOther, fmt::format("{}/{} exists on {}, with other contents",
                                                delivery.detached, Trim(result.out), delivery.host));
   }
   ThrowIfStepFailed(delivery, "verifying", result);
+  return true;
 }
 
 }  // namespace
@@ -165,7 +175,10 @@ void DeliverOverSsh(const Delivery& delivery, remote::SshNode& node, const std::
     SendByTool(delivery, node, method);
   }
   Failpoint("ship.copied");
-  VerifyAndPublish(delivery, node);
+  // Some builds of BusyBox have only the second.
+  if (VerifyAndPublish(delivery, node, "cksum") || VerifyAndPublish(delivery, node, "crc32"))
+    return;
+  throw Error(ErrorKind::kOther, delivery.host + " lacks cksum", "install it");
 }
 
 }  // namespace partload::ship

@@ -1,5 +1,6 @@
-"""A small ext4 file system of its own, to fill up or to cut the power of."""
+"""Small file systems of their own, to fill up or to cut the power of."""
 
+import contextlib
 import fcntl
 import os
 import struct
@@ -14,8 +15,19 @@ EXT4_IOC_SHUTDOWN = 0x8004587D
 EXT4_GOING_FLAGS_NOLOGFLUSH = 2
 
 
+@contextlib.contextmanager
+def small_disk(folder):
+    """Mounts 16 MiB of memory at `folder`, inside a `with` statement."""
+    command = ["mount", "-t", "tmpfs", "-o", "size=16m", "partload-test", folder]
+    require(subprocess.run(command, check=False).returncode == 0, "the right to mount")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
 class Disk:
-    """Mounted at `path` inside a `with` statement."""
+    """An ext4 file system, mounted at `path` inside a `with` statement."""
 
     def __enter__(self):
         require(os.geteuid() == 0 and os.path.exists("/dev/loop-control"), "root and loop devices")

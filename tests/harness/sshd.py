@@ -24,13 +24,23 @@ def make_key(path):
     return Path(f"{path}.pub").read_text()
 
 
+# As in coreutils 8.22, which RHEL 7 has. In place of writing out the whole machine, it takes note.
+OLD_SYNC = """#!/bin/sh
+case $1 in -*) echo "sync: invalid option" >&2; exit 1 ;; esac
+[ $# = 0 ] || echo "sync: ignoring all arguments" >&2
+echo "sync $*" >>"$HOME/whole-syncs"
+"""
+
+
 class Sshd:
     """Listens on `hosts`, and lets any account in with `identity`, or with its password.
 
-    `config` is more lines for sshd_config. Use it in a `with` statement, or call stop().
+    `config` is more lines for sshd_config. `tools` is what logins find: "gnu"; "rhel7", with the
+    sync of coreutils 8.22; or "busybox", with nothing else but rsync. Use it in a `with` statement,
+    or call stop().
     """
 
-    def __init__(self, hosts=("127.0.0.1", "127.0.0.2", "127.0.0.3"), config=""):
+    def __init__(self, hosts=("127.0.0.1", "127.0.0.2", "127.0.0.3"), config="", tools="gnu"):
         require(Path(SSHD).exists(), "openssh-server")
         self._scratch = tempfile.TemporaryDirectory(prefix="partload-sshd-")
         self.folder = Path(self._scratch.name)
@@ -45,6 +55,14 @@ class Sshd:
         # Logins find programs here first, and have it as their home, with no start-up files.
         self.home = self.folder / "home"
         self.home.mkdir()
+        path = f"{self.home}:/usr/bin:/bin"
+        if tools == "rhel7":
+            self.add_program("sync", OLD_SYNC)
+        elif tools == "busybox":
+            require(shutil.which("busybox"), "busybox")
+            subprocess.run(["busybox", "--install", "-s", self.home], check=True)
+            (self.home / "rsync").symlink_to(shutil.which("rsync"))
+            path = self.home
         listen = "\n".join(f"ListenAddress {host}:{self.port}" for host in hosts)
         (self.folder / "config").write_text(f"""{config}
 {listen}
@@ -55,7 +73,7 @@ StrictModes no
 PermitRootLogin prohibit-password
 MaxStartups 100
 LogLevel DEBUG1
-SetEnv HOME={self.home} PATH={self.home}:/usr/bin:/bin
+SetEnv HOME={self.home} PATH={path}
 Subsystem sftp internal-sftp
 """)
         if os.geteuid() == 0:
@@ -69,6 +87,12 @@ Subsystem sftp internal-sftp
             return said.count("Server listening on") == len(hosts)
 
         wait_until(listening, "sshd")
+
+    def add_program(self, name, text):
+        """Logins run this script in place of the program `name`."""
+        (self.home / name).unlink(missing_ok=True)
+        (self.home / name).write_text(text)
+        (self.home / name).chmod(0o755)
 
     def options(self, known_hosts=None):
         """Values for --ssh-option or ssh -o, which keep the tester's own keys and hosts out."""
