@@ -55,10 +55,11 @@ std::string RemedyFor(int code) {
     case EFBIG:
       return RaiseLimit("a file's size", RLIMIT_FSIZE, 'f');
     case ENOMEM:
-      return LikelyShortage() != 0 ? RaiseAddressSpace() : "free some memory, or lower --memory";
+      return LikelyShortage() == ENOMEM ? RaiseAddressSpace()
+                                        : "free some memory, or lower --memory";
     case EAGAIN:
       // A thread also fails to start in this way when there is no room for its stack.
-      return LikelyShortage() != 0
+      return LikelyShortage() == ENOMEM
                  ? RaiseAddressSpace()
                  : RaiseLimit("processes and threads", RLIMIT_NPROC, 'u') + ", or lower --threads";
     default:
@@ -74,7 +75,12 @@ std::optional<Error> ShortageError(int code, std::string_view message) {
   return Error(ErrorKind::kTemporary, std::string(message), std::move(remedy));
 }
 
-int LikelyShortage() { return RaiseAddressSpace().empty() ? 0 : ENOMEM; }
+int LikelyShortage() {
+  // Nearly every system has some limit on threads, so only a low one is suspect.
+  constexpr rlim_t kFewThreads = 1024;
+  if (!RaiseAddressSpace().empty()) return ENOMEM;
+  return SoftLimit(RLIMIT_NPROC) <= kFewThreads ? EAGAIN : 0;
+}
 
 bool FileSizeIsLimited() { return SoftLimit(RLIMIT_FSIZE) != RLIM_INFINITY; }
 

@@ -19,7 +19,7 @@ constexpr int kMemoryLimitCode = 241;
 std::optional<Error> ShortageError(int code, std::string_view message);
 
 // The errno with which a limit in force may have failed a call that left no errno: ENOMEM under
-// `ulimit -v` or `ulimit -d`, and otherwise 0.
+// `ulimit -v` or `ulimit -d`, EAGAIN under a low `ulimit -u`, and otherwise 0.
 int LikelyShortage();
 
 // Whether `ulimit -f` is in force.

@@ -230,7 +230,7 @@ TEST_F(BuilderTest, RefusesAKeyThatIsNoInteger) {
 TEST_F(BuilderTest, MergesTheSmallPartsOfSeveralRoundsWithoutExpiringRows) {
   Create(
       "(k UInt64, v UInt64, s String, d Date) ENGINE = ReplacingMergeTree "
-      "PARTITION BY intDiv(k, 1000) ORDER BY k TTL d + 1");
+      "PARTITION BY intDiv(k, 500) ORDER BY k TTL d + 1");
   share_.memory_bytes = SmallestShareBytes();
   std::vector<std::string> selects;
   selects.reserve(12);
@@ -241,10 +241,18 @@ TEST_F(BuilderTest, MergesTheSmallPartsOfSeveralRoundsWithoutExpiringRows) {
                     block));
   }
   const RowCounts counts = Load(selects);
-  EXPECT_EQ(parts_.size(), 3);
+  EXPECT_EQ(parts_.size(), 6);
   EXPECT_EQ(counts.staged, 3000);
   EXPECT_EQ(counts.collapsed, 33000);
   EXPECT_EQ(Query("SELECT min(v) FROM test.s1"), "11");
+}
+
+TEST_F(BuilderTest, LeavesPartsUnmergedThatAreSmallOnlyOnDisk) {
+  Create("(k UInt64, s String) ENGINE = MergeTree ORDER BY k");
+  share_.memory_bytes = SmallestShareBytes();
+  const std::string select = "SELECT number AS k, repeat('x', 3000) AS s FROM numbers(3000)";
+  EXPECT_EQ(Load({select, select, select}).staged, 9000);
+  EXPECT_GT(parts_.size(), 1);
 }
 
 TEST_F(BuilderTest, MarksPartsForAReplicatedTable) {

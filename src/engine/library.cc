@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
@@ -30,8 +31,8 @@ Library Load() {
   void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle == nullptr) {
     const std::string message = fmt::format("cannot load the engine: {}", dlerror());
-    throw ShortageError(LikelyShortage(), message)
-        .value_or(Error(ErrorKind::kCheck, message, kLibraryHint));
+    if (LikelyShortage() == ENOMEM) throw ShortageError(ENOMEM, message).value();
+    throw Error(ErrorKind::kCheck, message, kLibraryHint);
   }
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
