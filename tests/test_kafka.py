@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import threading
 import time
 
@@ -249,14 +250,21 @@ def test_a_stream_goes_on_from_the_ledger(partload, db, kafka, table):
     assert loaded(db) == [0, 1, 2, 3]
 
 
-def test_a_scram_login(partload, db, kafka, table):
+def test_a_scram_login_that_changes_during_the_load(partload, db, kafka, table):
     topic = kafka.topic()
     kafka.send(topic, numbers(2))
-    (partload.folder / "login").write_text(
-        "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"
-        f"sasl.username={kafka.user}\nsasl.password={kafka.password}\n"
-    )
-    partload.load("--kafka-config=login", table, f"kafka://{kafka.login_servers}/{topic}")
+    login = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"
+    login += f"sasl.username={kafka.user}\nsasl.password="
+    (partload.folder / "login").write_text(login + kafka.password)
+    words = ["--kafka-config=login", table, f"kafka://{kafka.login_servers}/{topic}"]
+    env, reached = partload.failpoint("batch.cut=stop")
+    run = partload.start("load", "--timeout=3s", "--retries=0", *words, env=env)
+    reached()
+    kafka.set_scram_password("renewed")
+    run.signal(signal.SIGCONT)
+    assert "renew it" in run.wait().expect(5).output
+    (partload.folder / "login").write_text(login + "renewed")
+    partload.load(*words)
     assert loaded(db) == [0, 1]
 
 

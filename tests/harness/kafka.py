@@ -9,7 +9,14 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    NewPartitions,
+    NewTopic,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 
 from harness.environment import free_port, require, wait_until
 
@@ -118,6 +125,11 @@ log.cleaner.backoff.ms=200
         """Does what retention would."""
         for done in self.admin.delete_records([TopicPartition(topic, partition, offset)]).values():
             done.result()
+
+    def set_scram_password(self, password):
+        kind = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
+        change = UserScramCredentialUpsertion(self.user, kind, password.encode())
+        self.admin.alter_user_scram_credentials([change])[self.user].result()
 
     def consumer(self, group="tests", **config):
         config = {key.replace("_", "."): value for key, value in config.items()}

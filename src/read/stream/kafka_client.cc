@@ -64,6 +64,10 @@ void KafkaClient::Check(rd_kafka_resp_err_t code, const std::string& action) {
   const std::string complaint = std::exchange(complaint_, "");
   const bool refused = std::exchange(refused_, false);
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  if (refused && login_expected_) {
+    throw Error(ErrorKind::kTemporary, fmt::format("Kafka: cannot {}: {}", action, complaint),
+                "the login may have expired: renew it, and run the same command again");
+  }
   const bool lasting = refused || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
                        code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
   throw Error(lasting ? ErrorKind::kCheck : ErrorKind::kTemporary,

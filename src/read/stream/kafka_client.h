@@ -36,6 +36,9 @@ class KafkaClient {
   // Unless `code` means success, throws: kCheck for a refused login or a missing right or topic,
   // else kTemporary, with the library's last complaint.
   void Check(rd_kafka_resp_err_t code, const std::string& action);
+  // Says that the load has logged in before. A refused login is then kTemporary, which keeps the
+  // staged work.
+  void ExpectLogin() { login_expected_ = true; }
   // Serves the library's callbacks. Call it now and then.
   void Poll();
 
@@ -45,6 +48,7 @@ class KafkaClient {
   rd_kafka_t* handle_ = nullptr;
   std::string complaint_;
   bool refused_ = false;
+  bool login_expected_ = false;
 };
 
 }  // namespace partload::read

@@ -106,6 +106,7 @@ class SliceConsumer {
  public:
   SliceConsumer(const Secrets& secrets, const Batch& batch)
       : client_(secrets, ""), queue_(rd_kafka_queue_new(client_.get())) {
+    client_.ExpectLogin();
     for (const Slice& slice : batch.slices) {
       if (slice.begin == slice.end) continue;
       const std::vector<std::string> names = Split(slice.input.name, '/');
