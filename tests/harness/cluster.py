@@ -106,7 +106,7 @@ class Cluster(Queries):
 
     `config` and `users` are XML elements for the root of each node's configuration and users;
     `{node_folder}` in them is the node's own folder. SQL cannot create users: define them there.
-    With `account`, the nodes run as that user.
+    With `account`, the nodes run as that user; with `engine`, on that libchdb.so.
     Use it in a `with` statement, or call stop(). The nodes end with this process in any case.
     """
 
@@ -121,12 +121,14 @@ class Cluster(Queries):
         users="",
         account=None,
         parent=None,
+        engine=None,
     ):
         self._scratch = tempfile.TemporaryDirectory(prefix="partload-cluster-", dir=parent)
         os.chmod(self._scratch.name, 0o755)  # Some tests log in as other users.
         self.folder = Path(self._scratch.name, "sandbox")
         self.nodes = []
         self._account = account
+        self._engine = engine
         self._binary = self._install_for(account) if account else BINARY
         self._reaper = subprocess.Popen(
             ["sh", "-c", 'read _; exec "$0" sandbox down --delete --dir "$1"', BINARY, self.folder],
@@ -162,7 +164,7 @@ class Cluster(Queries):
 
     def _sandbox(self, *words):
         command = [self._binary, "sandbox", "--json", "--dir", self.folder, *words]
-        options = {}
+        options = {"env": os.environ | {"PARTLOAD_LIBCHDB": self._engine}} if self._engine else {}
         if self._account:
             options = {"user": self._account, "group": self._account, "extra_groups": []}
             options |= {"env": {"HOME": str(self.folder.parent)}, "cwd": "/"}
@@ -205,6 +207,13 @@ class Cluster(Queries):
         """Runs it on every node, as ON CLUSTER would, and returns the replies."""
         return [node.query(sql, **parameters) for node in self.nodes]
 
+    def engine_for(self, database, table, engine):
+        """What follows ENGINE = for a table that a test defines with `engine`."""
+        return engine
+
+    def revive(self):
+        self.start()
+
     def database(self, name=None):
         return Database(self, name or f"test_{secrets.token_hex(4)}")
 
@@ -228,7 +237,7 @@ class Database(Queries):
 
     def drop(self):
         if not all(is_running(node.pid) for node in self.cluster.nodes):
-            self.cluster.start()
+            self.cluster.revive()
         self.cluster.on_all(f"DROP DATABASE IF EXISTS {sql_name(self.name)} SYNC")
 
     def query_bytes(self, sql, data=None, **parameters):
@@ -243,6 +252,7 @@ class Database(Queries):
         `engine` is all that follows ENGINE =. The default key is a hash of the first column.
         """
         local = sql_name(f"{name}_local")
+        engine = self.cluster.engine_for(self.name, name, engine)
         self.on_all(f"CREATE TABLE {local} ({columns}) ENGINE = {engine}")
         if sharding_key is None:
             first = sql_name(self.rows(f"DESCRIBE {local}")[0][0])

@@ -1,13 +1,12 @@
-"""Debian's ClickHouse 18.16 with ZooKeeper: the one server here that runs Replicated tables."""
+"""Debian's ClickHouse 18.16 with ZooKeeper: the one server here whose replicas fetch parts."""
 
 import os
-import socket
-import subprocess
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 from harness.environment import free_port, wait_until
+from harness.keeper import Daemon, ZooKeeper
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "partload"
 DEBIAN_SERVER = CACHE / "clickhouse-18.16/usr/sbin/clickhouse-server"
@@ -24,48 +23,6 @@ def server_command():
     """PARTLOAD_TEST_CLICKHOUSE names a `clickhouse` program to test in place of Debian's."""
     own = os.environ.get("PARTLOAD_TEST_CLICKHOUSE")
     return [own, "server"] if own else [str(DEBIAN_SERVER)]
-
-
-class Daemon:
-    def __init__(self, folder, command):
-        self.folder = folder
-        self.command = command
-        self.process = None
-
-    def spawn(self):
-        with open(self.folder / "output.log", "ab") as log:
-            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, cwd=self.folder)
-
-    def kill(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-            self.process = None
-
-
-class ZooKeeper(Daemon):
-    def __init__(self, folder):
-        folder.mkdir(parents=True)
-        self.port = free_port()
-        (folder / "zoo.cfg").write_text(
-            f"dataDir={folder}\nclientPort={self.port}\nclientPortAddress=127.0.0.1\n"
-            "tickTime=500\nmaxSessionTimeout=60000\nadmin.enableServer=false\nforceSync=no\n"
-        )
-        java = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        main = "org.apache.zookeeper.server.ZooKeeperServerMain"
-        super().__init__(folder, [*java, "-cp", "/usr/share/java/zookeeper.jar", main, "zoo.cfg"])
-
-    def start(self):
-        self.spawn()
-        wait_until(self.answers, "ZooKeeper")
-
-    def answers(self):
-        try:
-            with socket.create_connection(("127.0.0.1", self.port), timeout=2) as link:
-                link.sendall(b"srvr")
-                return b"Mode:" in link.recv(4096)
-        except OSError:
-            return False
 
 
 class OldNode(Daemon):
