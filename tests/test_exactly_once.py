@@ -24,6 +24,7 @@ REPLACE = ("--replace-partitions",)
 
 # Each failpoint in the source, with the flags that lead to it.
 FAILPOINTS = {
+    "check.probing": (),
     "job.opened": (),
     "job.claimed": (),
     "batch.cut": SMALL_BATCHES,

@@ -1,7 +1,8 @@
 """--replace-partitions."""
 
 import pytest
-from harness.events import COLUMNS, ENGINE, KEYS, SMALL_BATCHES, events_csv, write_events
+from harness.events import COLUMNS, ENGINE, KEYS, SMALL_BATCHES, events_csv, kill_at, write_events
+from harness.http_relay import HttpRelay
 
 
 @pytest.fixture
@@ -47,3 +48,42 @@ def test_the_last_row_still_wins(db, partload, tmp_path):
     t.insert(path)
     partload.load("--replace-partitions", *SMALL_BATCHES, t.table, path)
     t.assert_same(final=True)
+
+
+def test_the_staging_table_takes_what_the_target_was_allowed(db, partload, tmp_path):
+    columns = "id LowCardinality(UInt8), day UInt8, note String CODEC(LZ4, LZ4)"
+    allowed = {"allow_suspicious_low_cardinality_types": 1, "allow_suspicious_codecs": 1}
+    db.query(f"CREATE TABLE t ({columns}) ENGINE = {ENGINE}", **allowed)
+    partload.load("--replace-partitions", f"{db}.t", write_events(tmp_path / "a.csv", rows=200))
+    assert db.value("SELECT count() FROM t") == 200
+
+
+def test_a_refused_staging_table_stops_the_job_before_its_decision(cluster, db, t, partload):
+    with HttpRelay(cluster.nodes) as relay:
+        relay.rewrite = lambda sql: sql.replace("ENGINE = MergeTree", "ENGINE = Refused")
+        words = ("--host", relay.hosts, "--replace-partitions", t.table, "old.csv")
+        assert partload.load(*words, code=1).summary["error"]["state"] == "the table is unchanged"
+    partload.assert_clean(db)
+
+    kill_at(partload, "commit.checked", "--job-id=a", *words[2:])
+    assert "partload_" in db.query("SHOW TABLES")
+    partload.run("abort", "a")
+    assert "partload_" not in "".join(db.on_all("SHOW TABLES"))
+
+
+def test_a_replicated_database_would_replace_on_every_shard(cluster, t, partload):
+    # The embedded engine cannot create a table in such a database.
+    with HttpRelay(cluster.nodes) as relay:
+        relay.rewrite = lambda sql: sql.replace(
+            "SELECT engine FROM system.databases", "SELECT 'Replicated' FROM system.databases"
+        )
+        words = ("--host", relay.hosts, "--replace-partitions", t.table, "old.csv")
+        assert "on all its servers" in partload.load(*words, code=4).stdout
+    assert t.count() == 602
+
+
+def test_replaced_rows_stay_away_after_a_restart(cluster, t, partload, tmp_path):
+    path = write_events(tmp_path / "new.csv", t, first=1000, days=(2,))
+    partload.load("--replace-partitions", t.table, path)
+    cluster.nodes[0].restart()
+    t.assert_same()

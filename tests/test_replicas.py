@@ -1,4 +1,4 @@
-"""Shards with several replicas: Replicated tables with a real ZooKeeper, and plain ones."""
+"""Shards with several replicas: Replicated tables on 18.16 with ZooKeeper, and plain ones."""
 
 import signal
 
@@ -113,6 +113,23 @@ def test_replace_partitions(t, partload, tmp_path):
     path = write_events(tmp_path / "new.csv", t, first=1000)
     kill_at(partload, "replace.replaced:2", "--replace-partitions", t.table, path)
     partload.load("--replace-partitions", t.table, path)
+    t.assert_same(sync=True)
+
+
+def test_replaced_rows_of_a_plain_table_stay_away_after_a_restart(old, partload, tmp_path):
+    old.query(f"CREATE TABLE revived ({COLUMNS}) ENGINE = {ENGINE}")
+    partload.load("revived", write_events(tmp_path / "old.csv"))
+    partload.load("--replace-partitions", "revived", write_events(tmp_path / "new.csv", first=1000))
+    old.nodes[0].kill()
+    old.revive()
+    assert old.query("SELECT count(), min(id) FROM revived") == "600\t1000\n"
+
+
+def test_settings_that_a_proxy_drops_are_missed(old, t, path, partload):
+    with HttpRelay(old.nodes, like_chproxy=True) as relay:
+        words = ("--host", relay.hosts, "--method=insert", t.table, path)
+        assert "drops the setting" in partload.load(*words, code=4).stdout
+    partload.load(*words[2:])
     t.assert_same(sync=True)
 
 

@@ -7,6 +7,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "plan/definition.h"
 #include "plan/release.h"
 
 namespace partload::build {
@@ -62,14 +63,6 @@ bool CarriesOver(std::string_view name) {
                               [&](std::string_view piece) { return Contains(name, piece); });
 }
 
-// The server has the table, so whatever it uses was allowed once.
-bool UnlocksDefinitions(std::string_view name) {
-  return name.starts_with("allow_suspicious_") || name.starts_with("allow_deprecated_") ||
-         ((name.starts_with("allow_experimental_") || name.starts_with("enable_")) &&
-          (name.ends_with("_type") || name.ends_with("_index") || name.ends_with("_functions") ||
-           name.ends_with("_codecs") || name.ends_with("_statistics")));
-}
-
 const Settings& BuildSettings() {
   static const Settings settings = {
       // One thread keeps the input's order.
@@ -80,6 +73,7 @@ const Settings& BuildSettings() {
       {"deduplicate_insert", "disable"},
       {"insert_deduplicate", "0"},
       {"enable_analyzer", "1"},
+      {"enable_positional_arguments", "1"},
       {"prefer_column_name_to_alias", "0"},
       // SHOW CREATE has flattened whatever was to be.
       {"flatten_nested", "0"},
@@ -157,8 +151,9 @@ std::vector<std::pair<std::string, std::string>> QuerySettings(const Layout& lay
 }
 
 std::string SessionZoneSetting(const Layout& layout) {
-  const auto zone = layout.settings.find("session_timezone");
-  return zone == layout.settings.end() ? "" : ", session_timezone = " + SqlString(zone->second);
+  return layout.session_zone() == layout.time_zone
+             ? ""
+             : ", session_timezone = " + SqlString(layout.session_zone());
 }
 
 Error DefinitionError(const Error& error, const Table& table) {

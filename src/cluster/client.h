@@ -1,68 +1,80 @@
-// ClickHouse's HTTP interface.
+// SQL on one server, with the same result under any user's profile and behind any proxy.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "plan/options.h"
+#include "cluster/http.h"
+#include "cluster/profile.h"
+#include "cluster/table_reply.h"
 
 namespace partload::cluster {
 
-using Row = std::vector<std::string>;  // NULL reads as "".
-
-// A row by column name, for system tables whose columns differ between versions.
-class Record {
- public:
-  Record(const Row& names, const Row& values);
-
-  bool Has(const std::string& name) const { return fields_.contains(name); }
-  // "" and 0 for a column that this server lacks.
-  std::string Text(const std::string& name) const;
-  int64_t Number(const std::string& name) const;
-  std::vector<std::string> Strings(const std::string& name) const;  // An Array(String).
-
- private:
-  std::map<std::string, std::string> fields_;
+// A statement that changes something and has no result.
+struct Statement {
+  std::string sql;  // Without a clause for query settings, or FORMAT.
+  // It runs with these or is refused. Those that the server's release lacks are left out.
+  Settings settings;
+  std::string id;  // For Client::IsRunning(). Letters, digits and hyphens.
+  // The data of an INSERT.
+  std::string format;
+  std::string_view data;
+  std::string content_encoding;
 };
 
-struct Request {
-  std::string sql;
-  Settings parameters;           // Query settings, and query_id.
-  std::string_view body;         // The data of an INSERT.
-  std::string content_encoding;  // Of `body`, such as "gzip".
-  // If set, losing the reply throws kOutcomeUnknown and not kTemporary.
-  bool changes_data = false;
-};
+class Servers;
 
-// Talks to one server over a kept connection. One thread at a time may call it. It never retries.
-//
-// A server's refusal throws with its code and message: kTemporary for overload and a read-only or
-// absent Keeper, kCheck for a wrong password or a missing grant, otherwise kOther. A server that
-// cannot be reached, or is silent for `timeout`, throws kTemporary.
+// One thread at a time may call it. It never retries, and throws as HttpConnection::Post() does.
 class Client {
  public:
-  // `endpoint` is HOST:PORT.
-  Client(const ServerOptions& options, std::string password, std::string endpoint,
-         Duration timeout);
-  Client(Client&&) noexcept;
-  ~Client();
+  // Returns only if the server's whole reply says that it succeeded. Throws kOutcomeUnknown if the
+  // reply is lost or garbled.
+  void Execute(const Statement& statement);
 
-  // Returns the response's body.
-  std::string Send(const Request& request);
-  // For a query without a FORMAT clause.
-  std::vector<Row> Select(const std::string& sql);
+  // For a query without a SETTINGS or a FORMAT clause. The result is whole and is not from a cache.
+  // NULL reads as "".
+  std::vector<Row> Select(const std::string& sql, const Settings& settings = {});
   std::vector<Record> SelectRecords(const std::string& sql);
   // The first field of the first row, or "" if there is none.
   std::string SelectValue(const std::string& sql);
 
-  const std::string& endpoint() const;
+  // Sends `sql` as it is, and returns the reply. For what takes no clauses, such as CHECK GRANT.
+  std::string SendVerbatim(const std::string& sql);
+
+  // Whether a statement with this id is running. Unless KeepsQueryIds(), that takes the right to
+  // read system.processes.
+  bool IsRunning(const std::string& id);
+  // False behind a proxy that gives queries ids of its own, as chproxy does.
+  bool KeepsQueryIds();
+
+  // It is read on first use, and shared by the clients of one Servers.
+  const Profile& profile();
+  void ReadProfileAgain();
+
+  const std::string& endpoint() const { return http_.endpoint(); }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  friend class Servers;
+  struct Profiles {
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<const Profile>> by_endpoint;
+  };
+
+  Client(HttpConnection http, std::shared_ptr<Profiles> profiles)
+      : http_(std::move(http)), profiles_(std::move(profiles)) {}
+
+  // Returns the clause for `settings`, or puts them among the request's parameters.
+  std::string Apply(Settings settings, HttpRequest& request);
+  std::vector<Row> SelectTable(const std::string& sql, Settings settings, const std::string& id);
+  bool HasQueryId(const std::string& id);
+
+  HttpConnection http_;
+  std::shared_ptr<Profiles> profiles_;
+  std::shared_ptr<const Profile> profile_;
 };
 
 // Makes clients that log in alike. Any thread may call it.
@@ -71,8 +83,9 @@ class Servers {
   Servers(ServerOptions options, std::string password, Duration timeout)
       : options_(std::move(options)), password_(std::move(password)), timeout_(timeout) {}
 
+  // `endpoint` is HOST:PORT.
   Client Connect(const std::string& endpoint) const {
-    return {options_, password_, endpoint, timeout_};
+    return {HttpConnection(options_, password_, endpoint, timeout_), profiles_};
   }
   const ServerOptions& options() const { return options_; }
 
@@ -80,6 +93,7 @@ class Servers {
   ServerOptions options_;
   std::string password_;
   Duration timeout_;
+  std::shared_ptr<Client::Profiles> profiles_ = std::make_shared<Client::Profiles>();
 };
 
 }  // namespace partload::cluster

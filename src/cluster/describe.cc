@@ -5,19 +5,23 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "cluster/table_id.h"
 
 namespace partload::cluster {
 namespace {
 
 constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
 
-std::vector<Record> TableRecords(Client& client, std::string_view system_table,
-                                 const std::string& database, const std::string& name) {
+// One query reads the table and names its server, since the next may reach another server.
+std::vector<Record> TableRecords(Client& client, const std::string& database,
+                                 const std::string& name) {
   return client.SelectRecords(fmt::format(
-      "SELECT * FROM system.{} WHERE database = {} AND {} = {}", system_table, SqlString(database),
-      system_table == "tables" ? "name" : "table", SqlString(name)));
+      "SELECT *, hostName() AS host_name{} FROM system.tables WHERE database = {} AND name = {}",
+      client.profile().release >= Release{21, 9} ? ", serverUUID() AS server_uuid" : "",
+      SqlString(database), SqlString(name)));
 }
 
 Error NoSuchTable(Client& client, const std::string& database, const std::string& name) {
@@ -108,10 +112,10 @@ std::vector<Record> VolumeRecords(Client& client, const std::string& policy) {
                               SqlString(policy) + " ORDER BY volume_priority");
 }
 
-// ON CLUSTER gives every shard's table the same UUID, so the server's own is part of the id.
-std::string LocalTableId(Client& client, const Record& table, const std::string& host_name) {
+std::string LocalTableId(const Record& table) {
   const std::string uuid = table.Text("uuid");
-  const std::string server = TrySelectValue(client, "SELECT serverUUID()").value_or("");
+  const std::string server = table.Text("server_uuid");
+  const std::string host_name = table.Text("host_name");
   if (!uuid.empty() && uuid != kNoUuid) return fmt::format("uuid:{}/{}", uuid, server);
   const std::vector<std::string> paths = table.Strings("data_paths");
   return "path:" +
@@ -155,19 +159,39 @@ std::optional<std::string> TrySelectValue(Client& client, const std::string& sql
   }
 }
 
+std::set<std::string> TableIdsBehind(const Servers& servers, const std::string& endpoint,
+                                     const Table& table) {
+  // A balancer that picks one of two servers at random passes for one server once in 32,768 times.
+  constexpr size_t kConnections = 16;
+  constexpr size_t kAtOnce = 4;  // A user may be allowed few queries at a time.
+  std::vector<std::string> ids(kConnections);
+  InParallel(
+      kConnections,
+      [&](size_t i) {
+        Client client = servers.Connect(endpoint);
+        const std::vector<Record> found = TableRecords(client, table.database, table.name);
+        if (found.empty()) throw NoSuchTable(client, table.database, table.name);
+        ids[i] = LocalTableId(found[0]);
+      },
+      kAtOnce);
+  return {ids.begin(), ids.end()};
+}
+
 std::string KeeperProblem(Client& client, const std::string& database, const std::string& name) {
   return ProblemOf(ReplicaRecords(client, database, name));
 }
 
 Description Describe(Client& client, std::string database, const std::string& name) {
-  const std::vector<Row> about =
-      client.Select("SELECT version(), timezone(), currentDatabase(), hostName()");
-  if (about.size() != 1 || about[0].size() != 4) {
+  // timezone() is the session's zone, on servers that have such a thing.
+  const std::vector<Row> about = client.Select(fmt::format(
+      "SELECT version(), {}, currentDatabase()",
+      client.profile().settings.contains("session_timezone") ? "serverTimezone()" : "timezone()"));
+  if (about.size() != 1) {
     throw Error(ErrorKind::kCheck, client.endpoint() + " does not answer as ClickHouse does",
                 "check that --host names ClickHouse's HTTP port");
   }
   if (database.empty()) database = about[0][2];
-  const std::vector<Record> found = TableRecords(client, "tables", database, name);
+  const std::vector<Record> found = TableRecords(client, database, name);
   if (found.empty()) throw NoSuchTable(client, database, name);
   const Record& record = found[0];
 
@@ -177,7 +201,11 @@ Description Describe(Client& client, std::string database, const std::string& na
   replica.database = database;
   replica.version = about[0][0];
   replica.time_zone = about[0][1];
-  replica.table_id = LocalTableId(client, record, about[0][3]);
+  replica.table_id = LocalTableId(record);
+  const auto share = [&](const std::string& id) {
+    if (!id.empty()) description.shared_ids.push_back(id);
+  };
+  if (description.table.shared()) share(TableIdAt(replica.table_id, "keeper:"));
   if (!description.table.engine.ends_with("MergeTree")) return description;
 
   replica.metadata_version = record.Number("metadata_version");
@@ -195,7 +223,10 @@ Description Describe(Client& client, std::string database, const std::string& na
     const std::vector<Record> replicas = ReplicaRecords(client, database, name);
     replica.problem = ProblemOf(replicas);
     if (!replicas.empty()) description.keeper_path = replicas[0].Text("zookeeper_path");
-    if (replica.problem.empty()) description.keeper_id = KeeperId(client, description.keeper_path);
+    if (!description.keeper_path.empty()) {
+      share(TableIdAt(replica.table_id, "keeper:" + Fingerprint(description.keeper_path)));
+    }
+    if (replica.problem.empty()) share(KeeperId(client, description.keeper_path));
   }
   return description;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct Description {
   Table table;
   Replica replica;  // Without host, native_port and local.
   std::string keeper_path;
-  std::string keeper_id;  // Like Replica::table_id, but shared by the replicas; may be unknown.
+  std::vector<std::string> shared_ids;  // Like Replica::table_id, but shared by its replicas.
   std::string storage_policy;
   std::vector<Volume> volumes;
 };
@@ -22,6 +23,11 @@ struct Description {
 // An empty `database` means the user's current one. Throws kCheck, with a suggestion, if there is
 // no such table.
 Description Describe(Client& client, std::string database, const std::string& name);
+
+// The table's id on each server that `endpoint` led to in a number of new connections. There are
+// several behind a load balancer.
+std::set<std::string> TableIdsBehind(const Servers& servers, const std::string& endpoint,
+                                     const Table& table);
 
 // Why this replica of a Replicated table cannot commit now, or "".
 std::string KeeperProblem(Client& client, const std::string& database, const std::string& name);

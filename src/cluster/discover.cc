@@ -13,6 +13,7 @@
 #include "cluster/codes.h"
 #include "cluster/describe.h"
 #include "cluster/endpoint.h"
+#include "cluster/table_id.h"
 #include "plan/definition.h"
 
 namespace partload::cluster {
@@ -25,6 +26,8 @@ struct Member {
   int native_port = 0;
   std::string database;
   std::vector<std::string> endpoints;  // Where it may answer HTTP, likeliest first.
+  bool is_entry =
+      false;  // The server that answered said so, though the user has another name for it.
   std::optional<Description> description;
   std::string failure;
 };
@@ -45,6 +48,7 @@ Description DescribeOnFirstEntry(const Servers& servers, const std::string& data
   for (const Endpoint& entry : Entries(servers)) {
     try {
       Client client = servers.Connect(entry.ToString());
+      client.ReadProfileAgain();
       Description description = Describe(client, database, table);
       description.replica.host = entry.host;
       return description;
@@ -118,8 +122,7 @@ std::vector<Member> ReadMembers(const Servers& servers, Client& client, const st
   // Through a forwarded port, the user knows the server by a name that the cluster doesn't.
   const auto is_local = [](const Record& row) { return row.Number("is_local") != 0; };
   if (!entry_is_named && std::ranges::count_if(rows, is_local) == 1) {
-    members[std::ranges::find_if(rows, is_local) - rows.begin()].endpoints.push_back(
-        client.endpoint());
+    members[std::ranges::find_if(rows, is_local) - rows.begin()].is_entry = true;
   }
   return members;
 }
@@ -138,7 +141,8 @@ void AskMember(const Servers& servers, const std::string& table, bool shares_hos
       return;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted || error.server_code() == kAccessDenied) throw;
-      if (error.kind() != ErrorKind::kTemporary && member.endpoints.size() == 1) throw;
+      const bool only_guess = member.endpoints.size() == 1 && !member.is_entry;
+      if (error.kind() != ErrorKind::kTemporary && only_guess) throw;
       if (member.failure.empty()) member.failure = error.message();
     }
   }
@@ -181,7 +185,7 @@ void AddDefinition(const Member& member, const Member& first, Discovery& discove
     discovery.disagreement = fmt::format("{} is defined differently on {} and on {}",
                                          layout.local.name, NameOf(first), NameOf(member));
   }
-  if (!description.keeper_id.empty()) discovery.keeper_ids.push_back(description.keeper_id);
+  std::ranges::copy(description.shared_ids, std::back_inserter(discovery.shared_ids));
   for (const std::string& view : description.table.views) {
     if (std::ranges::count(layout.local.views, view) == 0) layout.local.views.push_back(view);
   }
@@ -215,6 +219,28 @@ void AddMembers(const std::vector<Member>& members, Discovery& discovery) {
   }
 }
 
+// The balancer's port may be the one that was guessed for this member. Through it, rows for the
+// member's shard would land on any shard.
+void DistrustIfBalanced(const Servers& servers, Member& member) {
+  if (!member.description) return;
+  const std::string endpoint = member.description->replica.endpoint;
+  if (TableIdsBehind(servers, endpoint, member.description->table).size() == 1) return;
+  member.description.reset();
+  member.failure = endpoint + " leads to several servers";
+}
+
+void IdentifyEntry(const Servers& servers, Discovery& discovery) {
+  Replica& entry = discovery.entry;
+  std::set<std::string> ids = TableIdsBehind(servers, entry.endpoint, discovery.layout.target);
+  ids.insert(entry.table_id);
+  entry.balanced = ids.size() > 1;
+  for (const std::string& id : ids) {
+    discovery.entry_ids.push_back(id);
+    const std::string anywhere = TableIdAt(id, "at:" + entry.endpoint);
+    if (!anywhere.empty()) discovery.entry_ids.push_back(anywhere);
+  }
+}
+
 std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Discovery& discovery) {
   Layout& layout = discovery.layout;
   const std::vector<std::string> arguments =
@@ -235,30 +261,36 @@ std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Disco
   }
   InParallel(members.size(),
              [&](size_t i) { AskMember(servers, layout.local.name, shares_host[i], members[i]); });
+  for (Member& member : members) {
+    if (discovery.entry.balanced) {
+      DistrustIfBalanced(servers, member);
+    } else if (member.is_entry && !member.description) {
+      member.endpoints.push_back(client.endpoint());
+      AskMember(servers, layout.local.name, false, member);
+    }
+  }
   return members;
 }
 
 }  // namespace
 
 Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
-  const Description target = DescribeOnFirstEntry(servers, database, table);
+  Description target = DescribeOnFirstEntry(servers, database, table);
   Discovery discovery{.entry = target.replica};
   Layout& layout = discovery.layout;
   layout.target = target.table;
   layout.version = target.replica.version;
   layout.time_zone = target.replica.time_zone;
   Client client = servers.Connect(target.replica.endpoint);
-  for (const Row& row : client.Select("SELECT name, value FROM system.settings WHERE changed")) {
-    layout.settings[row[0]] = row[1];
+  layout.settings = client.profile().Changed();
+  IdentifyEntry(servers, discovery);
+  if (layout.target.distributed()) {
+    AddMembers(ClusterMembers(servers, client, discovery), discovery);
+  } else {
+    target.replica = discovery.entry;
+    AddMembers(DirectMembers(servers, target), discovery);
   }
-  AddMembers(layout.target.distributed() ? ClusterMembers(servers, client, discovery)
-                                         : DirectMembers(servers, target),
-             discovery);
   return discovery;
-}
-
-bool SameTableId(const std::string& a, const std::string& b) {
-  return a == b || a.starts_with(b + "@") || b.starts_with(a + "@");
 }
 
 std::optional<std::string> LayoutChange(const Layout& before, const Layout& now) {
@@ -277,6 +309,7 @@ std::optional<std::string> LayoutChange(const Layout& before, const Layout& now)
     }
   }
   if (before.time_zone != now.time_zone) return "the server's time zone has changed";
+  if (before.session_zone() != now.session_zone()) return "the user's session_timezone has changed";
   if (before.shards.size() != now.shards.size()) return "the number of shards has changed";
   for (size_t s = 0; s < now.shards.size(); ++s) {
     const Shard& was = before.shards[s];
@@ -292,7 +325,7 @@ std::optional<std::string> LayoutChange(const Layout& before, const Layout& now)
       const Replica& old = was.replicas[r];
       const Replica& current = is.replicas[r];
       if (old.table_id.empty() || current.table_id.empty()) continue;
-      if (!SameTableId(old.table_id, current.table_id)) {
+      if (!SameTable(old, current)) {
         return fmt::format("the table on {} was dropped and created again", current.endpoint);
       }
       if (old.metadata_version != current.metadata_version) {

@@ -13,8 +13,10 @@ namespace partload::cluster {
 struct Discovery {
   Layout layout;  // Without destinations. A replica that cannot be used has a `problem`.
   Replica entry;  // The server that answered, and its copy of the target.
-  // Ids that the replicas of a shard share, so that the table is known through any of them.
-  std::vector<std::string> keeper_ids;
+  // More ids of the table, by which it is known through any of a shard's replicas.
+  std::vector<std::string> shared_ids;
+  // The ids of the entry's copy of the target, on whichever server its endpoint leads to.
+  std::vector<std::string> entry_ids;
   // Why no one part would suit every replica, or "".
   std::string disagreement;
   // Old servers don't say; then each shard's internal_replication is its default, false.
@@ -26,9 +28,5 @@ Discovery Discover(const Servers& servers, const std::string& database, const st
 
 // What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
 std::optional<std::string> LayoutChange(const Layout& before, const Layout& now);
-
-// A table without a UUID has the id "path:<place>", or "path:<place>@<birth>" once its folder has
-// been seen. Ids match unless their places differ, or both births are known and differ.
-bool SameTableId(const std::string& a, const std::string& b);
 
 }  // namespace partload::cluster

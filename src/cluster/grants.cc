@@ -11,7 +11,7 @@ namespace {
 
 bool IsDenied(Client& client, const std::string& sql) {
   try {
-    client.Send({.sql = sql});
+    client.SendVerbatim(sql);
     return false;
   } catch (const Error& error) {
     if (error.server_code() == 0) throw;
@@ -39,7 +39,7 @@ std::vector<std::string> MissingGrants(Client& client, const std::string& user,
   for (const std::string& privilege : privileges) {
     bool granted = true;
     try {
-      granted = !client.Send({.sql = fmt::format("CHECK GRANT {} ON {}", privilege, object)})
+      granted = !client.SendVerbatim(fmt::format("CHECK GRANT {} ON {}", privilege, object))
                      .starts_with('0');
     } catch (const Error& error) {
       if (error.server_code() != kSyntaxError) throw;

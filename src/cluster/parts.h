@@ -19,6 +19,10 @@ struct ServerPart {
   bool active = false;
   std::string path;
   uint64_t bytes = 0;
+  std::string uuid;  // Empty if it has none.
+
+  // After an ATTACH whose outcome Keeper did not tell, the server lists a part without its files.
+  bool lacks_files() const { return path.find("/detached/") != std::string::npos; }
 };
 
 // In these partitions. Parts that a merge has replaced are listed for some minutes more.
@@ -29,7 +33,15 @@ std::vector<ServerPart> ListParts(Client& client, const std::string& database,
 // The rows of the active parts, by partition id.
 std::map<std::string, uint64_t> ActiveRows(const std::vector<ServerPart>& parts);
 
-// Whether a query with this id is running. Needs no grant.
-bool IsRunning(Client& client, const std::string& query_id);
+// How far one replica of a Replicated table agrees with Keeper.
+struct ReplicaState {
+  int64_t log_index = 0;     // Of the newest entry in the table's replication log.
+  bool checking = false;     // It has parts that it has yet to compare with Keeper's.
+  bool lacks_parts = false;  // It has yet to fetch some inserted parts, or has given some up.
+};
+
+// Throws kTemporary if the replica is read-only or cannot reach Keeper.
+ReplicaState ReadReplicaState(Client& client, const std::string& database,
+                              const std::string& table);
 
 }  // namespace partload::cluster

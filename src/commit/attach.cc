@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "cluster/codes.h"
 #include "commit/census.h"
 #include "commit/dedup.h"
 #include "commit/names.h"
@@ -132,14 +133,30 @@ class Attacher {
                 fmt::format("{} is not in {}", missed[0].part.name, target_.detached.path()));
   }
 
+  // A server that gives up on Keeper in the middle of a commit lists the part without its files,
+  // which fails queries for five minutes. So it is asked to keep trying, for about an hour.
+  Settings AttachSettings() {
+    if (!target_.table.replicated()) return {};
+    Settings settings = {{"insert_keeper_max_retries", "360"}, {"max_execution_time", "0"}};
+    std::erase_if(settings, [&](const auto& each) {
+      return !target_.client.profile().Allows(each.first, each.second);
+    });
+    return settings;
+  }
+
   void Send(PartRecord& record) {
     try {
-      target_.client.Send({.sql = fmt::format("ALTER TABLE {} ATTACH PART {}",
-                                              SqlName(target_.replica.database, target_.table.name),
-                                              SqlString(AttachName(record.part, record.n))),
-                           .parameters = {{"query_id", QueryId(record.part)}},
-                           .changes_data = true});
+      target_.client.Execute(
+          {.sql = fmt::format("ALTER TABLE {} ATTACH PART {}",
+                              SqlName(target_.replica.database, target_.table.name),
+                              SqlString(AttachName(record.part, record.n))),
+           .settings = AttachSettings(),
+           .id = QueryId(record.part)});
     } catch (const Error& error) {
+      if (error.server_code() == cluster::kUnknownStatusOfInsert) {
+        record.doubted = true;
+        context_.log.Save({record});
+      }
       // Settling comes first in the next try, which makes any failure safe to retry. Even a plain
       // refusal may pass: somebody's ATTACH PARTITION may have taken the part just before us.
       if (error.kind() == ErrorKind::kOutcomeUnknown) throw error.As(ErrorKind::kTemporary);
@@ -167,7 +184,13 @@ class Attacher {
 
   void Confirm(const std::vector<PartRecord>& attached) {
     if (attached.empty()) return;
-    const std::optional<PartRecord> missing = TakeCensus(attached).FirstMissing(attached);
+    const Census census = TakeCensus(attached);
+    if (const std::optional<PartRecord> doubled = census.FirstDoubled(attached)) {
+      context_.log.AddMismatch(fmt::format("{} shows the part {} twice, in partition {}",
+                                           target_.replica.endpoint, doubled->part.name,
+                                           doubled->part.partition_id));
+    }
+    const std::optional<PartRecord> missing = census.FirstMissing(attached);
     // A TTL may have dropped a part, long before a resume looks for it.
     constexpr int64_t kRecentSeconds = 60;
     if (!missing ||

@@ -5,6 +5,17 @@
 #include "plan/definition.h"
 
 namespace partload::commit {
+namespace {
+
+bool MayHaveMerged(const cluster::ServerPart& part, const PartRecord& record) {
+  return part.max_block > record.last_block && part.min_block < part.max_block;
+}
+
+bool IsCopyOf(const cluster::ServerPart& part, const PartRecord& record) {
+  return !part.uuid.empty() && part.uuid == record.part.uuid && !part.lacks_files();
+}
+
+}  // namespace
 
 PartLimit PartLimit::Of(const Table& table, const Replica& replica) {
   const auto setting = [&](const char* name) {
@@ -56,15 +67,31 @@ std::optional<PartRecord> Census::FirstMissing(std::span<const PartRecord> parts
     const std::vector<cluster::ServerPart>& candidates = In(record.part.partition_id);
     const auto is_it = [&](const cluster::ServerPart& part) {
       return part.min_block > record.last_block && part.min_block == part.max_block &&
-             part.rows == record.part.rows &&
+             part.rows == record.part.rows && !part.lacks_files() &&
              matched.emplace(part.partition_id, part.min_block).second;
     };
     const auto may_hide_it = [&](const cluster::ServerPart& part) {
-      return part.max_block > record.last_block && part.min_block < part.max_block;
+      return MayHaveMerged(part, record);
     };
     if (std::ranges::none_of(candidates, is_it) && std::ranges::none_of(candidates, may_hide_it)) {
       return record;
     }
+  }
+  return std::nullopt;
+}
+
+bool Census::Holds(const PartRecord& record, bool or_merged) const {
+  return std::ranges::any_of(In(record.part.partition_id), [&](const cluster::ServerPart& part) {
+    return IsCopyOf(part, record) || (or_merged && MayHaveMerged(part, record));
+  });
+}
+
+std::optional<PartRecord> Census::FirstDoubled(std::span<const PartRecord> parts) const {
+  for (const PartRecord& record : parts) {
+    const auto is_active_copy = [&](const cluster::ServerPart& part) {
+      return part.active && IsCopyOf(part, record);
+    };
+    if (std::ranges::count_if(In(record.part.partition_id), is_active_copy) > 1) return record;
   }
   return std::nullopt;
 }

@@ -34,6 +34,13 @@ class Census {
   // with. A merge may hide one, and then it is given the benefit of the doubt.
   std::optional<PartRecord> FirstMissing(std::span<const PartRecord> parts) const;
 
+  // Whether the server has this very part, which it knows by its UUID. With `or_merged`, a merge
+  // that may have taken the part in counts too.
+  bool Holds(const PartRecord& record, bool or_merged) const;
+
+  // The first of these parts that the server has twice.
+  std::optional<PartRecord> FirstDoubled(std::span<const PartRecord> parts) const;
+
  private:
   const std::vector<cluster::ServerPart>& In(const std::string& partition_id) const;
 

@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 
 #include "base/quote.h"
+#include "cluster/parts.h"
 #include "plan/definition.h"
 
 namespace partload::commit {
 
 int64_t DedupClock(cluster::Client& client, const Table& table, const Replica& replica) {
-  const std::string sql =
-      fmt::format("SELECT {} WHERE database = {} AND table = {}",
-                  table.replicated() ? "log_max_index FROM system.replicas"
-                                     : "max(max_block_number) FROM system.parts",
-                  SqlString(replica.database), SqlString(table.name));
+  if (table.replicated()) {
+    return cluster::ReadReplicaState(client, replica.database, table.name).log_index;
+  }
+  const std::string sql = fmt::format(
+      "SELECT max(max_block_number) FROM system.parts WHERE database = {} AND table = {}",
+      SqlString(replica.database), SqlString(table.name));
   return std::strtoll(client.SelectValue(sql).c_str(), nullptr, 10);
 }
 
@@ -24,7 +26,8 @@ bool WindowCovers(const Table& table, const Replica& replica, const PartRecord& 
   };
   if (record.sent == 0) return false;
   const int64_t blocks = dedup_clock - record.dedup_clock;
-  if (!table.replicated()) return within(blocks, "non_replicated_deduplication_window");
+  if (!table.replicated() && !table.shared())
+    return within(blocks, "non_replicated_deduplication_window");
   return within(blocks, "replicated_deduplication_window") &&
          within(now - record.sent, "replicated_deduplication_window_seconds");
 }

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "cluster/discover.h"
+#include "cluster/table_id.h"
 #include "commit/schema.h"
 #include "plan/json.h"
 
@@ -67,9 +67,12 @@ bool Journal::ExistsIn(const std::string& state_dir) {
 
 std::optional<TableKey> Journal::FindTable(const std::vector<std::string>& ids) {
   for (const SqlRow& row : database_.Run("SELECT tbl, id FROM table_ids ORDER BY tbl DESC")) {
-    for (const std::string& id : ids) {
-      if (cluster::SameTableId(row[1].text(), id)) return TableKey{row[0].number()};
-    }
+    const auto stored_layout = [&] {
+      const std::vector<JobRecord> jobs =
+          JobsWhere("tbl = ? ORDER BY rowid DESC LIMIT 1", {row[0]});
+      return jobs.empty() ? Layout{} : jobs[0].plan.layout;
+    };
+    if (cluster::NamesTable(row[1].text(), ids, stored_layout)) return TableKey{row[0].number()};
   }
   return std::nullopt;
 }

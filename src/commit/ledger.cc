@@ -1,14 +1,15 @@
 // A row's `kind` says what its `name` and `detail` hold:
 //
-//   request, plan    the job's key; the request or the plan
-//   batch, manifest  the batch's number; it or its manifest
+//   request, plan    the job's key; the request, or the plan if it has changed
+//   batch, manifest  a number that tells a commit's batches apart; the batch or its manifest
 //   file             a file now loaded; its Input
+//   spent            an input that can be read only once, now loaded; its Input
 //   position         an unfinished input; its last Slice
 //   finished         nothing; the job's RowCounts so far
 //   totals           nothing; a line for each shard and partition: rows, parts and bytes so far
-//   ended            nothing
+//   ended            nothing; "loaded" or "aborted", or nothing from the first release
 //
-// A decision is the first four kinds and a finish the next four, each in one INSERT.
+// A decision is the first four kinds and a finish the next five, each in one INSERT.
 #include "commit/ledger.h"
 
 #include <fmt/core.h>
@@ -19,185 +20,284 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/discover.h"
 #include "plan/json.h"
 
 namespace partload::commit {
-
 namespace {
 
-void ImportTotals(const std::string& lines, JobLog& log) {
+std::string SqlList(const std::vector<std::string>& values) {
+  std::vector<std::string> quoted(values.size());
+  std::ranges::transform(values, quoted.begin(), SqlString);
+  return "(" + Join(quoted, ", ") + ")";
+}
+
+bool IsName(const std::string& key) { return key.starts_with("name:"); }
+
+uint64_t CommitsDecided(const JobRecord& job) {
+  return job.commits + (job.state == JobState::kCommitting ? 1 : 0);
+}
+
+// How far a job has got once `batches` are committed.
+std::vector<LedgerRow> ProgressRows(const JobLog& log, uint64_t commit,
+                                    const std::vector<BatchRecord>& batches) {
+  JobRecord job = log.Record();
+  std::map<std::string, Slice> latest;
+  for (const Slice& slice : log.Positions()) latest[slice.input.name] = slice;
+  for (const BatchRecord& record : batches) {
+    job.rows += record.manifest->rows;
+    for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
+  }
+  std::vector<LedgerRow> rows = {{job.id, commit, "finished", "", ToJson(job.rows)},
+                                 {job.id, commit, "totals"}};
+  for (const PartitionTotal& total : log.Totals()) {
+    rows.back().detail += fmt::format("{} {} {} {} {}\n", total.shard, total.partition_id,
+                                      total.rows, total.parts, total.bytes);
+  }
+  for (const auto& [name, slice] : latest) {
+    if (!slice.last) {
+      rows.push_back({job.id, commit, "position", name, ToJson(slice)});
+    } else if (slice.input.repeatable || !job.request.stream.follow) {
+      const char* kind = slice.input.repeatable ? "file" : "spent";
+      rows.push_back({job.id, commit, kind, name, ToJson(slice.input)});
+    }
+  }
+  return rows;
+}
+
+std::vector<PartitionTotal> ParseTotals(const std::string& lines) {
+  std::vector<PartitionTotal> totals;
   for (const std::string& line : Split(lines, '\n')) {
     const std::vector<std::string> words = Split(line, ' ');
     if (words.empty()) continue;
-    log.SetTotal({std::stoi(words.at(0)), words.at(1), std::stoull(words.at(2)),
-                  std::stoull(words.at(3)), std::stoull(words.at(4))});
+    totals.push_back({std::stoi(words.at(0)), words.at(1), std::stoull(words.at(2)),
+                      std::stoull(words.at(3)), std::stoull(words.at(4))});
   }
+  return totals;
 }
 
 }  // namespace
 
-Ledger::Ledger(const cluster::Servers& servers, const Layout& layout, const std::string& name,
-               std::vector<std::string> table_ids)
-    : servers_(servers),
-      database_(layout.shards.at(0).replicas.at(0).database),
-      name_(name),
-      target_(layout.target.database + "." + layout.target.name),
-      table_ids_(std::move(table_ids)) {
-  if (const size_t dot = name.find('.'); dot != name.npos) {
-    database_ = name.substr(0, dot);
-    name_ = name.substr(dot + 1);
+// One job, as of its latest rows.
+struct Ledger::StoredJob {
+  JobRecord record;  // Its state is kCommitting if the last commit has not finished.
+  std::string ending;
+  std::vector<PartitionTotal> totals;
+  std::map<std::string, Slice> positions;
+  std::map<std::string, Input> spent;
+  // Of the last commit, by batch number.
+  std::map<uint64_t, Batch> batches;
+  std::map<uint64_t, Manifest> manifests;
+
+  std::vector<Slice> slices() const {
+    std::vector<Slice> all;
+    for (const auto& [name, slice] : positions) all.push_back(slice);
+    for (const auto& [number, batch] : batches) {
+      all.insert(all.end(), batch.slices.begin(), batch.slices.end());
+    }
+    return all;
   }
-  for (const Replica& replica : layout.shards[0].replicas) endpoints_.push_back(replica.endpoint);
+
+  void AddTo(Journal& journal, TableKey table) const;
+};
+
+void Ledger::StoredJob::AddTo(Journal& journal, TableKey table) const {
+  if (journal.FindJob(record.id)) return;
+  JobRecord staging = record;
+  staging.table = table;
+  staging.state = JobState::kStaging;
+  journal.AddJob(staging);
+  JobLog log(journal, record.id);
+  std::set<std::string> known;
+  const auto add_file = [&](const Input& input, FileRecord::State state) {
+    const bool of_stream = !input.repeatable && record.request.stream.follow;
+    if (!of_stream && known.insert(input.name).second)
+      journal.AddFile(table, {input, record.id, state});
+  };
+  for (const auto& [name, input] : spent) add_file(input, FileRecord::State::kLoaded);
+  for (const auto& [name, slice] : positions) {
+    add_file(slice.input, FileRecord::State::kStarted);
+    log.SetPosition(slice);
+  }
+  for (const PartitionTotal& total : totals) log.SetTotal(total);
+  for (const auto& [number, batch] : batches) log.AddBatch(batch);
+  if (record.state != JobState::kCommitting) {
+    // The batches were added only so that later ones get higher numbers.
+    log.ForgetBatches();
+    if (record.state == JobState::kLoaded) log.End(JobState::kLoaded, false);
+    return;
+  }
+  for (const Slice& slice : slices()) add_file(slice.input, FileRecord::State::kStarted);
+  for (const auto& [number, manifest] : manifests) log.SetManifest(manifest);
+  log.Decide();
+  // How far the commit got went with the journal, so any part may have been sent.
+  std::vector<PartRecord> parts = log.Parts();
+  for (PartRecord& part : parts) part.state = PartState::kIntent;
+  log.Save(parts);
 }
 
-void Ledger::Create() {
-  for (const std::string& endpoint : endpoints_) {
-    try {
-      cluster::Client client = servers_.Connect(endpoint);
-      // A user who was given the table need not have the right to create one.
-      if (client.SelectValue("EXISTS TABLE " + SqlName(database_, name_)) == "1") continue;
-      client.Send(
-          {.sql = fmt::format(
-               "CREATE TABLE IF NOT EXISTS {} (time DateTime DEFAULT now(), target String, "
-               "table_ids String, job String, commit_number UInt64, kind String, name "
-               "String, detail String) ENGINE = MergeTree ORDER BY (kind, job, commit_number)",
-               SqlName(database_, name_))});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kTemporary) throw error.Within("cannot create the ledger");
+Ledger::StoredJob Ledger::ReadJob(const std::string& job_id) {
+  const std::string mine = " AND job = " + SqlString(job_id);
+  StoredJob job{.record = {.id = job_id}};
+  uint64_t decided = 0;
+  for (const LedgerRow& row : table_.ReadLatest(
+           "kind IN ('request', 'plan', 'finished', 'totals', 'spent', 'ended')" + mine)) {
+    if (row.kind == "request") {
+      decided = row.commit;
+      job.record.key = row.name;
+      job.record.request = FromJson<Job>(row.detail);
+    } else if (row.kind == "finished") {
+      job.record.commits = row.commit;
+      job.record.rows = FromJson<RowCounts>(row.detail);
+    }
+    if (row.kind == "plan") job.record.plan = FromJson<Plan>(row.detail);
+    if (row.kind == "totals") job.totals = ParseTotals(row.detail);
+    if (row.kind == "spent") job.spent[row.name] = FromJson<Input>(row.detail);
+    if (row.kind == "ended") job.ending = row.detail;
+  }
+  const bool finished = decided == job.record.commits;
+  if (!finished) job.record.state = JobState::kCommitting;
+  for (const LedgerRow& row :
+       table_.Read(fmt::format("((kind IN ('batch', 'manifest') AND commit_number = {}) OR "
+                               "(kind = 'position' AND commit_number = {})){}",
+                               decided, job.record.commits, mine))) {
+    if (row.kind == "position") {
+      const Slice slice = FromJson<Slice>(row.detail);
+      if (slice.end >= job.positions[row.name].end) job.positions[row.name] = slice;
+    } else if (row.kind == "manifest") {
+      const Manifest manifest = FromJson<Manifest>(row.detail);
+      job.manifests[manifest.batch] = manifest;
+    } else {
+      const Batch batch = FromJson<Batch>(row.detail);
+      job.batches[batch.number] = batch;
     }
   }
+  // The first release wrote no rows of the kind `spent`.
+  for (const Slice& slice : job.slices()) {
+    if (finished && slice.last && !slice.input.repeatable)
+      job.spent[slice.input.name] = slice.input;
+  }
+  return job;
 }
 
-void Ledger::Write(const std::vector<Entry>& entries) {
-  std::string rows;
-  for (const Entry& entry : entries) {
-    rows += fmt::format("({},{},{},{},{},{},{})\n", SqlString(target_),
-                        SqlString(Join(table_ids_, " ")), SqlString(entry.job), entry.commit,
-                        SqlString(entry.kind), SqlString(entry.name), SqlString(entry.detail));
-  }
-  // One copy is enough, since reading needs them all.
-  size_t failures = 0;
-  for (const std::string& endpoint : endpoints_) {
-    try {
-      servers_.Connect(endpoint).Send(
-          {.sql = fmt::format("INSERT INTO {} (target, table_ids, job, commit_number, kind, name, "
-                              "detail) FORMAT Values",
-                              SqlName(database_, name_)),
-           .body = rows});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kTemporary || ++failures == endpoints_.size()) {
-        throw error.Within("cannot write to the ledger");
-      }
-    }
-  }
-}
-
-std::vector<Ledger::Entry> Ledger::Read(const std::string& condition) {
-  std::set<cluster::Row> rows;
-  std::optional<Error> failure;
-  bool replicated = false;
-  for (const std::string& endpoint : endpoints_) {
-    try {
-      cluster::Client client = servers_.Connect(endpoint);
-      const std::string engine = client.SelectValue(
-          fmt::format("SELECT engine FROM system.tables WHERE database = {} AND name = {}",
-                      SqlString(database_), SqlString(name_)));
-      if (engine.empty()) continue;
-      for (cluster::Row& row : client.Select(fmt::format(
-               "SELECT table_ids, job, commit_number, kind, name, detail FROM {} WHERE {}",
-               SqlName(database_, name_), condition))) {
-        rows.insert(std::move(row));
-      }
-      replicated |= engine.starts_with("Replicated");
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kTemporary) throw error.Within("cannot read the ledger");
-      failure = error.Within("cannot read the ledger");
-    }
-  }
-  if (failure && !replicated) throw Error(*failure);
-
-  std::vector<Entry> entries;
-  for (const cluster::Row& row : rows) {
-    const bool ours = std::ranges::any_of(Split(row[0], ' '), [&](const std::string& id) {
-      return std::ranges::any_of(table_ids_,
-                                 [&](const auto& own) { return cluster::SameTableId(id, own); });
-    });
-    if (ours)
-      entries.push_back({row[1], ParseUnsigned(row[2]).value_or(0), row[3], row[4], row[5]});
-  }
-  std::ranges::stable_sort(entries, {}, &Entry::commit);
-  return entries;
+void Ledger::WriteWithRequest(const JobRecord& job, uint64_t commit, std::vector<LedgerRow> rows) {
+  rows.push_back({job.id, commit, "request", job.key, ToJson(job.request)});
+  std::string plan = ToJson(job.plan);
+  if (plan != recorded_plan_) rows.push_back({job.id, commit, "plan", job.key, plan});
+  table_.Write(rows);
+  recorded_plan_ = std::move(plan);
 }
 
 void Ledger::RecordDecision(const JobLog& log) {
   const JobRecord job = log.Record();
   const uint64_t commit = job.commits + 1;
-  std::vector<Entry> entries = {{job.id, commit, "request", job.key, ToJson(job.request)},
-                                {job.id, commit, "plan", job.key, ToJson(job.plan)}};
+  std::vector<LedgerRow> rows;
   for (const BatchRecord& record : log.Batches()) {
-    const std::string number = std::to_string(record.batch.number);
-    entries.push_back({job.id, commit, "batch", number, ToJson(record.batch)});
-    entries.push_back({job.id, commit, "manifest", number, ToJson(*record.manifest)});
+    // Each commit uses the same names, so that its rows replace the last one's.
+    const std::string name = std::to_string(rows.size() / 2);
+    rows.push_back({job.id, commit, "batch", name, ToJson(record.batch)});
+    rows.push_back({job.id, commit, "manifest", name, ToJson(*record.manifest)});
   }
-  Write(entries);
+  WriteWithRequest(job, commit, std::move(rows));
 }
 
 void Ledger::RecordFinish(const JobLog& log) {
-  JobRecord job = log.Record();
-  const uint64_t commit = job.commits + 1;
-  std::map<std::string, Slice> latest;
-  for (const Slice& slice : log.Positions()) latest[slice.input.name] = slice;
-  for (const BatchRecord& record : log.Batches()) {
-    job.rows += record.manifest->rows;
-    for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
-  }
-  std::vector<Entry> entries = {{job.id, commit, "finished", "", ToJson(job.rows)}};
-  entries.push_back({job.id, commit, "totals"});
-  for (const PartitionTotal& total : log.Totals()) {
-    entries.back().detail += fmt::format("{} {} {} {} {}\n", total.shard, total.partition_id,
-                                         total.rows, total.parts, total.bytes);
-  }
-  for (const auto& [name, slice] : latest) {
-    if (!slice.last) {
-      entries.push_back({job.id, commit, "position", name, ToJson(slice)});
-    } else if (slice.input.repeatable) {
-      entries.push_back({job.id, commit, "file", name, ToJson(slice.input)});
-    }
-  }
-  Write(entries);
+  table_.Write(ProgressRows(log, log.Record().commits + 1, log.Batches()));
 }
 
-void Ledger::RecordEnd(const std::string& job_id) { Write({{job_id, 0, "ended"}}); }
+void Ledger::RecordPositions(const JobLog& log) {
+  const JobRecord job = log.Record();
+  PARTLOAD_CHECK(job.state == JobState::kStaging);
+  WriteWithRequest(job, job.commits, ProgressRows(log, job.commits, {}));
+}
+
+void Ledger::RecordEnd(const JobLog& log, JobState state) {
+  // A name counts as loaded even if its job had no rows.
+  if (state == JobState::kLoaded && log.Record().commits == 0) RecordPositions(log);
+  table_.Write({{log.id(), 0, "ended", "", NameOf(state)}});
+}
 
 bool Ledger::IsFinished(const JobLog& log) {
-  return !Read(fmt::format("kind = 'finished' AND job = {} AND commit_number = {}",
-                           SqlString(log.id()), log.Record().commits + 1))
+  return !table_
+              .ReadLatest(fmt::format("kind = 'finished' AND job = {} AND commit_number > {}",
+                                      SqlString(log.id()), log.Record().commits))
               .empty();
 }
 
 bool Ledger::IsCommitting(const std::string& job_id) {
   std::map<std::string, uint64_t> latest;
-  for (const Entry& entry :
-       Read("kind IN ('request', 'finished', 'ended') AND job = " + SqlString(job_id))) {
-    latest[entry.kind] = entry.commit;
+  for (const LedgerRow& row : table_.ReadLatest(
+           "kind IN ('request', 'finished', 'ended') AND job = " + SqlString(job_id))) {
+    latest[row.kind] = row.commit;
   }
   return !latest.contains("ended") && latest["request"] > latest["finished"];
 }
 
-std::string Ledger::FileOfAnotherJob(const JobLog& log) {
+std::vector<LedgerRow> Ledger::LoadsOf(const std::vector<std::string>& names) {
+  // A longer list could pass the server's max_query_size. For so many, reading all is no waste.
+  constexpr size_t kLongestList = 100 * kKiB;
+  if (names.empty()) return {};
+  const std::string list = SqlList(names);
+  std::vector<LedgerRow> rows = table_.Read(
+      list.size() > kLongestList ? "kind = 'file'" : "kind = 'file' AND name IN " + list);
+  const std::set<std::string> wanted(names.begin(), names.end());
+  std::erase_if(rows, [&](const LedgerRow& row) { return !wanted.contains(row.name); });
+  return rows;
+}
+
+std::vector<LedgerRow> Ledger::RequestsOfOpenJobs() {
+  std::vector<LedgerRow> requests = table_.ReadLatest(
+      fmt::format("kind = 'request' AND job NOT IN (SELECT job FROM {} WHERE kind = 'ended')",
+                  table_.SqlTableName()));
+  if (requests.empty()) return requests;
+  // A replica that was down has missed some ends.
+  std::vector<std::string> jobs(requests.size());
+  std::ranges::transform(requests, jobs.begin(), &LedgerRow::job);
+  for (const LedgerRow& end : table_.Read("kind = 'ended' AND job IN " + SqlList(jobs))) {
+    std::erase_if(requests, [&](const LedgerRow& request) { return request.job == end.job; });
+  }
+  return requests;
+}
+
+// Only for a key that is a name. The job has ended.
+std::optional<Ledger::StoredJob> Ledger::JobThatLoaded(const std::string& key) {
+  if (!IsName(key)) return std::nullopt;
+  for (const LedgerRow& request :
+       table_.ReadLatest("kind = 'request' AND name = " + SqlString(key))) {
+    if (table_.Read("kind = 'ended' AND job = " + SqlString(request.job)).empty()) continue;
+    StoredJob job = ReadJob(request.job);
+    // The first release did not say how a job ended. One that was aborted between commits had
+    // files, which the ledger knows one by one.
+    const bool seems_loaded = job.ending.empty() && job.record.state != JobState::kCommitting &&
+                              std::ranges::none_of(job.slices(), [](const Slice& slice) {
+                                return slice.input.repeatable;
+                              });
+    if (job.ending != NameOf(JobState::kLoaded) && !seems_loaded) continue;
+    job.record.state = JobState::kLoaded;
+    return job;
+  }
+  return std::nullopt;
+}
+
+std::string Ledger::WorkDoneElsewhere(const JobLog& log) {
+  const JobRecord job = log.Record();
   std::map<std::string, Slice> first;
+  std::vector<std::string> names;
   for (const BatchRecord& record : log.Batches()) {
     for (const Slice& slice : record.batch.slices) {
-      if (slice.input.repeatable) first.emplace(slice.input.name, slice);
+      const bool loads_once = slice.input.repeatable && !job.request.loads_regardless();
+      if (loads_once && first.emplace(slice.input.name, slice).second)
+        names.push_back(slice.input.name);
     }
   }
-  if (first.empty()) return "";
-  // What was there when the job began has been imported. A day allows for a wrong clock.
-  constexpr int64_t kMarginSeconds = 24 * 3600;
-  for (const Entry& entry : Read(fmt::format("kind = 'batch' AND toUInt32(time) >= {}",
-                                             log.Record().created - kMarginSeconds))) {
-    for (const Slice& theirs : FromJson<Batch>(entry.detail).slices) {
+  if (const std::vector<LedgerRow> loads = LoadsOf(names); !loads.empty()) {
+    return first.at(loads[0].name).input.label;
+  }
+  if (job.commits == 0 && JobThatLoaded(job.key)) return "the job " + job.request.name;
+  for (const LedgerRow& request : RequestsOfOpenJobs()) {
+    const std::optional<JobRecord> known = log.journal().FindJob(request.job);
+    if (known && request.commit <= CommitsDecided(*known)) continue;
+    if (IsName(job.key) && request.name == job.key) return "the job " + job.request.name;
+    for (const Slice& theirs : ReadJob(request.job).slices()) {
       const auto ours = first.find(theirs.input.name);
       if (ours == first.end()) continue;
       if (theirs.last || theirs.end > ours->second.begin) return theirs.input.label;
@@ -210,93 +310,39 @@ std::string Ledger::FileOfAnotherJob(const JobLog& log) {
 void Ledger::ForgetOvertakenJobs(Journal& journal, TableKey table) {
   for (const JobRecord& job : journal.Jobs(0)) {
     if (job.table != table) continue;
-    const uint64_t decided = job.commits + (job.state == JobState::kCommitting ? 1 : 0);
     const std::string later = fmt::format("kind = 'request' AND job = {} AND commit_number > {}",
-                                          SqlString(job.id), decided);
-    if (Read(later).empty()) continue;
+                                          SqlString(job.id), CommitsDecided(job));
+    if (table_.ReadLatest(later).empty()) continue;
     journal.Transaction([&] {
       if (!journal.IsHeld(job.id)) JobLog(journal, job.id).Forget();
     });
   }
 }
 
-void Ledger::Import(Journal& journal, TableKey table) {
+void Ledger::ImportJobs(Journal& journal, TableKey table, const std::string& key) {
   ForgetOvertakenJobs(journal, table);
-  const std::vector<Entry> entries =
-      Read("kind IN ('file', 'ended') OR (kind = 'request' AND commit_number = 1)");
-  std::set<std::string> unfinished;
-  for (const Entry& entry : entries) {
-    if (entry.kind == "request") unfinished.insert(entry.job);
+  if (const std::optional<StoredJob> job = JobThatLoaded(key)) {
+    journal.Transaction([&] { job->AddTo(journal, table); });
   }
-  journal.Transaction([&] {
-    for (const Entry& entry : entries) {
-      if (entry.kind == "ended") unfinished.erase(entry.job);
-      if (entry.kind != "file") continue;
-      const auto is_it = [&](const FileRecord& file) {
-        return file.job_id == entry.job && file.state == FileRecord::State::kLoaded;
-      };
-      if (std::ranges::any_of(journal.FilesNamed(table, entry.name), is_it)) continue;
-      journal.AddFile(table,
-                      {FromJson<Input>(entry.detail), entry.job, FileRecord::State::kLoaded});
-    }
-  });
-  for (const std::string& job_id : unfinished) {
-    if (!journal.FindJob(job_id)) ImportJob(journal, table, job_id);
+  for (const LedgerRow& request : RequestsOfOpenJobs()) {
+    if (journal.FindJob(request.job)) continue;
+    const StoredJob job = ReadJob(request.job);
+    journal.Transaction([&] { job.AddTo(journal, table); });
   }
 }
 
-void Ledger::ImportJob(Journal& journal, TableKey table, const std::string& job_id) {
-  const std::string mine = "job = " + SqlString(job_id);
-  const uint64_t latest = Read("kind = 'request' AND " + mine).back().commit;
-  const std::vector<Entry> entries =
-      Read(fmt::format("{} AND commit_number >= {}", mine, latest - 1));
-  JobRecord job{.id = job_id, .table = table};
-  for (const Entry& entry : entries) {
-    if (entry.kind == "request") {
-      job.key = entry.name;
-      job.request = FromJson<Job>(entry.detail);
-    }
-    if (entry.kind == "plan") job.plan = FromJson<Plan>(entry.detail);
-    if (entry.kind != "finished") continue;
-    job.commits = entry.commit;
-    job.rows = FromJson<RowCounts>(entry.detail);
-  }
+void Ledger::ImportFiles(Journal& journal, TableKey table, const std::vector<Input>& inputs) {
+  std::vector<std::string> names(inputs.size());
+  std::ranges::transform(inputs, names.begin(), &Input::name);
+  const std::vector<LedgerRow> loads = LoadsOf(names);
   journal.Transaction([&] {
-    if (journal.FindJob(job_id)) return;
-    journal.AddJob(job);
-    JobLog log(journal, job_id);
-    std::set<std::string> claimed;
-    const auto claim = [&](const Input& input) {
-      if (!input.repeatable || !claimed.insert(input.name).second) return;
-      journal.AddFile(table, {input, job_id, FileRecord::State::kStarted});
-    };
-    std::set<uint64_t> numbers;
-    for (const Entry& entry : entries) {
-      if (entry.kind == "position" && entry.commit == job.commits) {
-        const Slice slice = FromJson<Slice>(entry.detail);
-        claim(slice.input);
-        log.SetPosition(slice);
-      } else if (entry.kind == "totals" && entry.commit == job.commits) {
-        ImportTotals(entry.detail, log);
-      } else if (entry.kind == "batch" && entry.commit == latest) {
-        const Batch batch = FromJson<Batch>(entry.detail);
-        if (numbers.insert(batch.number).second) log.AddBatch(batch);
-        if (latest == job.commits) continue;
-        for (const Slice& slice : batch.slices) claim(slice.input);
-      }
+    for (const LedgerRow& load : loads) {
+      const auto is_it = [&](const FileRecord& file) {
+        return file.job_id == load.job && file.state == FileRecord::State::kLoaded;
+      };
+      if (std::ranges::any_of(journal.FilesNamed(table, load.name), is_it)) continue;
+      journal.AddFile(table, {FromJson<Input>(load.detail), load.job, FileRecord::State::kLoaded});
     }
-    // The finished commit's batches were added only so that later ones get higher numbers.
-    if (latest == job.commits) return log.ForgetBatches();
-    for (const Entry& entry : entries) {
-      if (entry.kind == "manifest" && entry.commit == latest) {
-        log.SetManifest(FromJson<Manifest>(entry.detail));
-      }
-    }
-    log.Decide();
-    // How far the commit got went with the journal, so any part may have been sent.
-    std::vector<PartRecord> parts = log.Parts();
-    for (PartRecord& part : parts) part.state = PartState::kIntent;
-    log.Save(parts);
   });
 }
 

@@ -2,59 +2,56 @@
 // journal is lost. It is a record and not a lock.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "cluster/client.h"
 #include "commit/job_log.h"
+#include "commit/ledger_table.h"
 
 namespace partload::commit {
 
-// It lives on every replica of the first shard. Rows are only ever added, and a repeated row
-// changes nothing, so every call is safe to repeat.
+// Every call is safe to repeat, and reads no more for a job's thousandth commit than for its first.
+// One thread at a time may call it.
 class Ledger {
  public:
-  // `name` is TABLE or DB.TABLE. `table_ids` identify the table that is being loaded.
-  Ledger(const cluster::Servers& servers, const Layout& layout, const std::string& name,
-         std::vector<std::string> table_ids);
+  explicit Ledger(LedgerTable table) : table_(std::move(table)) {}
 
-  void Create();
+  void Create() { table_.Create(); }
 
   // Before the first ATTACH of a commit, and after its last.
   void RecordDecision(const JobLog& log);
   void RecordFinish(const JobLog& log);
-  void RecordEnd(const std::string& job_id);
+  // Between commits, for positions that were set without one.
+  void RecordPositions(const JobLog& log);
+  void RecordEnd(const JobLog& log, JobState state);
 
   // Whether the job's commit under way was finished, perhaps by another machine.
   bool IsFinished(const JobLog& log);
   // Whether the ledger has an unfinished commit of this job.
   bool IsCommitting(const std::string& job_id);
-  // A file of the log's batches that another job has committed some of, or "".
-  std::string FileOfAnotherJob(const JobLog& log);
+  // The job's name, or an input of its batches, if a commit that its journal does not know of has
+  // loaded some of that; else "".
+  std::string WorkDoneElsewhere(const JobLog& log);
 
-  // Adds to the journal the loaded files and the unfinished jobs that it does not know.
-  void Import(Journal& journal, TableKey table);
+  // Adds to the journal the unfinished jobs that it does not know, and the job that has loaded
+  // under `key`, if that is a name.
+  void ImportJobs(Journal& journal, TableKey table, const std::string& key);
+  // Adds to the journal the loads of these files that it does not know.
+  void ImportFiles(Journal& journal, TableKey table, const std::vector<Input>& inputs);
 
  private:
-  struct Entry {
-    std::string job;
-    uint64_t commit = 0;
-    std::string kind;
-    std::string name;
-    std::string detail;
-  };
+  struct StoredJob;
 
-  void Write(const std::vector<Entry>& entries);
-  std::vector<Entry> Read(const std::string& condition);
+  void WriteWithRequest(const JobRecord& job, uint64_t commit, std::vector<LedgerRow> rows);
+  std::vector<LedgerRow> LoadsOf(const std::vector<std::string>& names);
+  std::vector<LedgerRow> RequestsOfOpenJobs();
+  std::optional<StoredJob> JobThatLoaded(const std::string& key);
+  StoredJob ReadJob(const std::string& job_id);
   void ForgetOvertakenJobs(Journal& journal, TableKey table);
-  void ImportJob(Journal& journal, TableKey table, const std::string& job_id);
 
-  const cluster::Servers& servers_;
-  std::vector<std::string> endpoints_;
-  std::string database_;
-  std::string name_;
-  std::string target_;
-  std::vector<std::string> table_ids_;
+  LedgerTable table_;
+  std::string recorded_plan_;  // As this object last wrote it.
 };
 
 }  // namespace partload::commit

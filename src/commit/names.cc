@@ -68,6 +68,8 @@ Whereabouts Listing::Find(const StagedPart& part) const {
       found.named = name;
     } else if (name.starts_with("attaching_" + start)) {
       found.attaching = name;
+    } else if (Contains(name, "_attaching_" + start)) {
+      continue;  // The server has set aside a part that it listed without files. This is empty.
     } else if (Contains(name, "_" + start)) {
       found.set_aside = name;
     }

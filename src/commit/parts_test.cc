@@ -96,7 +96,7 @@ TEST(ReplaceTest, TheStagingTableHasNoKeeperPathAndNoMerges) {
       TableWith("ReplicatedReplacingMergeTree",
                 "('/t', 'r', a) ORDER BY a SETTINGS storage_policy = 'hot' COMMENT 'x'");
   EXPECT_EQ(
-      StagingTableQuery(table, "d", "s"),
+      StagingTableQuery({.local = table, .storage_policy = "default"}, "d", "s"),
       "CREATE TABLE IF NOT EXISTS `d`.`s` (`a` Int8) ENGINE = MergeTree ORDER BY a SETTINGS "
       "max_bytes_to_merge_at_max_space_in_pool = 0, max_bytes_to_merge_at_min_space_in_pool = 0, "
       "storage_policy = 'hot'");

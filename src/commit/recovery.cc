@@ -11,13 +11,16 @@ Step NextStep(const PartFacts& facts) {
   if (facts.replicated && facts.state == PartState::kAttached) {
     if (directories == 0) return Step::kDone;
     // After a success, a directory remains only if the server took it for a duplicate.
-    return facts.doubted ? Step::kDiscard : Step::kAsk;
+    if (facts.held) return Step::kDiscard;
+    return facts.deduplicates ? Step::kRetract : Step::kAsk;
   }
 
   if (facts.named) return Step::kFence;
   // A running ATTACH may yet give the directory back.
   if (facts.running) return Step::kWait;
   if (facts.attaching || facts.set_aside) return Step::kFence;
+  // Until then the replica may show a part that Keeper lacks, and a repeat would double it.
+  if (facts.checking) return Step::kWait;
   if (facts.staged) {
     return facts.replicated && facts.doubted && !facts.deduplicates ? Step::kSearch : Step::kAttach;
   }
@@ -28,6 +31,7 @@ Step NextStep(const PartFacts& facts) {
   if (!facts.replicated) {
     return facts.kept || facts.state == PartState::kAttached ? Step::kDone : Step::kAsk;
   }
+  if (facts.held) return Step::kDone;
   return facts.kept && facts.deduplicates ? Step::kRestore : Step::kSearch;
 }
 

@@ -12,10 +12,10 @@ namespace {
 std::vector<PartFacts> EveryCombination() {
   std::vector<PartFacts> all;
   for (const PartState state : {PartState::kStaged, PartState::kIntent, PartState::kAttached}) {
-    for (unsigned bits = 0; bits < 1U << 9; ++bits) {
+    for (unsigned bits = 0; bits < 1U << 11; ++bits) {
       const auto bit = [bits](int i) { return (bits >> i & 1) != 0; };
-      all.push_back(
-          {state, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6), bit(7), bit(8)});
+      all.push_back({state, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6), bit(7), bit(8),
+                     bit(9), bit(10)});
     }
   }
   return all;
@@ -34,41 +34,45 @@ TEST(RecoveryTest, EveryStepHasItsGroundsInEveryCombination) {
     switch (step) {
       case Step::kDone:
         grounds =
-            gone &&
-            (recorded || (!f.replicated && !f.running && f.kept && f.state == PartState::kIntent));
+            gone && (recorded || (!f.running && !f.checking && f.state == PartState::kIntent &&
+                                  (f.replicated ? f.held : f.kept)));
         break;
       case Step::kAttach:
-        grounds = f.staged && !renamed && !f.running &&
+        grounds = f.staged && !renamed && !f.running && !f.checking &&
                   (!f.replicated || (!recorded && (!f.doubted || f.deduplicates)));
         break;
       case Step::kFence:
         grounds = renamed && directories == 1 && (f.named || !f.running);
         break;
       case Step::kWait:
-        grounds = f.running && !f.named;
+        grounds = (f.running || f.checking) && !f.named;
         break;
       case Step::kRestore:
-        grounds = gone && f.replicated && f.kept && f.deduplicates && !f.running && !recorded;
+        grounds = gone && f.replicated && f.kept && f.deduplicates && !f.running && !f.checking &&
+                  !recorded;
         break;
       case Step::kDiscard:
-        grounds = f.replicated && recorded && f.doubted && directories == 1;
+        grounds = f.replicated && recorded && f.held && directories == 1;
+        break;
+      case Step::kRetract:
+        grounds = f.replicated && recorded && !f.held && f.deduplicates && directories == 1;
         break;
       case Step::kSearch:
         grounds = f.replicated && !recorded && !renamed && !f.running;
         break;
       case Step::kAsk:
         grounds = directories > 1 || (gone && (f.state == PartState::kStaged || !f.kept)) ||
-                  (f.replicated && recorded && !f.doubted);
+                  (f.replicated && recorded && !f.held);
         break;
     }
     ASSERT_TRUE(grounds) << "step " << static_cast<int>(step) << " for "
                          << testing::PrintToString(f);
   }
-  EXPECT_EQ(taken.size(), 8U);
+  EXPECT_EQ(taken.size(), 9U);
 }
 
 // A model of one part, its server and a coordinator, in which anything may happen between any two
-// steps. It stands in for current servers' Replicated tables, which the tests cannot start.
+// steps.
 struct World {
   enum class Place { kStaged, kNamed, kAttaching, kGone };
   enum class Query { kNone, kLoading, kCommitting };  // After its first rename, and its second.
@@ -78,7 +82,10 @@ struct World {
   bool kept = false;
   int name = 0;  // Which attempt's number the directory bears.
   int copies_in_table = 0;
-  unsigned on_the_wire = 0;  // A bit for each attempt whose request has not arrived.
+  // A Replicated server gave up on Keeper in a commit. It lists the part until it has checked it.
+  bool phantom = false;
+  bool recorded_without_rows = false;  // Keeper has that part, until the server gives it up.
+  unsigned on_the_wire = 0;            // A bit for each attempt whose request has not arrived.
   Query query = Query::kNone;
   int query_attempt = 0;
 
@@ -102,9 +109,9 @@ struct Model {
 
   World Look(World w) const {
     const bool running = w.query != Query::kNone;
-    switch (
-        decide({w.state, w.doubted, w.place == Place::kStaged, w.place == Place::kNamed,
-                w.place == Place::kAttaching, false, w.kept, running, replicated, deduplicates})) {
+    switch (decide({w.state, w.doubted, w.place == Place::kStaged, w.place == Place::kNamed,
+                    w.place == Place::kAttaching, false, w.kept, running, replicated, deduplicates,
+                    w.phantom, deduplicates && w.copies_in_table > 0})) {
       case Step::kDone:
         w.coordinator = Coordinator::kDone;
         break;
@@ -119,6 +126,10 @@ struct Model {
         [[fallthrough]];
       case Step::kFence:
         w.place = Place::kStaged;
+        break;
+      case Step::kRetract:
+        w.state = PartState::kIntent;
+        w.doubted = true;
         break;
       case Step::kDiscard:
         w.place = Place::kGone;
@@ -164,6 +175,11 @@ struct Model {
       }
       next.push_back(w);
     }
+    if (now.phantom || now.recorded_without_rows) {
+      World w = now;
+      (now.phantom ? w.phantom : w.recorded_without_rows) = false;
+      next.push_back(w);
+    }
     if (now.query == Query::kNone) return;
 
     World ended = now;
@@ -180,7 +196,7 @@ struct Model {
       World w = ended;
       w.place = Place::kNamed;
       next.push_back(w);  // It fails, and gives the directory back.
-      if (deduplicates && now.copies_in_table > 0) {
+      if (deduplicates && (now.copies_in_table > 0 || now.recorded_without_rows)) {
         succeed(w);
         return succeed(ended);  // Some versions leave a duplicate as attaching_N.
       }
@@ -190,6 +206,13 @@ struct Model {
       w.copies_in_table += replicated ? 0 : 1;
       next.push_back(w);
     } else if (now.query == Query::kCommitting) {
+      for (const bool recorded : {false, true}) {
+        World w = ended;
+        w.place = Place::kNamed;
+        w.phantom = true;
+        w.recorded_without_rows = recorded;
+        if (deduplicates) next.push_back(w);
+      }
       ended.copies_in_table += replicated ? 1 : 0;
       succeed(ended);
     }
@@ -223,7 +246,10 @@ Findings Examine(const Model& model) {
     const bool done = world.coordinator == World::Coordinator::kDone;
     findings.done += done ? 1 : 0;
     findings.asking += world.coordinator == World::Coordinator::kAsking ? 1 : 0;
-    findings.wrong += world.copies_in_table > 1 || (done && world.copies_in_table == 0) ? 1 : 0;
+    findings.wrong +=
+        world.copies_in_table + (world.phantom ? 1 : 0) > 1 || (done && world.copies_in_table == 0)
+            ? 1
+            : 0;
   }
   return findings;
 }
@@ -248,6 +274,16 @@ TEST(RecoveryTest, TheModelCatchesWrongRules) {
     hopeful.deduplicates = true;
     return NextStep(hopeful);
   };
+  const auto no_wait_for_checks = [](const PartFacts& facts) {
+    PartFacts hasty = facts;
+    hasty.checking = false;
+    return NextStep(hasty);
+  };
+  const auto dropped_repeat_means_attached = [](const PartFacts& facts) {
+    return NextStep(facts) == Step::kRetract ? Step::kDiscard : NextStep(facts);
+  };
+  EXPECT_GT(Examine({true, true, no_wait_for_checks}).wrong, 0);
+  EXPECT_GT(Examine({true, true, dropped_repeat_means_attached}).wrong, 0);
   EXPECT_GT(Examine({true, false, gone_means_attached}).wrong, 0);
   EXPECT_GT(Examine({true, false, always_attach_again}).wrong, 0);
 }

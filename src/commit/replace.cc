@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/quote.h"
@@ -40,26 +42,87 @@ uint64_t LargestDrop(cluster::Client& client) {
       .value_or(kServerDefault);
 }
 
-// Runs a statement whose repeat changes nothing more. The fixed id keeps two from overlapping.
+// Runs a statement whose repeat changes nothing more. It waits for the job's earlier statement,
+// whose reply may have been lost, so that two never overlap.
 void RunRepeatable(const Context& context, const Replica& replica, const std::string& sql) {
+  const std::string id =
+      fmt::format("partload-{}-{}", context.log.id(), Fingerprint(replica.database));
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    if (client.IsRunning(id))
+      throw Error(ErrorKind::kTemporary, "its last statement is still running");
     try {
-      context.servers.Connect(replica.endpoint)
-          .Send({.sql = sql,
-                 .parameters = {{"query_id", fmt::format("partload-{}-{}", context.log.id(),
-                                                         Fingerprint(replica.database))}},
-                 .changes_data = true});
+      const bool alters = sql.starts_with("ALTER");
+      client.Execute({.sql = sql,
+                      .settings = alters ? Settings{} : client.profile().ForDefinitions(),
+                      .id = id});
     } catch (const Error& error) {
       throw error.kind() == ErrorKind::kOutcomeUnknown ? error.As(ErrorKind::kTemporary) : error;
     }
   });
 }
 
+std::string ReplaceQuery(const Context& context, const Replica& replica, const std::string& id,
+                         bool has_new_rows) {
+  const Table& table = context.plan.layout.local;
+  const std::string alter = "ALTER TABLE " + SqlName(replica.database, table.name);
+  const std::string drop = "DROP PARTITION ID " + SqlString(id);
+  // On old servers REPLACE from an empty partition erases; on new ones it is refused.
+  if (!has_new_rows) return alter + " " + drop;
+  const std::string from = fmt::format("PARTITION ID {} FROM {}", SqlString(id),
+                                       SqlName(replica.database, StagingName(context)));
+  if (table.replicated() || Release::Of(replica.version) >= Release{26, 7}) {
+    return alter + " REPLACE " + from;
+  }
+  // Here REPLACE would leave the old parts on disk for some minutes with nothing that marks them as
+  // dead, and a restart would revive them. DROP does not. The ATTACH fails first, and spares the
+  // partition, if the staging table does not fit or if this request arrives after it has gone.
+  return fmt::format("{0} ATTACH {1}, {2}, REPLACE {1}", alter, from, drop);
+}
+
+void DropStagingTable(const Context& context, const Replica& replica) {
+  const std::string drop =
+      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
+  try {
+    RunRepeatable(context, replica,
+                  Release::Of(replica.version) >= Release{20, 10} ? drop + " SYNC" : drop);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kOther) throw;
+    // Most likely max_table_size_to_drop. Its parts are hard links, so it takes no space yet.
+    context.notify(fmt::format("run `{}` yourself, since {}", drop, error.message()));
+  }
+}
+
 }  // namespace
 
-std::string StagingTableQuery(const Table& table, const std::string& database,
+std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
+                             const Table& table) {
+  if (Definition::Parse(table.create_query).clauses.empty()) {
+    return "the table has the old MergeTree(date, ...) syntax";
+  }
+  const std::string name = SqlString(database);
+  if (client.SelectValue("SELECT engine FROM system.databases WHERE name = " + name) !=
+      "Replicated") {
+    return "";
+  }
+  // Such a database runs the statement on all its servers, unless it has one shard and the table is
+  // Replicated. The other servers' staging tables would be empty.
+  const std::string shards = client.SelectValue(
+      "SELECT uniqExact(shard_num) FROM system.clusters WHERE cluster = " + name);
+  if (table.replicated() && shards == "1") return "";
+  return fmt::format(
+      "the Replicated database {} would run REPLACE PARTITION on all its servers, and erase the "
+      "partitions there",
+      database);
+}
+
+std::string StagingTableQuery(const Layout& layout, const std::string& database,
                               const std::string& name) {
-  Definition definition = Definition::Parse(table.create_query);
+  Definition definition = Definition::Parse(layout.local.create_query);
+  // The server's configuration may give Replicated tables another default policy than plain ones.
+  if (!layout.storage_policy.empty() && !definition.settings.contains("disk")) {
+    definition.settings.emplace("storage_policy", SqlString(layout.storage_policy));
+  }
   // A merged part's level would tell a Replacing target's FINAL that its keys are unique.
   definition.settings["max_bytes_to_merge_at_max_space_in_pool"] = "0";
   definition.settings["max_bytes_to_merge_at_min_space_in_pool"] = "0";
@@ -102,14 +165,26 @@ std::vector<Replacement> PlanReplacements(const Context& context,
   return list;
 }
 
+void CreateStagingTable(const Context& context, const Consignment& consignment) {
+  if (consignment.parts.empty()) return;
+  const Replica& replica = consignment.shard->replicas.at(consignment.replica);
+  Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    const std::string why = WhyCannotReplace(client, replica.database, context.plan.layout.local);
+    if (!why.empty()) throw Error(ErrorKind::kCheck, why);
+  });
+  context.log.SetNote(NoteName(consignment, "created"), "");
+  RunRepeatable(context, replica,
+                StagingTableQuery(context.plan.layout, replica.database, StagingName(context)));
+  Failpoint("replace.created");
+}
+
 void FillStagingTable(const Context& context, Consignment& consignment) {
   const std::string filled = NoteName(consignment, "filled");
   if (consignment.parts.empty() || context.log.Notes().contains(filled)) return;
   const Replica& replica = consignment.shard->replicas.at(consignment.replica);
   const std::string name = StagingName(context);
-  RunRepeatable(context, replica,
-                StagingTableQuery(context.plan.layout.local, replica.database, name));
-  Failpoint("replace.created");
+  CreateStagingTable(context, consignment);
 
   std::optional<Target> staging;
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
@@ -142,18 +217,12 @@ void FillStagingTable(const Context& context, Consignment& consignment) {
 void ReplacePartitions(const Context& context, const Consignment& consignment,
                        const std::set<std::string>& partitions) {
   const Replica& replica = consignment.shard->replicas.at(consignment.replica);
-  const std::string table = SqlName(replica.database, context.plan.layout.local.name);
   const std::map<std::string, std::string> notes = context.log.Notes();
   const std::set<std::string> filled = PartitionsOf(consignment.parts);
   for (const std::string& id : partitions) {
     const std::string note = NoteName(consignment, "partition " + id);
     if (notes.contains(note)) continue;
-    // On old servers REPLACE from an empty partition erases; on new ones it is refused.
-    RunRepeatable(context, replica,
-                  filled.contains(id)
-                      ? fmt::format("ALTER TABLE {} REPLACE PARTITION ID {} FROM {}", table,
-                                    SqlString(id), SqlName(replica.database, StagingName(context)))
-                      : fmt::format("ALTER TABLE {} DROP PARTITION ID {}", table, SqlString(id)));
+    RunRepeatable(context, replica, ReplaceQuery(context, replica, id, filled.contains(id)));
     Failpoint("replace.replaced");
     // REPLACE syncs nothing either.
     Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
@@ -166,16 +235,16 @@ void ReplacePartitions(const Context& context, const Consignment& consignment,
   if (!filled.empty()) DropStagingTable(context, replica);
 }
 
-void DropStagingTable(const Context& context, const Replica& replica) {
-  const std::string drop =
-      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
-  try {
-    RunRepeatable(context, replica,
-                  Release::Of(replica.version) >= Release{20, 10} ? drop + " SYNC" : drop);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kOther) throw;
-    // Most likely max_table_size_to_drop. Its parts are hard links, so it takes no space yet.
-    context.notify(fmt::format("run `{}` yourself, since {}", drop, error.message()));
+void DropStagingTables(const Context& context) {
+  const std::map<std::string, std::string> notes = context.log.Notes();
+  for (const Shard& shard : context.plan.layout.shards) {
+    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+      const bool is_destination = std::ranges::count(shard.destinations, i) > 0;
+      if (notes.contains(NoteName({&shard, i}, "created")) ||
+          (is_destination && !context.log.IsIn(JobState::kStaging))) {
+        DropStagingTable(context, shard.replicas[i]);
+      }
+    }
   }
 }
 

@@ -17,10 +17,18 @@ struct Replacement {
   uint64_t new_rows = 0;
 };
 
+// Why partitions of this table cannot be replaced safely, or "".
+std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
+                             const Table& table);
+
 // What committing these parts would replace. Throws kCheck if a server would refuse to drop that
 // much. Changes nothing.
 std::vector<Replacement> PlanReplacements(const Context& context,
                                           const std::vector<PartRecord>& parts);
+
+// Creates this replica's staging table, if it has parts and no such table. Before the decision,
+// that shows that the server will take the table. Safe to repeat.
+void CreateStagingTable(const Context& context, const Consignment& consignment);
 
 // Fills this replica's staging table, and checks its rows. Safe to repeat, and to kill.
 void FillStagingTable(const Context& context, Consignment& consignment);
@@ -30,10 +38,11 @@ void FillStagingTable(const Context& context, Consignment& consignment);
 void ReplacePartitions(const Context& context, const Consignment& consignment,
                        const std::set<std::string>& partitions);
 
-void DropStagingTable(const Context& context, const Replica& replica);
+// Drops the staging tables that were created for the commit under way, and are still there.
+void DropStagingTables(const Context& context);
 
-// Plain MergeTree, with `table`'s columns, keys and settings, and without merges.
-std::string StagingTableQuery(const Table& table, const std::string& database,
+// Plain MergeTree, with the local table's columns, keys and settings, and without merges.
+std::string StagingTableQuery(const Layout& layout, const std::string& database,
                               const std::string& name);
 
 }  // namespace partload::commit

@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "cluster/parts.h"
+#include "commit/census.h"
 #include "commit/names.h"
 #include "remote/detached.h"
 
@@ -26,12 +27,7 @@ bool HasPart(const Context& context, const Replica& replica, const Replica& sour
              const PartRecord& record) {
   const StagedPart& part = record.part;
   if (!part.uuid.empty()) {
-    return !context.servers.Connect(replica.endpoint)
-                .SelectValue(fmt::format(
-                    "SELECT 1 FROM system.parts WHERE database = {} AND table = {} AND uuid = {}",
-                    SqlString(replica.database), SqlString(context.plan.layout.local.name),
-                    SqlString(part.uuid)))
-                .empty();
+    return Census(PartsOn(context, replica, {part.partition_id})).Holds(record, false);
   }
   // Without knowing when it was sent, an older part with the same rows could pass for it.
   if (record.sent == 0) return false;

@@ -9,7 +9,8 @@ namespace partload::commit {
 
 struct Sender {
   std::function<void(cluster::Client&, const StagedPart&)> send;
-  bool deduplicates = false;  // Whether the table drops a block whose token it remembers.
+  // Why a repeat could double rows even within the table's deduplication window, or "".
+  std::function<std::string(const Replica&, const cluster::Profile&)> why_repeats_are_unsafe;
 };
 
 // An INSERT that fails after it began may have taken effect. It is repeated only while the table

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ctime>
 
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/quote.h"
 #include "cluster/parts.h"
+#include "commit/census.h"
 #include "commit/dedup.h"
 #include "commit/names.h"
 #include "commit/replicas.h"
@@ -21,12 +23,32 @@ struct Sighting {
   PartFacts facts;
 };
 
-bool AttachDeduplicates(Target& target, const PartRecord& record) {
-  // Without a UUID, a different part with the same rows would count as the same.
-  return target.table.replicated() && record.state == PartState::kIntent &&
-         !record.part.uuid.empty() && Release::Of(target.replica.version) >= Release{23, 8} &&
-         WindowCovers(target.table, target.replica, record,
-                      DedupClock(target.client, target.table, target.replica), std::time(nullptr));
+// Adds what only a Replicated table's server can say, for the parts whose step depends on it.
+void AskReplica(Target& target, std::span<const PartRecord> parts,
+                std::vector<Sighting>& sightings) {
+  std::optional<cluster::ReplicaState> state;
+  std::optional<Census> census;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const PartRecord& record = parts[i];
+    PartFacts& facts = sightings[i].facts;
+    const bool left_behind = facts.staged || !sightings[i].where.Renamed().empty();
+    const bool refused = record.state == PartState::kAttached && left_behind;
+    const bool failed = record.state == PartState::kIntent && !facts.named && !facts.running;
+    if (!refused && !failed) continue;
+    const std::string& database = target.replica.database;
+    if (!state) state = cluster::ReadReplicaState(target.client, database, target.table.name);
+    facts.checking = state->checking;
+    // Without a UUID, a different part with the same rows would count as the same.
+    facts.deduplicates =
+        !record.part.uuid.empty() && Release::Of(target.replica.version) >= Release{23, 8} &&
+        WindowCovers(target.table, target.replica, record, state->log_index, std::time(nullptr));
+    if (!census) {
+      census.emplace(
+          cluster::ListParts(target.client, database, target.table.name, PartitionsOf(parts)));
+    }
+    // A merge can hide a part, but only a dropped repeat gives reason to think that one has.
+    facts.held = census->Holds(record, refused && record.doubted && !state->lacks_parts);
+  }
 }
 
 // A listing can miss a directory that is being renamed, and a query can start or end at any
@@ -38,19 +60,18 @@ std::optional<std::vector<Sighting>> Look(Target& target, std::span<const PartRe
   for (const PartRecord& record : parts) {
     const Whereabouts where = before.Find(record.part);
     const bool in_flight = record.state == PartState::kIntent && where.named.empty();
-    sightings.push_back(
-        {where,
-         {.state = record.state,
-          .doubted = record.doubted,
-          .staged = where.staged,
-          .named = !where.named.empty(),
-          .attaching = !where.attaching.empty(),
-          .set_aside = !where.set_aside.empty(),
-          .kept = where.kept,
-          .running = in_flight && cluster::IsRunning(target.client, QueryId(record.part)),
-          .replicated = target.table.replicated(),
-          .deduplicates = in_flight && AttachDeduplicates(target, record)}});
+    sightings.push_back({where,
+                         {.state = record.state,
+                          .doubted = record.doubted,
+                          .staged = where.staged,
+                          .named = !where.named.empty(),
+                          .attaching = !where.attaching.empty(),
+                          .set_aside = !where.set_aside.empty(),
+                          .kept = where.kept,
+                          .running = in_flight && target.client.IsRunning(QueryId(record.part)),
+                          .replicated = target.table.replicated()}});
   }
+  if (target.table.replicated()) AskReplica(target, parts, sightings);
   const Listing after(target.detached.List());
   for (size_t i = 0; i < parts.size(); ++i) {
     if (after.Find(parts[i].part) != sightings[i].where) return std::nullopt;
@@ -96,6 +117,15 @@ bool TakeSteps(const Context& context, Target& target, std::span<PartRecord> par
       case Step::kDiscard:
         target.detached.Remove({where.staged ? record.part.name : where.Renamed()});
         break;
+      case Step::kRetract:
+        record.state = PartState::kIntent;
+        record.doubted = true;
+        context.log.Save({record});
+        throw Error(ErrorKind::kTemporary,
+                    fmt::format("{} takes {} for a repeat, but does not have it",
+                                target.replica.endpoint, record.part.name),
+                    "the server fetches the part from another replica, or forgets it, within "
+                    "minutes; then run the same command again");
       case Step::kSearch:
         if (!FindOnOtherReplicas(context, target.shard, target.replica, record)) {
           throw Unsettled(context, target.replica, record,
@@ -138,12 +168,17 @@ Target::Target(const Context& context, const Shard& its_shard, Replica its_repli
 std::vector<PartRecord> Settle(const Context& context, Target& target,
                                std::span<PartRecord> parts) {
   std::vector<PartRecord> attached;
+  bool checking = false;
   const Clock::time_point start = Clock::now();
   for (int round = 0; round < 3 || Since(start) < context.plan.patience.timeout; ++round) {
-    if (round >= 2) SleepFor(Duration(100));
+    if (round >= 2) SleepFor(Duration(std::min(50 * round, 1000)));
     const std::optional<std::vector<Sighting>> sightings = Look(target, parts);
     if (sightings && TakeSteps(context, target, parts, *sightings, attached)) return attached;
+    checking = sightings && std::ranges::any_of(*sightings, [](const Sighting& sighting) {
+                 return sighting.facts.checking;
+               });
   }
+  if (checking) throw StillChecking(target.replica);
   throw Error(ErrorKind::kTemporary,
               fmt::format("an earlier ATTACH is still running on {}", target.replica.endpoint));
 }
@@ -158,6 +193,12 @@ void FenceNamed(Target& target, std::span<const PartRecord> parts) {
     }
   }
   if (!fences.empty()) target.detached.Rename(fences);
+}
+
+Error StillChecking(const Replica& replica) {
+  return {ErrorKind::kTemporary,
+          fmt::format("{} has yet to check some of its parts against Keeper", replica.endpoint),
+          "it does that five minutes after a commit lost Keeper; then run the same command again"};
 }
 
 Error Unsettled(const Context& context, const Replica& replica, const PartRecord& record,

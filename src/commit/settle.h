@@ -29,6 +29,9 @@ std::vector<PartRecord> Settle(const Context& context, Target& target, std::span
 // them. Needs no server.
 void FenceNamed(Target& target, std::span<const PartRecord> parts);
 
+// For a replica whose ReplicaState is `checking`.
+Error StillChecking(const Replica& replica);
+
 // Exit 7, with how to look and how to record the answer.
 Error Unsettled(const Context& context, const Replica& replica, const PartRecord& record,
                 const std::string& cause);

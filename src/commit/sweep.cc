@@ -1,7 +1,10 @@
 #include "commit/sweep.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "commit/names.h"
+#include "remote/probe.h"
 
 namespace partload::commit {
 
@@ -30,7 +33,9 @@ size_t SweepFolder(remote::Detached& detached, const std::string& job_id) {
   constexpr int kMostRounds = 5;
   size_t removed = 0;
   for (int round = 0; round < kMostRounds; ++round) {
-    const std::vector<std::string> names = FindLeftovers(detached.List())[job_id].names;
+    const std::vector<std::string> listing = detached.List();
+    std::vector<std::string> names = FindLeftovers(listing)[job_id].names;
+    std::ranges::copy_if(listing, std::back_inserter(names), remote::IsAbandonedProbe);
     if (names.empty()) return removed;
     try {
       detached.Remove(names);

@@ -18,7 +18,6 @@ namespace {
 
 constexpr Release kFirstWithTokens{22, 2};
 
-// The table's own value, else the replica's, else 0.
 void MoveDurably(const std::string& from, const std::string& to) {
   if (std::rename(from.c_str(), to.c_str()) == 0) {
     File::OpenToRead(to).Sync();
@@ -37,18 +36,31 @@ void MoveDurably(const std::string& from, const std::string& to) {
   RemoveTree(from);
 }
 
-Settings InsertSettings(const Plan& plan, const std::string& name) {
-  const Release release = OldestRelease(plan.layout);
+// Whether the user may have the server heed a token. The second setting outranks the first.
+bool MayDeduplicate(const cluster::Profile& profile) {
+  return profile.Allows("insert_deduplicate", "1") &&
+         (!profile.settings.contains("deduplicate_insert") ||
+          profile.Allows("deduplicate_insert", "enable"));
+}
+
+Settings InsertSettings(const Plan& plan, const cluster::Profile& profile,
+                        const std::string& name) {
   // The file becomes one block, so that a repeat is cut into the same parts.
   Settings settings = {{"min_insert_block_size_rows", "0"},
-                       {"min_insert_block_size_bytes", std::to_string(kGiB)}};
-  if (release >= Release{21, 11}) settings["async_insert"] = "0";
-  // Without a token, the server would take equal rows in another file for a repeat.
-  settings["insert_deduplicate"] = release >= kFirstWithTokens ? "1" : "0";
-  if (release >= kFirstWithTokens) settings["insert_deduplication_token"] = name;
-  if (release >= Release{24, 7}) {
-    settings["deduplicate_blocks_in_dependent_materialized_views"] = "1";
+                       {"min_insert_block_size_bytes", std::to_string(kGiB)},
+                       {"use_strict_insert_block_limits", "0"},
+                       {"async_insert", "0"}};
+  if (profile.release < kFirstWithTokens) {
+    // Without a token, the server would take equal rows in another file for a repeat.
+    settings["insert_deduplicate"] = "0";
+  } else {
+    settings["insert_deduplication_token"] = name;
+    if (MayDeduplicate(profile)) {
+      settings.insert({{"insert_deduplicate", "1"}, {"deduplicate_insert", "enable"}});
+    }
   }
+  const std::string in_views = "deduplicate_blocks_in_dependent_materialized_views";
+  if (profile.release >= Release{24, 7} && profile.Allows(in_views, "1")) settings[in_views] = "1";
   if (plan.layout.local.distributed()) settings["insert_distributed_sync"] = "1";
   return settings;
 }
@@ -83,16 +95,36 @@ void Send(const Plan& plan, cluster::Client& client, const StagedPart& part,
   const BlockFileContents file = ReadBlockFile(SpoolPath(plan, part.name));
   const Table& table = plan.layout.local;
   const std::string& database = plan.shard(part.shard).replicas.at(part.replica).database;
-  cluster::Request request{
-      .sql = fmt::format("INSERT INTO {} ({}) FORMAT Native",
-                         SqlName(database.empty() ? table.database : database, table.name),
-                         file.columns),
-      .parameters = InsertSettings(plan, part.name),
-      .body = file.body,
-      .content_encoding = file.content_encoding,
-      .changes_data = true};
-  if (!query_id.empty()) request.parameters["query_id"] = query_id;
-  client.Send(request);
+  client.Execute(
+      {.sql = fmt::format("INSERT INTO {} ({})",
+                          SqlName(database.empty() ? table.database : database, table.name),
+                          file.columns),
+       .settings = InsertSettings(plan, client.profile(), part.name),
+       .id = query_id,
+       .format = "Native",
+       .data = file.body,
+       .content_encoding = file.content_encoding});
+}
+
+void CheckSettings(const Plan& plan, cluster::Client& client) {
+  client.Select("SELECT 1", InsertSettings(plan, client.profile(), "partload"));
+}
+
+std::string WhyRepeatsAreUnsafe(const Plan& plan, const Replica& replica,
+                                const cluster::Profile& profile) {
+  const Table& table = plan.layout.local;
+  if (table.distributed()) return "the rows go through the Distributed table";
+  if (OldestRelease(plan.layout) < kFirstWithTokens) return "the server is older than 22.2";
+  if (!table.engine.ends_with("MergeTree")) return "the table's engine does not deduplicate";
+  const bool in_keeper = table.replicated() || table.shared();
+  if (WindowOf(plan).parts == 0) {
+    return fmt::format("the table's {}replicated_deduplication_window is 0",
+                       in_keeper ? "" : "non_");
+  }
+  // The server pushes a repeat through the views again, even when the table drops it.
+  if (!table.views.empty()) return "a materialized view would get its rows again";
+  if (replica.balanced && !in_keeper) return "a repeat may reach another server";
+  return MayDeduplicate(profile) ? "" : "the user's profile keeps deduplication off";
 }
 
 DeduplicationWindow WindowOf(const Plan& plan) {
@@ -100,7 +132,7 @@ DeduplicationWindow WindowOf(const Plan& plan) {
   if (!table.engine.ends_with("MergeTree") || OldestRelease(plan.layout) < kFirstWithTokens) {
     return {};
   }
-  const bool shared = table.replicated() || table.engine.starts_with("Shared");
+  const bool shared = table.replicated() || table.shared();
   DeduplicationWindow window{UINT64_MAX, shared ? UINT64_MAX : 0};
   for (const Shard& shard : plan.layout.shards) {
     for (const int index : shard.destinations) {
@@ -116,8 +148,6 @@ DeduplicationWindow WindowOf(const Plan& plan) {
   return window.parts == UINT64_MAX || (shared && window.seconds == 0) ? DeduplicationWindow{}
                                                                        : window;
 }
-
-bool Deduplicates(const Plan& plan) { return WindowOf(plan).parts > 0; }
 
 uint64_t MostPartitionsInFile(const Plan& plan) {
   uint64_t most = 100;

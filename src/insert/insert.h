@@ -25,15 +25,19 @@ std::string SpoolPath(const Plan& plan, const std::string& name);
 void Send(const Plan& plan, cluster::Client& client, const StagedPart& part,
           const std::string& query_id = "");
 
+// Throws kCheck if the user's profile, or a proxy, would not let Send() have its settings.
+void CheckSettings(const Plan& plan, cluster::Client& client);
+
+// Why sending a part to this server again, within the table's window, could double rows; or "".
+std::string WhyRepeatsAreUnsafe(const Plan& plan, const Replica& replica,
+                                const cluster::Profile& profile);
+
 // How long every destination remembers a token.
 struct DeduplicationWindow {
   uint64_t parts = 0;    // Of everybody's inserts; 0 if it does not.
   uint64_t seconds = 0;  // 0 means no limit.
 };
 DeduplicationWindow WindowOf(const Plan& plan);
-
-// Whether sending a part again, within that window, is safe.
-bool Deduplicates(const Plan& plan);
 
 // How many partitions one file may span, so that it fits the window and the server's usual limit.
 uint64_t MostPartitionsInFile(const Plan& plan);

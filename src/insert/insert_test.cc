@@ -24,14 +24,16 @@ Plan PlanFor(const std::string& engine, const std::string& settings, const std::
 
 TEST(Deduplicates, NeedsAWindowAndTokens) {
   const std::string window = "SETTINGS non_replicated_deduplication_window = 10";
-  EXPECT_FALSE(Deduplicates(PlanFor("MergeTree", "", "25.3")));
+  EXPECT_EQ(WindowOf(PlanFor("MergeTree", "", "25.3")).parts, 0);
   EXPECT_TRUE(Deduplicates(PlanFor("MergeTree", window, "25.3")));
   EXPECT_EQ(MostPartitionsInFile(PlanFor("MergeTree", window, "25.3")), 5);
-  EXPECT_FALSE(Deduplicates(PlanFor("MergeTree", window, "22.1")));
-  EXPECT_FALSE(Deduplicates(PlanFor("Distributed", window, "25.3")));
+  EXPECT_EQ(WindowOf(PlanFor("MergeTree", window, "22.1")).parts, 0);
+  EXPECT_EQ(WindowOf(PlanFor("Distributed", window, "25.3")).parts, 0);
   EXPECT_EQ(WindowOf(PlanFor("ReplicatedMergeTree", "", "25.3")).seconds, 3600);
-  EXPECT_FALSE(Deduplicates(
-      PlanFor("ReplicatedMergeTree", "SETTINGS replicated_deduplication_window = 0", "25.3")));
+  EXPECT_EQ(WindowOf(PlanFor("ReplicatedMergeTree", "SETTINGS replicated_deduplication_window = 0",
+                             "25.3"))
+                .parts,
+            0);
 }
 
 TEST(Spool, KeepsOneFileForAllDestinations) {

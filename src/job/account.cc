@@ -34,18 +34,17 @@ void CheckAccount(const commit::JobRecord& record, const Summary& summary) {
               hint);
 }
 
-std::string StateOfTable(const commit::JobRecord& record, const Summary& summary) {
+std::string StateOfTable(const commit::JobRecord& record, uint64_t rows_attached) {
   if (record.state == commit::JobState::kCommitting) {
     return record.request.replace_partitions
                ? "the commit is unfinished: each partition may have its old rows or its new ones"
                : fmt::format(
                      "the commit is unfinished: the table has at least {} of this job, and "
                      "the rest wait",
-                     FormatCount(summary.rows_attached, "row"));
+                     FormatCount(rows_attached, "row"));
   }
-  if (summary.rows_attached == 0) return "the table is unchanged";
   return fmt::format("the table has the {} that this job committed",
-                     FormatCount(summary.rows_attached, "row"));
+                     FormatCount(rows_attached, "row"));
 }
 
 uint64_t StagedInputBytes(const commit::JobLog& log) {

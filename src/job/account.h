@@ -15,8 +15,8 @@ void Account(const commit::JobLog& log, Summary& summary);
 // servers showed every part.
 void CheckAccount(const commit::JobRecord& record, const Summary& summary);
 
-// For the user, after a failure.
-std::string StateOfTable(const commit::JobRecord& record, const Summary& summary);
+// For the user, after a failure: what a job that has begun to commit has done to the table.
+std::string StateOfTable(const commit::JobRecord& record, uint64_t rows_attached);
 
 // How much of its unfinished inputs the job need not read again.
 uint64_t StagedInputBytes(const commit::JobLog& log);

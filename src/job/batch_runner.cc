@@ -17,19 +17,24 @@ std::string ArgumentForKey(const std::string& argument) {
   return Contains(argument, "://") ? read::PublicArgument(argument) : AbsolutePath(argument);
 }
 
-// A job that a stopped run had all but finished has committed its standard input. Whether ours is
-// the same cannot be known, and a wrong guess would double rows or lose them.
-void RefuseUnreadInput(Session& session, const std::vector<Input>& claimed) {
+// A job that a stopped run had all but finished has committed what came through its pipes. Whether
+// ours bring the same cannot be known, and a wrong guess would double rows or lose them.
+void RefuseUnreadPipes(Session& session, const std::vector<Input>& inputs,
+                       std::vector<Input> claimed) {
   const Job& job = session.job();
-  if (!job.name.empty() || std::ranges::count(job.inputs, "-") == 0 ||
-      !std::ranges::all_of(claimed, &Input::repeatable)) {
-    return;
-  }
-  LoadClaimed(session, claimed);
-  throw Error(ErrorKind::kMismatch,
-              "an earlier run stopped while it committed its standard input; that is now loaded, "
-              "and this run's input was not read",
-              "if this is other data, run the command again; with --job-id, partload can tell");
+  const auto is_pipe = [&](const Input& input) { return IsPipe(job, input); };
+  const auto unread = std::ranges::find_if(inputs, [&](const Input& input) {
+    return is_pipe(input) && std::ranges::count(claimed, input.name, &Input::name) == 0;
+  });
+  if (!job.name.empty() || unread == inputs.end()) return;
+  std::erase_if(claimed, is_pipe);
+  LoadClaimed(session, std::move(claimed));
+  throw Error(
+      ErrorKind::kMismatch,
+      fmt::format("an earlier run stopped while it committed its {}; that is now loaded, "
+                  "and this run's input was not read",
+                  read::IsStandardInput(unread->name) ? unread->label : "pipe " + unread->label),
+      "if this is other data, run the command again; with --job-id, partload can tell");
 }
 
 }  // namespace
@@ -98,7 +103,7 @@ Summary RunBatch(Job job, Observer& observer) {
     const auto [key, inputs] = NameInputs(session.job());
     if (!session.Open(key, inputs)) return;
     std::vector<Input> claimed = ClaimForBatchJob(session, inputs);
-    RefuseUnreadInput(session, claimed);
+    RefuseUnreadPipes(session, inputs, claimed);
     LoadClaimed(session, std::move(claimed));
   });
 }
@@ -123,11 +128,20 @@ Summary ResumeJob(Job job, const std::string& job_id, Observer& observer) {
     const auto is_file = [](const commit::FileRecord& file) { return file.input.repeatable; };
     // A job that reads Kafka never ends, since it holds the offsets for its next run.
     const auto is_kafka = [](const Slice& slice) { return read::IsKafka(slice.input.name); };
-    if (record.request.stream.follow || std::ranges::any_of(session.Positions(), is_kafka) ||
-        !std::ranges::all_of(files, is_file) ||
-        (files.empty() && session.held().log().Record().commits == 0)) {
+    const bool is_stream =
+        record.request.stream.follow || std::ranges::any_of(session.Positions(), is_kafka);
+    const commit::JobLog& log = session.held().log();
+    const bool has_loaded = log.Record().commits > 0;
+    if (is_stream && (record.request.stream.follow || (has_loaded && !log.HasBatches()))) {
       session.reporter().Warn("no commit is left to finish; run the job's own command to go on");
       return;
+    }
+    if (is_stream || !std::ranges::all_of(files, is_file) || (files.empty() && !has_loaded)) {
+      throw Error(ErrorKind::kUsage,
+                  fmt::format("job {} has input left to read, and only its own command can read it",
+                              job_id),
+                  fmt::format("run that command again, or give the job up with `partload abort {}`",
+                              job_id));
     }
     std::vector<Input> inputs;
     for (const commit::FileRecord& file : files) {

@@ -109,13 +109,16 @@ void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
     uint64_t rejected = 0;
     for (const Manifest& manifest : manifests) rejected += manifest.rows.rejected;
     CheckReplacements(job.request(), replacements, rejected);
+    for (const commit::Consignment& consignment : commit::Consign(*plan, parts)) {
+      commit::CreateStagingTable(job.ContextFor(*plan), consignment);
+    }
   }
-  if (auto ledger = job.Ledger(); ledger && !job.request().again && replacements.empty()) {
-    std::string file;
-    job.Persist("the ledger", [&] { file = ledger->FileOfAnotherJob(job.log()); });
-    if (!file.empty()) {
+  if (commit::Ledger* ledger = job.Ledger(); ledger != nullptr && !job.request().again) {
+    std::string work;
+    job.Persist("the ledger", [&] { work = ledger->WorkDoneElsewhere(job.log()); });
+    if (!work.empty()) {
       throw Error(ErrorKind::kCheck,
-                  fmt::format("another machine has committed {} meanwhile", file),
+                  fmt::format("another machine has committed {} meanwhile", work),
                   "run the same command again, to load what is left");
     }
   }

@@ -74,8 +74,7 @@ class FolderFeed : public Feed {
  private:
   void Claim() {
     if (offered_.empty()) return;
-    commit::JobLog& log = session_.held().log();
-    Triage triage = TriageInputs(log.journal(), log.Record().table, log.id(), job_.again, offered_);
+    Triage triage = session_.Sort(offered_);
     for (const Input& input : triage.changed) {
       session_.reporter().Warn(input.label + " changed after it was loaded, and is left out");
     }

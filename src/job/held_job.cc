@@ -52,6 +52,7 @@ void HeldJob::SetRequest(const Job& request) {
   // A ledger that knows of the job must hear how it ends.
   if (request_.ledger_table.empty()) request_.ledger_table = ledger_table;
   log_.SetPlan(*plan(), request_);
+  ledger_.reset();
 }
 
 commit::Context HeldJob::ContextFor(const Plan& plan) {
@@ -64,10 +65,13 @@ commit::Context HeldJob::ContextFor(const Plan& plan) {
           [&reporter](size_t parts) { reporter.Attached(parts); }};
 }
 
-std::optional<commit::Ledger> HeldJob::Ledger() {
-  if (request_.ledger_table.empty() || surroundings_.table_ids.empty()) return std::nullopt;
-  return commit::Ledger(surroundings_.site.servers(), plan()->layout, request_.ledger_table,
-                        surroundings_.table_ids);
+commit::Ledger* HeldJob::Ledger() {
+  if (request_.ledger_table.empty() || surroundings_.table_ids.empty()) return nullptr;
+  if (!ledger_) {
+    ledger_.emplace(commit::LedgerTable(surroundings_.site.servers(), plan()->layout,
+                                        request_.ledger_table, surroundings_.table_ids));
+  }
+  return &*ledger_;
 }
 
 void HeldJob::Persist(std::string_view action, const std::function<void()>& step) {
@@ -143,30 +147,29 @@ HeldJob::Swept HeldJob::Discard() {
     for (const commit::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
   });
   const Swept swept = Sweep();
+  if (request_.replace_partitions) commit::DropStagingTables(ContextFor(*plan()));
   log_.ForgetBatches();
   return swept;
 }
 
 void HeldJob::End(commit::JobState state, bool forget) {
+  const bool loads_its_name = state == commit::JobState::kLoaded && !request_.name.empty();
   // A job that stops inside a file stays open in the ledger, where its position is.
-  if (auto ledger = Ledger(); ledger && log_.Record().commits > 0 && log_.Positions().empty()) {
-    Persist("the ledger", [&] { ledger->RecordEnd(id()); });
+  if (Ledger() != nullptr && (loads_its_name || log_.Record().commits > 0) &&
+      log_.Positions().empty()) {
+    Persist("the ledger", [&] { Ledger()->RecordEnd(log_, state); });
   }
   log_.End(state, forget);
 }
 
 HeldJob::Swept HeldJob::Abandon() {
-  if (auto ledger = Ledger()) Persist("the ledger", [&] { ledger->RecordEnd(id()); });
+  if (Ledger() != nullptr) {
+    Persist("the ledger", [&] { Ledger()->RecordEnd(log_, commit::JobState::kAborted); });
+  }
   // First, so that no later run can take a directory that we remove for one that was attached.
   log_.AbandonCommit();
   const Swept swept = Sweep();
-  if (!request_.replace_partitions) return swept;
-  const std::shared_ptr<const Plan> current = plan();
-  for (const Shard& shard : current->layout.shards) {
-    for (const int i : shard.destinations) {
-      commit::DropStagingTable(ContextFor(*current), shard.replicas[i]);
-    }
-  }
+  if (request_.replace_partitions) commit::DropStagingTables(ContextFor(*plan()));
   return swept;
 }
 

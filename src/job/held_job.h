@@ -36,8 +36,8 @@ class HeldJob {
   void SetRequest(const Job& request);
 
   commit::Context ContextFor(const Plan& plan);
-  // Nothing unless the job has one.
-  std::optional<commit::Ledger> Ledger();
+  // Null unless the job has one.
+  commit::Ledger* Ledger();
   // Retries temporary failures of `step`, as the plan says.
   void Persist(std::string_view action, const std::function<void()>& step);
 
@@ -69,6 +69,7 @@ class HeldJob {
   mutable std::mutex mutex_;
   std::shared_ptr<const Plan> plan_;
   std::mutex reconsidering_;
+  std::optional<commit::Ledger> ledger_;
 };
 
 }  // namespace partload::job

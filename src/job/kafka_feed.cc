@@ -34,8 +34,8 @@ class KafkaFeed : public Feed, read::Batcher {
 
   void Start() override {
     Look(false);
-    const bool unrecorded = pinned_ || session_.held().log().Record().commits == 0;
-    if (unrecorded && session_.held().Ledger()) CommitPositions();
+    // An earlier run may have stopped between pinning the starts and telling the ledger.
+    if (session_.held().log().Record().commits == 0) session_.Pin({});
   }
 
   void Wait(Clock::time_point deadline) override {
@@ -127,21 +127,9 @@ class KafkaFeed : public Feed, read::Batcher {
     const std::vector<uint64_t> starts = topics_.Starts(fresh);
     for (size_t i = 0; i < fresh.size(); ++i)
       pins.push_back(OffsetRange(fresh[i], starts[i], starts[i]));
-    session_.held().log().journal().Transaction([&] {
-      for (const Slice& pin : pins) session_.Pin(pin);
-    });
-    pinned_ = true;
+    session_.Pin(pins);
     Failpoint("kafka.pinned");
     for (const Slice& pin : pins) known[pin.input.name] = pin.end;
-  }
-
-  // The ledger hears only of commits. One without messages tells it where the partitions start,
-  // so that "latest" means the same after the journal is lost.
-  void CommitPositions() {
-    for (size_t i = 0; i < partitions_.size(); ++i)
-      ranges_.push_back(OffsetRange(partitions_[i], positions_[i], positions_[i]));
-    session_.Stage(this);
-    session_.Commit();
   }
 
   // Those of `slices` that are of this job's partitions.
@@ -212,7 +200,7 @@ class KafkaFeed : public Feed, read::Batcher {
     if (!job_.read.kafka.skip_lost)
       throw Error(ErrorKind::kCheck, loss, "--skip-lost-offsets goes on without them");
     session_.reporter().Warn(loss);
-    session_.Pin(OffsetRange(partition, partition.first, partition.first));
+    session_.Pin({OffsetRange(partition, partition.first, partition.first)});
     return partition.first;
   }
 
@@ -223,7 +211,6 @@ class KafkaFeed : public Feed, read::Batcher {
   std::vector<uint64_t> positions_;  // For each partition, where the next slice begins.
   std::deque<Slice> ranges_;         // Of this checkpoint, not yet in a batch.
   bool started_ = false;
-  bool pinned_ = false;  // Whether this run has chosen a partition's start.
   bool unreported_ = true;
 };
 

@@ -91,7 +91,7 @@ class Search {
 
   bool LedgerIsCommitting(const std::string& ledger_table, const std::string& job_id) {
     return !ledger_table.empty() &&
-           commit::Ledger(site_.servers(), layout(), ledger_table, site_.TableIds(survey_, false))
+           commit::Ledger({site_.servers(), layout(), ledger_table, site_.TableIds(survey_, false)})
                .IsCommitting(job_id);
   }
 

@@ -11,8 +11,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "cluster/grants.h"
+#include "commit/replace.h"
 #include "insert/insert.h"
 #include "plan/definition.h"
+#include "plan/release.h"
 
 namespace partload::job {
 namespace {
@@ -46,6 +48,13 @@ void CheckReplicas(const Survey& survey, std::vector<Check>& checks) {
                         fmt::format("leaving out {}: {}", replica.endpoint, replica.problem)});
     }
   }
+  const Replica& entry = survey.discovery.entry;
+  if (entry.balanced && !layout.target.distributed() && survey.plan.method == Method::kParts) {
+    checks.push_back({"replicas", Level::kFail,
+                      entry.endpoint + " leads to several servers, but a part must be attached by "
+                                       "the server that has its files",
+                      "name the servers themselves in --host, or use --method insert"});
+  }
   const auto to_all = [](const Shard& shard) { return shard.destinations.size() > 1; };
   if (!survey.discovery.knows_internal_replication && std::ranges::any_of(layout.shards, to_all)) {
     checks.push_back({"replicas", Level::kWarn,
@@ -54,11 +63,16 @@ void CheckReplicas(const Survey& survey, std::vector<Check>& checks) {
   }
 }
 
-Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout) {
+std::vector<const Replica*> DestinationsOf(const Layout& layout) {
   std::vector<const Replica*> destinations;
   for (const Shard& shard : layout.shards) {
     for (const int i : shard.destinations) destinations.push_back(&shard.replicas[i]);
   }
+  return destinations;
+}
+
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout) {
+  const std::vector<const Replica*> destinations = DestinationsOf(layout);
   std::mutex mutex;
   std::set<std::string> missing;
   InParallel(destinations.size(), [&](size_t i) {
@@ -72,6 +86,7 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout&
     const std::string table = SqlName(replica.database, layout.local.name);
     need({"INSERT"}, table);
     need({"SELECT"}, "system.parts");
+    if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
     if (job.replace_partitions) {
       need({"ALTER DELETE"}, table);
       need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT"}, SqlName(replica.database) + ".*");
@@ -95,19 +110,41 @@ Check CheckViews(const Job& job, const Layout& layout) {
           "use --method insert to feed them, or --ignore-views to load without them"};
 }
 
-Check CheckDeduplication(const Plan& plan) {
-  if (insert::Deduplicates(plan)) {
-    return {"deduplication", Level::kOk, "the table drops a repeated INSERT"};
+Check CheckDeduplication(const cluster::Servers& servers, const Plan& plan) {
+  std::string danger;
+  for (const Replica* replica : DestinationsOf(plan.layout)) {
+    cluster::Client client = servers.Connect(replica->endpoint);
+    try {
+      insert::CheckSettings(plan, client);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCheck) throw;
+      return {"deduplication", Level::kFail, error.message(), error.hint()};
+    }
+    if (danger.empty()) danger = insert::WhyRepeatsAreUnsafe(plan, *replica, client.profile());
   }
-  return {
-      "deduplication", Level::kWarn,
-      "the table cannot deduplicate a retry, so if the reply to an INSERT is lost, the load "
-      "stops with exit 7 and asks you",
-      plan.layout.local.distributed()
-          ? ""
-          : fmt::format("on a server that takes tokens (22.2 or later), raise the table's {}",
-                        plan.layout.local.replicated() ? "replicated_deduplication_window"
-                                                       : "non_replicated_deduplication_window")};
+  if (danger.empty()) return {"deduplication", Level::kOk, "the table drops a repeated INSERT"};
+  return {"deduplication", Level::kWarn,
+          "if the reply to an INSERT is lost, the load stops with exit 7 and asks you, since " +
+              danger};
+}
+
+void CheckReplacing(const cluster::Servers& servers, const Layout& layout,
+                    std::vector<Check>& checks) {
+  for (const Replica* replica : DestinationsOf(layout)) {
+    cluster::Client client = servers.Connect(replica->endpoint);
+    const std::string why = commit::WhyCannotReplace(client, replica->database, layout.local);
+    if (why.empty()) continue;
+    checks.push_back({"replace", Level::kFail, why,
+                      "drop the partitions yourself, and load without --replace-partitions"});
+    return;
+  }
+  if (!layout.local.replicated() && OldestRelease(layout) < Release{22, 12}) {
+    checks.push_back(
+        {"replace", Level::kWarn,
+         "a server older than 22.12 can revive recently merged parts of a replaced "
+         "partition when it restarts",
+         "do not restart it within the table's old_parts_lifetime, by default 8 minutes"});
+  }
 }
 
 }  // namespace
@@ -131,11 +168,8 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
   CheckReplicas(survey, checks);
   checks.push_back(CheckGrants(job, servers, layout));
   checks.push_back(CheckViews(job, layout));
-  if (job.method == Method::kInsert) checks.push_back(CheckDeduplication(survey.plan));
-  if (job.replace_partitions && Definition::Parse(layout.local.create_query).clauses.empty()) {
-    checks.push_back({"replace", Level::kFail, "the table has the old MergeTree(date, ...) syntax",
-                      "load without --replace-partitions"});
-  }
+  if (job.method == Method::kInsert) checks.push_back(CheckDeduplication(servers, survey.plan));
+  if (job.replace_partitions) CheckReplacing(servers, layout, checks);
   return checks;
 }
 

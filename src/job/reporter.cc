@@ -63,6 +63,7 @@ void Reporter::Staged(uint64_t batch) {
 
 void Reporter::Committing(uint64_t parts) {
   const std::lock_guard lock(mutex_);
+  has_committed_ |= parts > 0;
   done_.phase = Progress::Phase::kCommit;
   done_.parts_attached = 0;
   done_.parts_to_attach = parts;
@@ -78,6 +79,11 @@ void Reporter::Attached(uint64_t parts) {
 void Reporter::Committed(Duration took) {
   const std::lock_guard lock(mutex_);
   times_.commit += took;
+}
+
+bool Reporter::has_committed() {
+  const std::lock_guard lock(mutex_);
+  return has_committed_;
 }
 
 uint64_t Reporter::rows_read() {

@@ -28,6 +28,7 @@ class Reporter {
   void Attached(uint64_t parts);
   void Committed(Duration took);
 
+  bool has_committed();  // Whether this run has begun on any commit's parts.
   uint64_t rows_read();
   StageTimes times();
 
@@ -38,6 +39,7 @@ class Reporter {
   Observer& observer_;
   Progress done_;  // Without the batches under way.
   StageTimes times_;
+  bool has_committed_ = false;
   std::map<uint64_t, StageProgress> under_way_;
 };
 

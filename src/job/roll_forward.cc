@@ -6,6 +6,7 @@
 
 #include "base/failpoint.h"
 #include "base/parallel.h"
+#include "cluster/table_id.h"
 #include "commit/attach.h"
 #include "commit/census.h"
 #include "commit/names.h"
@@ -67,7 +68,9 @@ void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
     const commit::Sender sender{[&](cluster::Client& client, const StagedPart& part) {
                                   insert::Send(plan, client, part, commit::QueryId(part));
                                 },
-                                insert::Deduplicates(plan)};
+                                [&](const Replica& replica, const cluster::Profile& profile) {
+                                  return insert::WhyRepeatsAreUnsafe(plan, replica, profile);
+                                }};
     for_each([&](Consignment& each) { commit::SendAll(context, each, sender); });
   } else if (job.request().replace_partitions) {
     // No shard replaces anything until all are ready to.
@@ -83,9 +86,9 @@ void FinishDecided(HeldJob& job, bool fresh) {
   const Clock::time_point start = Clock::now();
   const std::shared_ptr<const Plan> plan = job.plan();
   commit::JobLog& log = job.log();
-  std::optional<commit::Ledger> ledger = job.Ledger();
+  commit::Ledger* ledger = job.Ledger();
   bool finished_elsewhere = false;
-  if (ledger) {
+  if (ledger != nullptr) {
     job.Persist("the ledger", [&] {
       finished_elsewhere = !fresh && ledger->IsFinished(log);
       if (!finished_elsewhere) ledger->RecordDecision(log);
@@ -101,7 +104,7 @@ void FinishDecided(HeldJob& job, bool fresh) {
   }
   Failpoint("commit.attached");
   for (const Manifest& manifest : log.Manifests()) PublishRejects(*plan, manifest);
-  if (ledger && !finished_elsewhere) {
+  if (ledger != nullptr && !finished_elsewhere) {
     job.Persist("the ledger", [&] { ledger->RecordFinish(log); });
     Failpoint("ledger.finished");
   }
@@ -136,7 +139,7 @@ std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layo
         for (const Replica& current : other.replicas) {
           if (old.endpoint == current.endpoint && old.database == current.database &&
               !old.table_id.empty() && !current.table_id.empty() &&
-              old.table_id != current.table_id) {
+              !cluster::SameTable(old, current)) {
             return fmt::format("the table on {} was dropped and created again", old.endpoint);
           }
         }

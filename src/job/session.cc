@@ -34,6 +34,14 @@ void Session::Warm() {
   pool_->Warm(1);
 }
 
+Triage Session::Sort(const std::vector<Input>& inputs) {
+  const commit::TableKey table = held_->log().Record().table;
+  if (commit::Ledger* ledger = held_->Ledger()) {
+    held_->Persist("the ledger", [&] { ledger->ImportFiles(*journal_, table, inputs); });
+  }
+  return TriageInputs(*journal_, table, held_->id(), job_.loads_regardless(), inputs);
+}
+
 std::vector<Input> Session::Claim(const std::vector<Input>& inputs) {
   Triage triage = ClaimInputs(*held_, now_, inputs);
   Failpoint("job.claimed");
@@ -55,7 +63,14 @@ std::vector<Slice> Session::Positions() {
   return positions;
 }
 
-void Session::Pin(const Slice& position) { held_->log().SetPosition(position); }
+void Session::Pin(const std::vector<Slice>& positions) {
+  journal_->Transaction([&] {
+    for (const Slice& position : positions) held_->log().SetPosition(position);
+  });
+  if (commit::Ledger* ledger = held_->Ledger()) {
+    held_->Persist("the ledger", [&] { ledger->RecordPositions(held_->log()); });
+  }
+}
 
 uint64_t Session::BatchBytes() const {
   uint64_t bytes = job_.batch_bytes != 0 ? job_.batch_bytes : build::BatchBytesFor(crew_.share);
@@ -135,12 +150,40 @@ void Session::Close() {
   CheckAccount(record, summary_);
 }
 
+// Earlier runs count too, and so do other jobs' commits that this run took up.
+std::string Session::StateAfterFailure() {
+  std::vector<std::string> facts;
+  const commit::JobRecord own = held_ ? held_->log().Record() : commit::JobRecord{};
+  if (own.state == commit::JobState::kCommitting || summary_.rows_attached > 0) {
+    facts.push_back(StateOfTable(own, summary_.rows_attached));
+  } else if (reporter_.has_committed()) {
+    facts.emplace_back("this run worked on the commit of an earlier job, and loaded nothing else");
+  }
+  if (!journal_ && commit::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
+  if (journal_) {
+    for (const commit::JobRecord& other : journal_->Jobs(0)) {
+      const bool same_table = other.request.table == job_.table &&
+                              (job_.database.empty() || other.request.database == job_.database);
+      const bool matters =
+          other.state == commit::JobState::kCommitting || (other.key == key_ && other.commits > 0);
+      if (other.id == own.id || !same_table || !matters || journal_->IsHeld(other.id)) continue;
+      Summary its;
+      Account({*journal_, other.id}, its);
+      facts.push_back(fmt::format("job {}: {}", other.id, StateOfTable(other, its.rows_attached)));
+    }
+  }
+  if (!facts.empty()) return Join(facts, "; ");
+  return job_.ledger_table.empty() || ledger_read_ || job_.dry_run
+             ? "the table is unchanged"
+             : "this run changed nothing, and did not read what the ledger says of earlier runs";
+}
+
 void Session::Tidy(const Error& error) {
   const InterruptShield shield;
   if (pool_) pool_->Dismiss();
   Account(held_->log(), summary_);
   const commit::JobRecord record = held_->log().Record();
-  summary_.state = StateOfTable(record, summary_);
+  summary_.state = StateAfterFailure();
   if (record.state != commit::JobState::kStaging) return;
 
   const std::vector<commit::BatchRecord> batches = held_->log().Batches();
@@ -166,12 +209,12 @@ Summary Session::Finish(std::optional<Error> error) {
   try {
     if (held_ && error) Tidy(*error);
     if (held_ && !error) Account(held_->log(), summary_);
+    if (!held_ && error) summary_.state = StateAfterFailure();
   } catch (...) {
     reporter_.Warn("the next run will tidy up: " + CurrentError().message());
   }
   if (error && summary_.state.empty()) {
-    summary_.state = held_ ? "the table may have some of the rows; `partload status` will tell"
-                           : StateOfTable({}, summary_);
+    summary_.state = "the table may have some of the rows; `partload status` will tell";
   }
   summary_.error = std::move(error);
   summary_.elapsed = Since(start_);
@@ -189,6 +232,10 @@ Summary RunSession(Job job, Observer& observer, const std::function<void(Session
     error = CurrentError();
   }
   return session.Finish(std::move(error));
+}
+
+bool IsPipe(const Job& job, const Input& input) {
+  return !input.repeatable && job.secrets.query.empty();
 }
 
 std::string JobKey(const Job& job, const std::vector<std::string>& inputs) {

@@ -33,14 +33,17 @@ class Session {
   // Open(), for this job of the journal. Throws kCheck if its table is gone.
   void Resume(const commit::JobRecord& record);
 
+  // What the journal and the ledger know of these files.
+  Triage Sort(const std::vector<Input>& inputs);
+
   // Those of these files that the table has not loaded and no running job has. They are this
   // job's until it ends.
   std::vector<Input> Claim(const std::vector<Input>& inputs);
 
   // The last slice cut from each unfinished input, committed or not. Cutting goes on behind them.
   std::vector<Slice> Positions();
-  // Records, with no commit, where an input is to start.
-  void Pin(const Slice& position);
+  // Records, with no commit, where these inputs are to start.
+  void Pin(const std::vector<Slice>& positions);
 
   // Batches of claimed files, behind Positions(). The session outlives the result.
   std::unique_ptr<read::Batcher> Cut(std::vector<Input> inputs);
@@ -76,10 +79,11 @@ class Session {
 
  private:
   Triage Peek(const std::string& key, const std::vector<Input>& inputs);
-  bool Hold(const std::string& key);
+  bool Hold(const std::string& key, const std::vector<Input>& inputs);
   void Adopt();
   void Precheck(std::vector<Check> checks, bool can_build, const Triage& triage);
   void Detected(const std::string& message);
+  std::string StateAfterFailure();
   void Tidy(const Error& error);
   Stager& stager() { return stager_ ? *stager_ : *pool_; }
 
@@ -98,6 +102,8 @@ class Session {
   std::vector<std::string> table_ids_;
   Crew crew_;
   std::string wanted_job_;  // Set by Resume().
+  std::string key_;
+  bool ledger_read_ = false;
   bool resumed_ = false;
   bool touched_ = false;  // Whether this run has staged or committed anything.
   std::set<std::string> detected_;
@@ -105,6 +111,9 @@ class Session {
 
 // Runs `body` and returns Finish(), whatever it throws.
 Summary RunSession(Job job, Observer& observer, const std::function<void(Session&)>& body);
+
+// Whether it is standard input or another pipe, whose path says nothing about its rows.
+bool IsPipe(const Job& job, const Input& input);
 
 // The key of a job that is told apart by its name if it has one, else by `inputs`, its query, its
 // method, and whether it loads again or replaces.

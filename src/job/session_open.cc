@@ -99,17 +99,24 @@ Triage Session::Peek(const std::string& key, const std::vector<Input>& inputs) {
   return TriageInputs(*journal_, *table, summary_.job_id, job_.loads_regardless(), inputs);
 }
 
-bool Session::Hold(const std::string& key) {
+bool Session::Hold(const std::string& key, const std::vector<Input>& inputs) {
   std::optional<File> lock;
   std::optional<commit::JobRecord> record;
   const commit::TableKey table = journal_->RememberTable(table_ids_);
   if (!job_.ledger_table.empty()) {
-    commit::Ledger ledger(site_->servers(), now_.layout, job_.ledger_table, table_ids_);
-    ledger.Create();
-    ledger.Import(*journal_, table);
+    commit::Ledger ledger({site_->servers(), now_.layout, job_.ledger_table, table_ids_});
+    Retry({.retries = job_.patience.retries}, "the ledger", reporter_.warner(), [&] {
+      ledger.Create();
+      ledger.ImportJobs(*journal_, table, key);
+      ledger.ImportFiles(*journal_, table, inputs);
+    });
+    ledger_read_ = true;
   }
-  // Runs that read their own standard input are different jobs, however alike their commands.
-  const bool shareable = job_.name.empty() && std::ranges::count(job_.inputs, "-") > 0;
+  // Runs that read their own pipes are different jobs, however alike their commands.
+  const bool shareable =
+      job_.name.empty() &&
+      (std::ranges::any_of(job_.inputs, read::IsStandardInput) ||
+       std::ranges::any_of(inputs, [&](const Input& input) { return IsPipe(job_, input); }));
   journal_->Transaction([&] {
     for (int slot = 0; !lock; ++slot) {
       const std::string slot_key = slot == 0 ? key : fmt::format("{}#{}", key, slot);
@@ -233,6 +240,7 @@ void Session::Resume(const commit::JobRecord& record) {
 
 bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
   CheckUsage(job_);
+  key_ = key;
   const bool on_spark = !job_.master.empty();
   if (on_spark) PrepareForSpark(job_);
   const int most_workers = on_spark ? 1 : MostWorkers(job_, inputs);
@@ -291,7 +299,7 @@ bool Session::Open(const std::string& key, const std::vector<Input>& inputs) {
     Precheck(std::move(checks), can_build, triage);
     return false;
   }
-  if (!Hold(key)) return false;
+  if (!Hold(key, inputs)) return false;
   if (held_->log().IsIn(commit::JobState::kCommitting)) {
     for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
     RollForward(*held_, now_);

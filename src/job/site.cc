@@ -11,6 +11,7 @@
 #include "cluster/codes.h"
 #include "cluster/describe.h"
 #include "cluster/grants.h"
+#include "cluster/table_id.h"
 #include "job/sink_options.h"
 #include "plan/disks.h"
 #include "remote/detached.h"
@@ -62,9 +63,10 @@ std::string WhyThroughTarget(const cluster::Servers& servers, const Survey& surv
              : "";
 }
 
-cluster::Discovery DiscoverOrNameGrants(const cluster::Servers& servers, const Job& job) {
+cluster::Discovery DiscoverOrNameGrants(cluster::DiscoveryCache& discovery,
+                                        const cluster::Servers& servers, const Job& job) {
   try {
-    return cluster::Discover(servers, job.database, job.table);
+    return discovery.Get();
   } catch (const Error& error) {
     if (error.server_code() != cluster::kAccessDenied) throw;
     // The message starts with the server that refused.
@@ -92,10 +94,11 @@ std::string BirthOf(remote::Node& node, const Replica& replica) {
 Site::Site(const Job& job)
     : job_(job),
       servers_(job.server, job.secrets.password, job.patience.timeout),
+      discovery_(servers_, job.database, job.table),
       nodes_(job.ship, job.patience, job.secrets) {}
 
-Survey Site::Look(const Plan* earlier) const {
-  Survey survey{DiscoverOrNameGrants(servers_, job_)};
+Survey Site::Look(const Plan* earlier) {
+  Survey survey{DiscoverOrNameGrants(discovery_, servers_, job_)};
   survey.plan = {.method = job_.method,
                  .server = job_.server,
                  .layout = survey.discovery.layout,
@@ -140,7 +143,7 @@ std::vector<Check> Site::Reach(Plan& plan, uint64_t expected_bytes, const Plan* 
 
 std::vector<std::string> Site::TableIds(const Survey& survey, bool reached) {
   const Layout& found = survey.discovery.layout;
-  std::vector<std::string> ids = survey.discovery.keeper_ids;
+  std::vector<std::string> ids = survey.discovery.shared_ids;
   const bool by_node = reached && survey.plan.method == Method::kParts;
   for (const Shard& shard : (by_node ? survey.plan.layout : found).shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
@@ -153,7 +156,14 @@ std::vector<std::string> Site::TableIds(const Survey& survey, bool reached) {
       }
     }
   }
-  if (ids.empty()) ids = {survey.discovery.entry.table_id};
+  if (ids.empty() || !found.target.distributed()) {
+    // An id with a birth takes the place of the one without.
+    std::ranges::copy_if(
+        survey.discovery.entry_ids, std::back_inserter(ids), [&](const std::string& id) {
+          return std::ranges::none_of(
+              ids, [&](const std::string& known) { return cluster::SameTableId(known, id); });
+        });
+  }
   // Rows loaded straight into one shard's table are not loaded into the Distributed one.
   for (std::string& id : ids) id.insert(0, found.target.distributed() ? "distributed:" : "local:");
   return ids;
@@ -187,13 +197,17 @@ void UpdateWays(Plan& plan, const Plan& now) {
         const bool same =
             replica.table_id.empty() || current.table_id.empty()
                 ? replica.host == current.host && replica.native_port == current.native_port
-                : replica.table_id == current.table_id;
+                : cluster::SameTable(replica, current);
         if (!same) continue;
+        const bool other_server = !replica.table_id.empty() && !current.table_id.empty() &&
+                                  replica.table_id != current.table_id;
+        const bool balanced = replica.balanced || current.balanced || other_server;
         if (current.problem.empty()) {
           const std::string data_path = DataPathOnSameDisk(replica, current);
           replica = current;
           replica.data_path = data_path;
         }
+        replica.balanced = balanced;
         replica.problem = current.problem;
       }
     }

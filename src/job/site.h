@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/discover.h"
+#include "cluster/discovery_cache.h"
 #include "plan/check.h"
 #include "plan/job.h"
 #include "remote/node.h"
@@ -24,7 +24,7 @@ class Site {
 
   // Discovers the job's table and chooses destinations; those of `earlier` where they are healthy.
   // A shard that has no healthy choice has none.
-  Survey Look(const Plan* earlier = nullptr) const;
+  Survey Look(const Plan* earlier = nullptr);
 
   // Chooses each replica's disk, that of `earlier` while it has room; settles how each replica is
   // reached; and checks the destinations' nodes.
@@ -40,6 +40,7 @@ class Site {
  private:
   const Job& job_;
   cluster::Servers servers_;
+  cluster::DiscoveryCache discovery_;
   remote::Nodes nodes_;
 };
 

@@ -46,8 +46,7 @@ class CountingObserver : public Observer {
 };
 
 bool ReadsStandardInput(const Job& job) {
-  return std::ranges::any_of(job.inputs,
-                             [](auto& input) { return input == "-" || input == "/dev/stdin"; });
+  return std::ranges::any_of(job.inputs, read::IsStandardInput);
 }
 
 std::unique_ptr<Feed> NewFeed(Session& session) {

@@ -161,6 +161,13 @@ std::optional<uint64_t> MergeTreeSetting(const Table& table, const Replica& repl
   return found == replica.merge_tree_settings.end() ? std::nullopt : ParseUnsigned(found->second);
 }
 
+bool UnlocksDefinitions(std::string_view name) {
+  return name.starts_with("allow_suspicious_") || name.starts_with("allow_deprecated_") ||
+         ((name.starts_with("allow_experimental_") || name.starts_with("enable_")) &&
+          (name.ends_with("_type") || name.ends_with("_index") || name.ends_with("_functions") ||
+           name.ends_with("_codecs") || name.ends_with("_statistics")));
+}
+
 bool MergesDropRows(const Table& table) {
   const Definition definition = Definition::Parse(table.create_query);
   return definition.engine != "MergeTree" ||

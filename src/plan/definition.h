@@ -50,6 +50,10 @@ bool TakeSameParts(const std::string& create_query, const std::string& other, bo
 std::optional<uint64_t> MergeTreeSetting(const Table& table, const Replica& replica,
                                          const std::string& name);
 
+// Whether this query setting, when on, lets CREATE TABLE use a type, codec or index that is
+// otherwise refused. A table that the server has was allowed whatever it uses.
+bool UnlocksDefinitions(std::string_view name);
+
 // Whether a merge can leave fewer rows than it took.
 bool MergesDropRows(const Table& table);
 

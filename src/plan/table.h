@@ -32,6 +32,7 @@ struct Table {
   std::vector<std::string> views;  // Materialized views that an INSERT feeds, as db.name.
 
   bool replicated() const { return engine.starts_with("Replicated"); }
+  bool shared() const { return engine.starts_with("Shared"); }  // As on ClickHouse Cloud.
   bool distributed() const { return engine == "Distributed"; }
 };
 
@@ -61,6 +62,7 @@ struct Replica {
   std::string data_path;    // That of the disk which gets the parts. Empty if no disk can.
   int64_t metadata_version = 0;
   Settings merge_tree_settings;  // All of system.merge_tree_settings, without the table's own.
+  bool balanced = false;  // The endpoint leads to several servers, as a load balancer's does.
   // Whether partload works on data_path itself, without SSH. The ship checks decide.
   bool local = false;
 };
@@ -94,6 +96,12 @@ struct Layout {
   std::string version;
   std::string time_zone;
   Settings settings;  // The user's query settings there that differ from that version's defaults.
+
+  // The zone in which an INSERT reads a time that names none.
+  const std::string& session_zone() const {
+    const auto zone = settings.find("session_timezone");
+    return zone == settings.end() || zone->second.empty() ? time_zone : zone->second;
+  }
 };
 
 }  // namespace partload

@@ -55,7 +55,7 @@ Error NothingMatches(const std::string& argument) {
 std::vector<Input> ExpandArgument(const std::string& argument, const FileChooser& chooser,
                                   Secrets& secrets, const Patience& patience) {
   if (IsUrl(argument)) return ListUrl(argument, chooser, secrets, patience);
-  if (argument == kStandardInput || argument == "/dev/stdin") {
+  if (IsStandardInput(argument)) {
     return {{.name = std::string(kStandardInput), .label = "standard input", .repeatable = false}};
   }
   const std::string path = argument.starts_with("file://") ? argument.substr(7) : argument;
@@ -88,6 +88,10 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
     throw Error(ErrorKind::kUsage, "no file matches the job file's filter");
   }
   return inputs;
+}
+
+bool IsStandardInput(const std::string& argument) {
+  return argument == kStandardInput || argument == "/dev/stdin";
 }
 
 std::string PublicArgument(const std::string& argument) {

@@ -22,6 +22,9 @@ namespace partload::read {
 std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const ReadOptions& options,
                               Secrets& secrets, const Patience& patience = {.retries = 3});
 
+// Whether one of those arguments means standard input.
+bool IsStandardInput(const std::string& argument);
+
 // What may be stored or shown of one of those arguments: a URL loses its credentials.
 std::string PublicArgument(const std::string& argument);
 

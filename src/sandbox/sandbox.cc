@@ -18,7 +18,7 @@
 #include "base/process.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "cluster/client.h"
+#include "cluster/http.h"
 #include "engine/library.h"
 #include "sandbox/shape.h"
 
@@ -206,7 +206,7 @@ std::string Execute(const std::string& folder, const std::string& sql, size_t nu
   std::string replies;
   for (const Node& node : nodes) {
     const std::string endpoint = fmt::format("{}:{}", node.host, node.http_port);
-    replies += cluster::Client({}, "", endpoint, std::chrono::hours(1)).Send({.sql = sql});
+    replies += cluster::HttpConnection({}, "", endpoint, std::chrono::hours(1)).Post({.body = sql});
   }
   return replies;
 }

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/failpoint.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "plan/disks.h"
+#include "remote/probe.h"
 #include "remote/ssh_node.h"
 #include "ship/delivery.h"
 #include "ship/node_trial.h"
@@ -76,14 +78,10 @@ class Surveyor {
   }
 
  private:
-  std::string ProbeName() const {
-    const std::string job = plan_.job_id.empty() ? "probe" : plan_.job_id;
-    return fmt::format("{}-probe{}", StagedName{job}.ToString(), RandomHex(12));
-  }
-
   // Asks whether the server lists the directory `probe`, and removes it.
   std::optional<bool> Prove(const Replica& replica, remote::Detached& detached,
                             const std::string& probe) {
+    Failpoint("check.probing");
     std::optional<bool> seen;
     try {
       const std::lock_guard lock(mutex_);
@@ -110,7 +108,7 @@ class Surveyor {
     if (geteuid() != 0 && geteuid() != status.st_uid) {
       return Failure("write-access", path + " belongs to another user", fix);
     }
-    const std::string probe = ProbeName();
+    const std::string probe = remote::ProbeName();
     if (mkdir((path + "/" + probe).c_str(), 0755) != 0) {
       const Error error = SystemError("cannot write in " + path);
       if (error.kind() != ErrorKind::kTemporary)
@@ -140,7 +138,7 @@ class Surveyor {
     }
     remote::SshNode& node = nodes_.OverSsh(replica);
     remote::Detached detached(node, replica.data_path);
-    const std::string probe = ProbeName();
+    const std::string probe = remote::ProbeName();
     const std::string script =
         NodeTrial{detached.path(), probe, method, method == "scp" ? node.ScpServerTest() : "true",
                   replicated}

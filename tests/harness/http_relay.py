@@ -2,11 +2,16 @@
 
 import contextlib
 import http.client
+import itertools
+import secrets
 import socket
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
+
+# Of those that partload could send, the URL parameters that chproxy passes on.
+CHPROXY_PARAMETERS = {"query", "database", "default_format", "extremes", "max_result_rows"}
 
 
 class HttpRelay:
@@ -17,16 +22,26 @@ class HttpRelay:
       lose-reply    pass it on, then close the connection
       hang-reply    pass it on, and say nothing
       hold-request  close the connection, and pass it on only when release() is called
+      cut-reply     pass it on, and answer 200 with a body that stops short
+
+    While `like_chproxy` is set, it drops the URL parameters that it doesn't know, gives each query
+    an id of its own, and answers a SELECT that it has seen before from a cache. With `balancing`,
+    there is one address, and requests go to the nodes in turn. `rewrite` may change their SQL.
     """
 
-    def __init__(self, nodes, certificate=None):
+    def __init__(self, nodes, certificate=None, like_chproxy=False, balancing=False):
         self.fault = lambda sql: None
+        self.rewrite = lambda sql: sql
+        self.like_chproxy = like_chproxy
+        self.requests = []  # The SQL of each, as `fault` sees it.
+        self._cache = {}
         self.faults = []
         self._held = []
         self._closing = threading.Event()
         self._servers = []
-        for node in nodes:
-            server = ThreadingHTTPServer((node.host, 0), self._handler(node))
+        for behind in [nodes] if balancing else [[node] for node in nodes]:
+            handler = self._handler(itertools.cycle(behind))
+            server = ThreadingHTTPServer((behind[0].host, 0), handler)
             if certificate:
                 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
                 context.load_cert_chain(certificate)
@@ -45,7 +60,26 @@ class HttpRelay:
         held, self._held = self._held, []
         return [forward()[0] for forward in held]
 
-    def _handler(self, node):
+    def _forward(self, node, path, body, headers):
+        if "query" not in dict(parse_qsl(urlsplit(path).query)):
+            body = self.rewrite(body.decode(errors="surrogateescape"))
+            body = body.encode(errors="surrogateescape")
+            headers = headers | {"Content-Length": str(len(body))}
+        if not self.like_chproxy:
+            return forward(node, ("POST", path, body, headers))
+        parameters = [p for p in parse_qsl(urlsplit(path).query) if p[0] in CHPROXY_PARAMETERS]
+        path = "/?" + urlencode([*parameters, ("query_id", secrets.token_hex(8))])
+        reply = self._cache.get((node.host, body)) or forward(node, ("POST", path, body, headers))
+        if reply[0] == 200 and body.startswith(b"SELECT"):
+            self._cache[node.host, body] = reply
+        return reply
+
+    def forget(self):
+        """Frees the requests and replies that it has kept."""
+        self.requests.clear()
+        self._cache.clear()
+
+    def _handler(self, nodes):
         relay = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -54,15 +88,19 @@ class HttpRelay:
 
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
-                request = ("POST", self.path, body, dict(self.headers))
-                fault = relay.fault(unquote_plus(self.path) + body[:2000].decode(errors="replace"))
+                request = (next(nodes), self.path, body, dict(self.headers))
+                sql = unquote_plus(self.path) + body[:2000].decode(errors="replace")
+                relay.requests.append(sql)
+                fault = relay.fault(sql)
                 if fault:
                     relay.faults.append(fault)
                 if fault == "hold-request":
-                    relay._held.append(lambda: forward(node, request))
+                    relay._held.append(lambda: relay._forward(*request))
                 elif fault != "lose-request":
                     with contextlib.suppress(OSError, http.client.HTTPException):
-                        reply = forward(node, request)
+                        reply = relay._forward(*request)
+                        if fault == "cut-reply":
+                            return self.reply(200, reply[1][:-1] or b"<html>")
                         if not fault:
                             return self.reply(*reply)
                 if fault == "hang-reply":

@@ -72,7 +72,7 @@ class OldNode(Daemon):
         except urllib.error.HTTPError as error:
             raise RuntimeError(error.read().decode()) from None
 
-    def detached(self, database, table):
+    def detached_folder(self, database, table):
         return Path(self.table_folder(database, table)) / "detached"
 
     def table_folder(self, database, table):

@@ -1,10 +1,9 @@
-"""Twin Replicated tables on an OldCluster, and an operator who settles exit 7."""
+"""Twin Replicated tables on an OldCluster."""
 
-import re
 import secrets
-import shutil
 
 from harness.events import COLUMNS, ENGINE, KEYS
+from harness.operator import answer
 
 
 class OldTwins:
@@ -45,25 +44,12 @@ class OldTwins:
                 assert sorted(rows) == sorted(twin.splitlines()), f"{node.endpoint}: {len(rows)}"
 
     def detached(self):
-        folders = [node.detached("default", self.local) for node in self.cluster.nodes]
+        folders = [node.detached_folder("default", self.local) for node in self.cluster.nodes]
         return sorted(path for folder in folders for path in folder.iterdir())
 
     def answer(self, advice):
-        """Follows the manual: reads the kept copy's rows, and looks for them in the table. Returns
-        the words of the command that records what it found."""
-        attached, not_attached = (line.split()[1:] for line in advice.split("\n")[-2:])
-        partition = re.search(r"partition_id = '(\w+)'", advice)[1]
-        for node in self.cluster.nodes:
-            kept = node.process and node.detached("default", self.local) / f"{attached[-1]}-keep"
-            if kept and kept.exists():
-                break
-        self._sync(self.cluster.shards[node.shard - 1])
-        node.query(f"CREATE TABLE look ({COLUMNS}) ENGINE = {ENGINE}")
-        shutil.copytree(kept, node.detached("default", "look") / f"{partition}_1_1_0")
-        node.query(f"ALTER TABLE look ATTACH PART '{partition}_1_1_0'")
-        found = node.query(f"SELECT count() FROM {self.local} WHERE id IN (SELECT id FROM look)")
-        node.query("DROP TABLE look")
-        return attached if int(found) else not_attached
+        running = [node for node in self.cluster.nodes if node.process]
+        return answer(running, "default", self.local, advice)
 
     def drop(self):
         for name in self.engines:

@@ -9,7 +9,8 @@ from harness.environment import ROOT, wait_until
 from harness.keeper import KeeperRelay, ZooKeeper
 
 # Every embedded node has the same server UUID, so on one sessions_path they would end each other's
-# sessions. The short pauses let a replica come back quickly.
+# sessions. The short pauses let a replica come back, and forget a lost part, quickly.
+# By default, a replica stays read-only after a restart if Keeper lacks most of its few rows.
 CONFIG = """
 <zookeeper>
   <node><host>127.0.0.1</host><port>{port}</port></node>
@@ -19,6 +20,10 @@ CONFIG = """
 <merge_tree>
   <initialization_retry_period>1</initialization_retry_period>
   <zookeeper_session_expiration_check_period>1</zookeeper_session_expiration_check_period>
+  <cleanup_delay_period>1</cleanup_delay_period>
+  <max_cleanup_delay_period>1</max_cleanup_delay_period>
+  <cleanup_delay_period_random_add>0</cleanup_delay_period_random_add>
+  <replicated_max_ratio_of_wrong_parts>1</replicated_max_ratio_of_wrong_parts>
 </merge_tree>
 """
 
@@ -43,7 +48,7 @@ class ReplicatedCluster(Cluster):
             raise
 
     def engine_for(self, database, table, engine):
-        """ "SummingMergeTree(x) ..." becomes "ReplicatedSummingMergeTree(path, name, x) ..."."""
+        """Turns SummingMergeTree(x) into ReplicatedSummingMergeTree(path, name, x)."""
         if table.endswith("_twin"):
             return engine
         family, rest = engine.split("MergeTree", 1)

@@ -85,8 +85,8 @@ BadResultRow ParseProblem(std::string_view problem, uint64_t index,
 }  // namespace
 
 TextTarget TargetOf(const Plan& plan) {
-  return {plan.layout.target.columns, plan.layout.time_zone.empty() ? "UTC" : plan.layout.time_zone,
-          plan.read};
+  return {plan.layout.target.columns,
+          plan.layout.time_zone.empty() ? "UTC" : plan.layout.session_zone(), plan.read};
 }
 
 CheckedSelect::CheckedSelect(const engine::Engine& engine, TextTarget target,
