@@ -1,16 +1,21 @@
 """Random tables and rows: each shard must end up as its INSERT twin does.
 
 PARTLOAD_PROPERTY_CASES sets how many cases run, and PARTLOAD_PROPERTY_SEED the first one's seed.
-A case depends on its seed alone.
+A case depends on its seed alone. Half the clusters have Replicated tables, and some cases load as a
+user with a hostile profile, or through a proxy.
 """
 
+import contextlib
 import os
 import random
 from collections import Counter
 
 import pytest
 from harness import Cluster, Partload
+from harness.http_relay import HttpRelay
+from harness.profiles import HOSTILE, HOSTILE_USERS, merged
 from harness.random_tables import RandomTable
+from harness.replicated import ReplicatedCluster
 
 FIRST_SEED = int(os.environ.get("PARTLOAD_PROPERTY_SEED", "1040"))
 CASES = int(os.environ.get("PARTLOAD_PROPERTY_CASES", "20"))
@@ -30,8 +35,9 @@ def cluster_for():
         if group not in running:
             while running:
                 running.popitem()[1].stop()
-            weights, zone = WEIGHTS[group % len(WEIGHTS)], ZONES[group % len(ZONES)]
-            running[group] = Cluster(weights, time_zone=zone)
+            weights, zone = WEIGHTS[group // 2 % len(WEIGHTS)], ZONES[group % len(ZONES)]
+            kind = ReplicatedCluster if group % 2 else Cluster
+            running[group] = kind(weights, time_zone=zone, users=merged(*HOSTILE_USERS))
         return running[group]
 
     yield get
@@ -87,11 +93,12 @@ def test_a_random_table_equals_its_twin(seed, cluster_for, tmp_path):
         flags = ["--method=insert"] if choices.random() < 0.15 else []
         if len(paths) > 1 and choices.random() < 0.5:
             flags += [f"--batch-size={paths[0].stat().st_size}"]
-        partload = Partload(tmp_path, cluster.host)
-        try:
+        flags += ["--user", choices.choice(["default", *HOSTILE])]
+        with (
+            HttpRelay(cluster.nodes, like_chproxy=choices.random() < 0.5) as relay,
+            contextlib.closing(Partload(tmp_path, relay.hosts)) as partload,
+        ):
             partload.load(*flags, twins.table, *paths)
-        finally:
-            partload.close()
 
         # Until they are merged, the tables may have collapsed different rows.
         source = "{}" if table.kind == "MergeTree" or len(paths) == 1 else "{} FINAL"

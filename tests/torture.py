@@ -9,9 +9,12 @@ import os
 import random
 import shutil
 import signal
+import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 from harness import Cluster, Partload
@@ -19,6 +22,9 @@ from harness.events import COLUMNS, ENGINE, write_events
 from harness.http_relay import HttpRelay
 from harness.old_server import OldCluster
 from harness.old_twins import OldTwins
+from harness.operator import answer
+from harness.profiles import HOSTILE, HOSTILE_USERS, IMPATIENT, merged
+from harness.replicated import ReplicatedCluster
 from harness.sshd import FaultyRelay, Sshd
 
 # A fault strikes a random moment after one of these.
@@ -30,34 +36,64 @@ MOMENTS = ["job.claimed", "batch.cut", "batch.recorded", "commit.checked"] + 2 *
 ]
 FAULTS = ["kill"] * 3 + ["term", "worker", "server", "server", "http", "http", "ssh"]
 MOST_RERUNS = 12
+RUNS_PER_CLUSTER = 50
 
 
-class SandboxGround:
-    name = "plain MergeTree"
-    modes = ["parts", "parts", "commit-every", "ledger", "replace", "insert"]
+class PlainGround:
+    name = "26.7, plain MergeTree"
+    modes = ["parts", "parts", "commit-every", "ledger", "replace", "insert", "insert"]
     faults = FAULTS
+    users = ["default", *HOSTILE]
+    proxies = [False, True]
+    engine = f"{ENGINE} SETTINGS non_replicated_deduplication_window = 1000"
 
     def __init__(self, stack, _):
-        self.cluster = stack.enter_context(Cluster())
+        self.cluster = stack.enter_context(Cluster((1, 2), users=merged(*HOSTILE_USERS)))
 
     @contextlib.contextmanager
     def twins(self):
         with self.cluster.database() as db:
-            t = db.twins(COLUMNS, f"{ENGINE} SETTINGS non_replicated_deduplication_window = 1000")
+            t = db.twins(COLUMNS, self.engine)
             t.detached = db.detached
             yield t
 
-    def revive(self):
-        self.cluster.start()
+    def advise(self, t, error):
+        """Does what an error tells the operator to. Returns the words of a command to run next."""
+        assert error["kind"] != "mismatch", error
 
     def compare(self, t):
         t.assert_same()
 
 
-class ReplicatedGround:
-    name = "ReplicatedMergeTree"
+class ReplicatedGround(PlainGround):
+    name = "26.7, ReplicatedMergeTree"
+    faults = [*FAULTS, "zookeeper", "session", "keeper-commit", "keeper-commit", "keeper-outage"]
+    engine = ENGINE
+
+    def __init__(self, stack, _):
+        users = merged(*HOSTILE_USERS, IMPATIENT)
+        self.cluster = stack.enter_context(ReplicatedCluster((1, 2), users=users))
+
+    def advise(self, t, error):
+        if "against Keeper" in error["message"]:
+            self.cluster.restart_replicas(t.db.name, t.local)
+        if error["kind"] == "mismatch":
+            return answer(self.cluster.nodes, t.db.name, t.local, error["next"])
+        return None
+
+    def compare(self, t):
+        t.assert_same()
+        # A part that Keeper lacks would go now, and one that only Keeper has would be missed.
+        self.cluster.restart_replicas(t.db.name, t.local)
+        t.assert_same()
+
+
+class OldGround:
+    name = "18.16, ReplicatedMergeTree, two replicas"
     modes = ["parts", "parts", "parts", "commit-every", "replace"]
     faults = [*FAULTS, "zookeeper"]
+    users = ["default"]
+    proxies = [False]
 
     def __init__(self, stack, folder):
         self.cluster = stack.enter_context(OldCluster(folder / "old"))
@@ -68,8 +104,11 @@ class ReplicatedGround:
         yield t
         t.drop()
 
-    def revive(self):
-        self.cluster.revive()
+    def advise(self, t, error):
+        if "against Keeper" in error["message"]:
+            self.cluster.everywhere(f"SYSTEM RESTART REPLICA {t.local}")
+            self.cluster.revive()
+        return t.answer(error["next"]) if error["kind"] == "mismatch" else None
 
     def compare(self, t):
         t.assert_same(sync=True)
@@ -89,6 +128,9 @@ class Run:
         self.partload = Partload(folder, relay.hosts, ["--copy-method", "local"])
         self.mode = self.random.choice(ground.modes)
         self.faults = self.random.choices(ground.faults, k=self.random.randint(1, 3))
+        self.user = self.random.choice(ground.users)
+        relay.like_chproxy = self.random.choice(ground.proxies)
+        relay.forget()
         self.unsettled = False
 
     def words(self, t):
@@ -106,7 +148,7 @@ class Run:
             "replace": ["--replace-partitions"],
             "insert": ["--method", "insert"],
         }.get(self.mode, [])
-        return ["load", "--json", "--timeout", "10s", *words, t.table, "in"]
+        return ["load", "--json", "--timeout", "4s", "--user", self.user, *words, t.table, "in"]
 
     def strike(self, fault, run):
         if fault in ("kill", "term"):
@@ -119,8 +161,26 @@ class Run:
             self.random.choice(self.ground.cluster.nodes).kill()
         elif fault == "zookeeper":
             self.ground.cluster.zookeeper.kill()
-        if fault in ("server", "zookeeper") and self.random.random() < 0.5:
-            self.ground.revive()
+        elif fault == "session":
+            self.ground.cluster.keeper.cut(stay_down=True)
+        if fault in ("server", "zookeeper", "session") and self.random.random() < 0.5:
+            self.ground.cluster.revive()
+
+    def lose_keeper_in_a_commit(self, words, for_long):
+        keeper = self.ground.cluster.keeper
+        fault = self.random.choice(["lose-request", "lose-reply"])
+        keeper.fail(fault, skip=self.random.randint(0, 3), stay_down=True)
+        if for_long:
+            return self.partload.run(*words, "--user=impatient", "--retries=0", code=None)
+        struck = len(keeper.faults)
+        run = self.partload.start(*words)
+        while run.process.poll() is None and len(keeper.faults) == struck:
+            time.sleep(0.005)
+        time.sleep(self.random.expovariate(1 / 0.3))
+        if self.random.random() < 0.3:
+            self.strike(self.random.choice(["kill", "server"]), run)
+        keeper.mend()
+        return run.wait()
 
     def suffer(self, fault, words):
         if fault == "ssh":
@@ -128,9 +188,12 @@ class Run:
                 method = self.random.choice(["tar", "scp", "rsync"])
                 flags = ["--copy-method", method, *cutter.flags]
                 return self.partload.run(*words, *flags, code=None)
+        if fault in ("keeper-commit", "keeper-outage"):
+            return self.lose_keeper_in_a_commit(words, fault == "keeper-outage")
         if fault == "http":
-            kind = self.random.choice(["lose-request", "lose-reply", "hold-request"])
-            text = self.random.choice(["ALTER TABLE", "ALTER TABLE", "INSERT INTO", "SELECT"])
+            kind = self.random.choice(["lose-request", "lose-reply", "hold-request", "cut-reply"])
+            change = "INSERT INTO" if self.mode == "insert" else "ALTER TABLE"
+            text = self.random.choice([change, change, "INSERT INTO", "SELECT"])
             self.relay.fail(kind, text, self.random.randint(1, 3), self.random.randint(0, 5))
             return self.partload.run(*words, code=None)
         moment = self.random.choice(MOMENTS)
@@ -147,16 +210,16 @@ class Run:
         return run.wait()
 
     def recover(self, t, result):
-        """Mends the cluster, and answers exit 7 as an operator would."""
+        """Mends the cluster, and follows the run's advice as an operator would."""
         self.relay.fault = lambda sql: None
-        self.ground.revive()
+        self.ground.cluster.revive()
         self.relay.release()
-        while result.code == 7:
-            assert isinstance(self.ground, ReplicatedGround), result.output
+        while result.code in (5, 7):
+            words = self.ground.advise(t, result.summary["error"])
+            if not words:
+                break
             self.unsettled = True
-            result = self.partload.run(
-                *t.answer(result.summary["error"]["next"]), "--json", code=None
-            )
+            result = self.partload.run(*words, "--json", code=None)
         assert result.code in (0, 4, 5, 143, -signal.SIGKILL, -signal.SIGTERM), result.output
         if self.mode == "ledger" and self.random.random() < 0.5:
             self.lose_journal(t)
@@ -180,8 +243,9 @@ class Run:
                 self.recover(t, result)
             result.expect()
             self.ground.compare(t)
-            # ignored_ holds what a killed server itself set aside, under a name that it chose.
-            left = [path for path in t.detached() if not path.name.startswith("ignored_")]
+            # These hold what a server itself set aside, under a name that it chose.
+            theirs = ("ignored_", "broken_", "unexpected_")
+            left = [path for path in t.detached() if not path.name.startswith(theirs)]
             assert left == [], left
             self.partload.assert_clean()
 
@@ -195,10 +259,12 @@ def torture(ground_type, seeds):
         sshd = stack.enter_context(Sshd())
         for seed in seeds:
             run = Run(ground, relay, sshd, folder / str(seed), seed)
-            print(f"{ground.name}, seed {seed}: {run.mode}; {', '.join(run.faults)}", flush=True)
+            started = time.monotonic()
+            what = f"{ground.name}, seed {seed}: {run.mode} as {run.user}; {', '.join(run.faults)}"
             try:
                 run.go()
             except BaseException:
+                print("FAILED", what)
                 for each in run.partload.runs:
                     print(
                         each.process.args[1:],
@@ -209,23 +275,47 @@ def torture(ground_type, seeds):
                 raise
             finally:
                 run.partload.close()
+            print(f"{what} ({time.monotonic() - started:.0f} s)", flush=True)
             counts.update(runs=1, faults=len(run.faults), unsettled=run.unsettled)
-    print(
-        f"{ground.name}: {counts['runs']} runs with {counts['faults']} faults; no row lost or "
-        f"doubled; {counts['unsettled']} runs met exit 7"
-    )
+            counts.update(inserts=run.mode == "insert")
+    return counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="the first run's")
-    parser.add_argument("--plain", type=int, default=200, help="runs on the sandbox")
-    parser.add_argument("--replicated", type=int, default=100, help="runs with ZooKeeper")
+    parser.add_argument("--plain", type=int, default=600, help="runs on plain tables")
+    parser.add_argument("--replicated", type=int, default=320, help="runs on Replicated tables")
+    parser.add_argument("--old", type=int, default=80, help="runs on 18.16, with two replicas")
+    parser.add_argument("--jobs", type=int, default=4, help="clusters at a time")
     options = parser.parse_args()
-    for ground, runs in ((SandboxGround, options.plain), (ReplicatedGround, options.replicated)):
-        if runs:
-            torture(ground, range(options.seed, options.seed + runs))
+    runs = {
+        ReplicatedGround: options.replicated,
+        OldGround: options.old,
+        PlainGround: options.plain,
+    }
+    totals = {ground: Counter() for ground in runs}
+    with ProcessPoolExecutor(options.jobs) as pool:
+        tasks = {}
+        for ground, count in runs.items():
+            seeds = range(options.seed, options.seed + count)
+            for first in range(0, count, RUNS_PER_CLUSTER):
+                tasks[pool.submit(torture, ground, seeds[first : first + RUNS_PER_CLUSTER])] = (
+                    ground
+                )
+        for task in as_completed(tasks):
+            if task.exception():
+                traceback.print_exception(task.exception())
+            else:
+                totals[tasks[task]] += task.result()
+    for ground, counts in totals.items():
+        print(
+            f"{ground.name}: {counts['runs']} of {runs[ground]} runs lost and doubled no row, "
+            f"under {counts['faults']} faults; {counts['inserts']} used --method insert; "
+            f"{counts['unsettled']} met exit 7"
+        )
+    return any(task.exception() for task in tasks)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
