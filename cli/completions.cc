@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/manual.h"
 #include "cli/output.h"
-#include "commit/journal.h"
+#include "journal/journal.h"
 
 namespace partload::cli {
 namespace {
@@ -110,9 +110,10 @@ std::string FishAction(const Candidates& candidates) {
 
 std::string JobIds() {
   constexpr size_t kEndedJobs = 20;
-  if (!commit::Journal::ExistsIn("")) return "";
+  if (!journal::Journal::ExistsIn("")) return "";
   std::string lines;
-  for (const commit::JobRecord& job : commit::Journal("").Jobs(kEndedJobs)) lines += job.id + "\n";
+  for (const journal::JobRecord& job : journal::Journal("").Jobs(kEndedJobs))
+    lines += job.id + "\n";
   return lines;
 }
 

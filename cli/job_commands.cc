@@ -7,9 +7,9 @@
 #include "cli/json_printer.h"
 #include "cli/load_options.h"
 #include "cli/stored_job.h"
-#include "job/admin.h"
-#include "job/batch_runner.h"
-#include "job/orphans.h"
+#include "run/admin.h"
+#include "run/batch_runner.h"
+#include "run/orphans.h"
 
 namespace partload::cli {
 namespace {
@@ -20,17 +20,17 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
   job::Summary summary{.job_id = name};
   uint64_t removed = 0;
   std::string outcome;
-  if (const std::optional<commit::JobRecord> record = job::LookUpJob(state_dir, name)) {
-    removed = job::AbortJob(state.Over(*record), record->id, force, *printer);
-    summary = job::StatusOfJob(state_dir, *record).summary;
+  if (const std::optional<journal::JobRecord> record = run::LookUpJob(state_dir, name)) {
+    removed = run::AbortJob(state.Over(*record), record->id, force, *printer);
+    summary = run::StatusOfJob(state_dir, *record).summary;
     outcome = fmt::format("Job {} {}; the table has {} of it. ", record->id,
                           record->open() ? "is aborted" : "had already ended",
                           FormatCount(summary.rows_attached, "row"));
   } else {
     if (state.Alone().server.hosts.empty() && state.job.table.empty())
-      job::RequireJob(state_dir, name);
+      run::RequireJob(state_dir, name);
     ApplyDefaults(state.job);
-    removed = job::RemoveOrphans(state.job, name, force,
+    removed = run::RemoveOrphans(state.job, name, force,
                                  [&](const std::string& text) { printer->OnWarning(text); });
     if (removed == 0) {
       throw Error(ErrorKind::kUsage,
@@ -47,13 +47,13 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
 }
 
 int RunVerify(StoredJob& state, const std::string& name) {
-  const commit::JobRecord record = job::RequireJob(state.job.state_dir, name);
+  const journal::JobRecord record = run::RequireJob(state.job.state_dir, name);
   const Job job = state.Over(record);
   state.output.dry_run = true;  // The checks are the result.
   const std::unique_ptr<Printer> printer = NewPrinter(state.output);
-  const std::vector<Check> checks = job::VerifyJob(job, record, *printer);
+  const std::vector<Check> checks = run::VerifyJob(job, record, *printer);
   printer->OnChecks(checks);
-  job::Summary summary = job::StatusOfJob(job.state_dir, record).summary;
+  job::Summary summary = run::StatusOfJob(job.state_dir, record).summary;
   const auto failed = std::ranges::find(checks, Check::Level::kFail, &Check::level);
   if (failed != checks.end())
     summary.error = Error(ErrorKind::kMismatch, failed->message, failed->fix);
@@ -84,10 +84,10 @@ Command ResumeCommand() {
            {"not-attached", "PART", "After exit 7: they are not", answer(false)}},
           true),
       .run = [state](const std::vector<std::string>& arguments) {
-        const commit::JobRecord record = job::RequireJob(state->job.state_dir, OneJob(arguments));
+        const journal::JobRecord record = run::RequireJob(state->job.state_dir, OneJob(arguments));
         const Job job = state->Over(record);
         return RunAndReport(state->output, [&](job::Observer& observer) {
-          return job::ResumeJob(job, record.id, observer);
+          return run::ResumeJob(job, record.id, observer);
         });
       }};
 }

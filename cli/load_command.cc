@@ -1,9 +1,9 @@
 #include "cli/load_command.h"
 
 #include "cli/load_options.h"
-#include "job/batch_runner.h"
-#include "job/stream_runner.h"
-#include "job/worker.h"
+#include "run/batch_runner.h"
+#include "run/stream_runner.h"
+#include "worker/worker.h"
 
 namespace partload::cli {
 
@@ -24,9 +24,9 @@ void TakeArguments(Job& job, const std::vector<std::string>& arguments, bool inp
 int RunJob(const Job& job, OutputOptions output) {
   output.dry_run = job.dry_run;
   return RunAndReport(output, [&](job::Observer& observer) {
-    if (!job::IsStream(job)) return job::RunBatch(job, observer);
-    job::Metrics metrics(job.stream.metrics_address);
-    return job::RunStream(job, observer, metrics);
+    if (!run::IsStream(job)) return run::RunBatch(job, observer);
+    run::Metrics metrics(job.stream.metrics_address);
+    return run::RunStream(job, observer, metrics);
   });
 }
 
@@ -51,7 +51,7 @@ Command WorkerCommand() {
   return {.name = "worker",
           .run =
               [](const std::vector<std::string>& arguments) {
-                job::RunWorker(arguments.empty() ? "" : arguments[0]);
+                worker::RunWorker(arguments.empty() ? "" : arguments[0]);
                 return 0;
               },
           .raw = true,

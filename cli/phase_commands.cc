@@ -9,9 +9,9 @@
 #include "cli/json_printer.h"
 #include "cli/load_options.h"
 #include "cli/stored_job.h"
-#include "job/admin.h"
-#include "job/phases.h"
 #include "plan/json.h"
+#include "run/admin.h"
+#include "run/phases.h"
 
 namespace partload::cli {
 namespace {
@@ -75,7 +75,7 @@ int RunPlan(Invocation& state, const std::vector<std::string>& arguments) {
   CatchInterrupts();
   const std::unique_ptr<Printer> printer = PrinterBesideResult(state.output);
   PlanFile file;
-  const job::Summary summary = job::PlanJob(state.job, *printer, file);
+  const job::Summary summary = run::PlanJob(state.job, *printer, file);
   if (!summary.error) return PrintResult(state.output, summary, "planned", "plan", ToJson(file));
   printer->OnSummary(summary);
   return ExitCode(summary);
@@ -88,7 +88,7 @@ int RunStage(PhaseFlags& state, const std::vector<std::string>& inputs) {
   ApplyDefaults(state.job);
   const Clock::time_point start = Clock::now();
   const Manifest manifest =
-      job::StageAlone(state.job, file, state.batch, *PrinterBesideResult(state.output));
+      run::StageAlone(state.job, file, state.batch, *PrinterBesideResult(state.output));
   const job::Summary summary{.job_id = file.job,
                              .table = manifest.table,
                              .method = file.plan.method,
@@ -103,10 +103,10 @@ int RunCommit(PhaseFlags& state, const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     std::ranges::move(ReadValues<Manifest>(path, "manifest"), std::back_inserter(manifests));
   }
-  const std::optional<commit::JobRecord> record = job::LookUpJob(state.job.state_dir, file.job);
+  const std::optional<journal::JobRecord> record = run::LookUpJob(state.job.state_dir, file.job);
   const Job job = record ? state.Over(*record) : state.Alone();
   return RunAndReport(state.output, [&](job::Observer& observer) {
-    return job::CommitJob(job, file, manifests, observer);
+    return run::CommitJob(job, file, manifests, observer);
   });
 }
 

@@ -15,10 +15,10 @@
 #include "cli/load_options.h"
 #include "cli/output.h"
 #include "cluster/endpoint.h"
-#include "job/batch_runner.h"
-#include "job/stream_runner.h"
 #include "jobfile/job_file.h"
 #include "read/file_filter.h"
+#include "run/batch_runner.h"
+#include "run/stream_runner.h"
 
 namespace partload::cli {
 namespace {
@@ -110,15 +110,15 @@ int ReportValid(const RunRequest& request, const jobfile::JobFile& file) {
 
 // Batch loads run one after another, then all streams side by side. The first failure ends the run.
 int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
-  job::Metrics metrics(file.loads[0].job.stream.metrics_address);
+  run::Metrics metrics(file.loads[0].job.stream.metrics_address);
   std::mutex mutex;
   int code = 0;
   const auto failed = [&] { return code != 0 && code != kLoadedWithRejects; };
   const auto run = [&](const jobfile::JobFile::Load& load) {
     const int own = RunAndReport(output, [&](job::Observer& observer) {
       if (file.loads.size() > 1) observer.OnNote(RouteOf(load));
-      return job::IsStream(load.job) ? job::RunStream(load.job, observer, metrics)
-                                     : job::RunBatch(load.job, observer);
+      return run::IsStream(load.job) ? run::RunStream(load.job, observer, metrics)
+                                     : run::RunBatch(load.job, observer);
     });
     const std::lock_guard lock(mutex);
     if (failed() || own == 0) return;

@@ -7,23 +7,23 @@
 #include "cli/load_options.h"
 #include "cli/render.h"
 #include "cli/stored_job.h"
-#include "job/admin.h"
-#include "job/orphans.h"
+#include "run/admin.h"
+#include "run/orphans.h"
 
 namespace partload::cli {
 namespace {
 
-std::string StateName(const job::JobStatus& status) {
-  const std::string name = commit::NameOf(status.record.state);
+std::string StateName(const run::JobStatus& status) {
+  const std::string name = journal::NameOf(status.record.state);
   return status.record.open() && !status.running ? "stopped " + name : name;
 }
 
-JsonLine StatusJson(const job::JobStatus& status) {
+JsonLine StatusJson(const run::JobStatus& status) {
   return JsonEvent("job")
       .Add("job", status.record.id)
       .Add("name", status.record.request.name)
       .Add("table", status.summary.table)
-      .Add("state", commit::NameOf(status.record.state))
+      .Add("state", journal::NameOf(status.record.state))
       .Add("running", status.running)
       .Add("created", FormatTime(status.record.created))
       .Add("updated", FormatTime(status.record.updated))
@@ -38,19 +38,19 @@ JsonLine StatusJson(const job::JobStatus& status) {
       .Add("rows_rejected", status.summary.rows.rejected);
 }
 
-std::string RenderJobs(const std::vector<job::JobStatus>& statuses) {
+std::string RenderJobs(const std::vector<run::JobStatus>& statuses) {
   if (statuses.empty()) return "The journal has no jobs.\n";
   std::vector<std::vector<std::string>> rows = {{"job", "table", "state", "updated", "rows"}};
-  for (const job::JobStatus& status : statuses) {
+  for (const run::JobStatus& status : statuses) {
     rows.push_back({status.record.id, status.summary.table, StateName(status),
                     FormatTime(status.record.updated), FormatCount(status.summary.rows_attached)});
   }
   return RenderTable(rows, 4);
 }
 
-std::string RenderJob(const job::JobStatus& status) {
+std::string RenderJob(const run::JobStatus& status) {
   constexpr size_t kMostListed = 10;
-  const commit::JobRecord& record = status.record;
+  const journal::JobRecord& record = status.record;
   std::string out = fmt::format(
       "Job {} on {}: {}, since {}.\n{} of {} loaded, in {}.\n", record.id, status.summary.table,
       StateName(status), FormatTime(record.updated), FormatCount(status.files_loaded),
@@ -68,7 +68,7 @@ std::string RenderJob(const job::JobStatus& status) {
   if (!record.mismatch.empty()) out += "Mismatch: " + record.mismatch + "\n";
   if (record.open() && !status.running) {
     out += fmt::format("\n`partload resume {}` goes on", record.id);
-    out += record.state == commit::JobState::kStaging
+    out += record.state == journal::JobState::kStaging
                ? fmt::format("; `partload abort {}` discards what is staged.\n", record.id)
                : ".\n";
   }
@@ -79,10 +79,10 @@ void ShowOrphans(StoredJob& state, const std::string& only_job) {
   const std::unique_ptr<Printer> printer = NewPrinter(state.output);
   std::vector<std::vector<std::string>> rows = {
       {"orphans of", "table", "server", "commit", "directories"}};
-  for (const job::Orphans& orphans :
-       job::FindOrphans(state.job, [&](const std::string& text) { printer->OnWarning(text); })) {
-    const std::optional<commit::JobRecord> known =
-        job::LookUpJob(state.job.state_dir, orphans.job_id);
+  for (const run::Orphans& orphans :
+       run::FindOrphans(state.job, [&](const std::string& text) { printer->OnWarning(text); })) {
+    const std::optional<journal::JobRecord> known =
+        run::LookUpJob(state.job.state_dir, orphans.job_id);
     if ((known && known->open()) || (!only_job.empty() && only_job != orphans.job_id)) continue;
     rows.push_back({orphans.job_id, orphans.table, orphans.endpoint,
                     orphans.committing ? "begun" : "not begun", FormatCount(orphans.directories)});
@@ -115,16 +115,16 @@ int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
   const std::string wanted = arguments.empty() ? "" : OneJob(arguments);
   job::Summary summary;
   if (wanted.empty()) {
-    const std::vector<job::JobStatus> statuses = job::StatusOfJobs(state_dir);
+    const std::vector<run::JobStatus> statuses = run::StatusOfJobs(state_dir);
     if (!state.output.json) fmt::print("{}", RenderJobs(statuses));
-    for (const job::JobStatus& status : statuses) {
+    for (const run::JobStatus& status : statuses) {
       if (state.output.json) StatusJson(status).Print();
     }
     if (search) ShowOrphans(state, "");
-  } else if (!state.job.table.empty() && !job::LookUpJob(state_dir, wanted)) {
+  } else if (!state.job.table.empty() && !run::LookUpJob(state_dir, wanted)) {
     ShowOrphans(state, wanted);
   } else {
-    const job::JobStatus status = job::StatusOfJob(state_dir, job::RequireJob(state_dir, wanted));
+    const run::JobStatus status = run::StatusOfJob(state_dir, run::RequireJob(state_dir, wanted));
     summary = status.summary;
     if (state.output.json) StatusJson(status).Print();
     if (!state.output.json) fmt::print("{}", RenderJob(status));

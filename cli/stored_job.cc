@@ -23,7 +23,7 @@ std::vector<OptionGroup> StoredJob::Groups(std::vector<Option> own, bool resourc
   return groups;
 }
 
-Job StoredJob::Over(const commit::JobRecord& record) {
+Job StoredJob::Over(const journal::JobRecord& record) {
   Job request = record.request;
   request.state_dir = job.state_dir;
   request.answers = job.answers;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/load_command.h"
-#include "commit/journal.h"
+#include "journal/journal.h"
 
 namespace partload::cli {
 
@@ -17,7 +17,7 @@ class StoredJob : public Invocation {
   std::vector<OptionGroup> Groups(std::vector<Option> own, bool resources);
 
   // Both come after parsing. A job that the journal lacks has only its flags and the variables.
-  Job Over(const commit::JobRecord& record);
+  Job Over(const journal::JobRecord& record);
   Job Alone();
 
  private:

@@ -2,20 +2,21 @@
 
 namespace partload::commit {
 
-std::vector<Consignment> Consign(const Plan& plan, const std::vector<PartRecord>& parts) {
-  std::map<std::pair<int, int>, std::vector<PartRecord>> by_replica;
+std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
+                                         const std::vector<journal::PartRecord>& parts) {
+  std::map<std::pair<int, int>, std::vector<journal::PartRecord>> by_replica;
   for (const Shard& shard : plan.layout.shards) {
     for (const int replica : shard.destinations) by_replica[{shard.number, replica}];
   }
-  for (const PartRecord& record : parts) {
+  for (const journal::PartRecord& record : parts) {
     by_replica[{record.part.shard, record.part.replica}].push_back(record);
   }
-  std::vector<Consignment> consignments;
-  consignments.reserve(by_replica.size());
+  std::vector<ReplicaParts> groups;
+  groups.reserve(by_replica.size());
   for (auto& [place, its_parts] : by_replica) {
-    consignments.push_back({&plan.shard(place.first), place.second, std::move(its_parts)});
+    groups.push_back({&plan.shard(place.first), place.second, std::move(its_parts)});
   }
-  return consignments;
+  return groups;
 }
 
 }  // namespace partload::commit

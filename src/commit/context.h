@@ -5,7 +5,7 @@
 
 #include "base/retry.h"
 #include "cluster/client.h"
-#include "commit/job_log.h"
+#include "journal/job_log.h"
 #include "plan/plan.h"
 #include "remote/node.h"
 
@@ -13,7 +13,7 @@ namespace partload::commit {
 
 struct Context {
   const Plan& plan;
-  JobLog& log;
+  journal::JobLog& log;
   const cluster::Servers& servers;
   remote::Nodes& nodes;
   Notify notify;
@@ -23,13 +23,14 @@ struct Context {
 };
 
 // The parts of a commit that go to one replica, in input order.
-struct Consignment {
+struct ReplicaParts {
   const Shard* shard = nullptr;
   int replica = 0;
-  std::vector<PartRecord> parts;
+  std::vector<journal::PartRecord> parts;
 };
 
 // One for each destination, and for each other replica that has parts.
-std::vector<Consignment> Consign(const Plan& plan, const std::vector<PartRecord>& parts);
+std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
+                                         const std::vector<journal::PartRecord>& parts);
 
 }  // namespace partload::commit

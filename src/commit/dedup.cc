@@ -18,7 +18,7 @@ int64_t DedupClock(cluster::Client& client, const Table& table, const Replica& r
   return std::strtoll(client.SelectValue(sql).c_str(), nullptr, 10);
 }
 
-bool WindowCovers(const Table& table, const Replica& replica, const PartRecord& record,
+bool WindowCovers(const Table& table, const Replica& replica, const journal::PartRecord& record,
                   int64_t dedup_clock, int64_t now) {
   const auto within = [&](int64_t distance, const char* setting) {
     const uint64_t window = MergeTreeSetting(table, replica, setting).value_or(0);

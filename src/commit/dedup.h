@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cluster/client.h"
-#include "commit/job_log.h"
+#include "journal/job_log.h"
 #include "plan/table.h"
 
 namespace partload::commit {
@@ -15,7 +15,7 @@ int64_t DedupClock(cluster::Client& client, const Table& table, const Replica& r
 
 // Whether the table's deduplication windows, of blocks and of time, cover the part's first attempt
 // with room to spare. `now` is in Unix seconds.
-bool WindowCovers(const Table& table, const Replica& replica, const PartRecord& record,
+bool WindowCovers(const Table& table, const Replica& replica, const journal::PartRecord& record,
                   int64_t dedup_clock, int64_t now);
 
 }  // namespace partload::commit

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "commit/census.h"
+#include "commit/attach/names.h"
+#include "commit/attach/server_parts.h"
+#include "commit/attach/sweep.h"
 #include "commit/dedup.h"
-#include "commit/names.h"
-#include "commit/replace.h"
-#include "commit/sweep.h"
+#include "commit/replace/replace.h"
 
 namespace partload::commit {
 namespace {
@@ -18,7 +18,7 @@ Table TableWith(const std::string& engine, const std::string& rest) {
           .create_query = "CREATE TABLE d.t (`a` Int8) ENGINE = " + engine + rest};
 }
 
-PartRecord Record(const std::string& partition, uint64_t rows, int64_t last_block = -1) {
+journal::PartRecord Record(const std::string& partition, uint64_t rows, int64_t last_block = -1) {
   return {.part = {.partition_id = partition, .rows = rows}, .last_block = last_block};
 }
 
@@ -31,10 +31,10 @@ TEST(NamesTest, APartIsFoundUnderEveryNumberAndPrefix) {
     ASSERT_TRUE(n != previous && n > 1'000'000'000'000 && n < 9'000'000'000'000'000'000U) << n;
   }
   const std::string name = AttachName(part, n);
-  EXPECT_EQ(Listing({name, "2024-1_1_1_0"}).Find(part), (Whereabouts{.named = name}));
+  EXPECT_EQ(Listing({name, "2024-1_1_1_0"}).Find(part), (PartPlaces{.named = name}));
   EXPECT_EQ(Listing({"attaching_" + name}).Find(part).attaching, "attaching_" + name);
   EXPECT_EQ(Listing({"broken_" + name + "_try1"}).Find(part).set_aside, "broken_" + name + "_try1");
-  EXPECT_EQ(Listing({name, part.name, KeptName(part)}).Find(other), Whereabouts{});
+  EXPECT_EQ(Listing({name, part.name, KeptName(part)}).Find(other), PartPlaces{});
 }
 
 TEST(NamesTest, NumbersStayTheSameBetweenReleases) {
@@ -53,9 +53,9 @@ TEST(SweepTest, TakesOnlyTheJobsOwnDirectories) {
 }
 
 TEST(CensusTest, EachAttachedPartNeedsANewPartOfItsSize) {
-  const Census census({{"1", 3, 3, 10}, {"1", 4, 4, 10}, {"2", 1, 9, 70}});
-  const auto missing = [&](const std::vector<PartRecord>& parts) {
-    return census.FirstMissing(parts).has_value();
+  const ServerParts listed({{"1", 3, 3, 10}, {"1", 4, 4, 10}, {"2", 1, 9, 70}});
+  const auto missing = [&](const std::vector<journal::PartRecord>& parts) {
+    return listed.FirstMissing(parts).has_value();
   };
   EXPECT_FALSE(missing({Record("1", 10, 2), Record("1", 10, 2)}));
   EXPECT_TRUE(missing({Record("1", 10, 3), Record("1", 10, 3)}));
@@ -71,10 +71,11 @@ TEST(CensusTest, LeavesRoomForOtherPeoplesInserts) {
   EXPECT_EQ(PartLimit::Of(TableWith("MergeTree", " ORDER BY a"), replica).parts, 750U);
   const PartLimit limit = PartLimit::Of(
       TableWith("MergeTree", " ORDER BY a SETTINGS parts_to_throw_insert = 4"), replica);
-  const Census census({{"1", 1, 1, 1, true, "", 900}, {"1", 2, 2, 1, true}, {"1", 3, 3, 1, false}});
-  const std::vector<PartRecord> parts = {Record("1", 1), Record("2", 1), Record("1", 1)};
-  EXPECT_EQ(census.Room(parts, limit), 2U);
-  EXPECT_EQ(census.Room(parts, {.parts = 3, .large_part_bytes = 100}), 3U);
+  const ServerParts listed(
+      {{"1", 1, 1, 1, true, "", 900}, {"1", 2, 2, 1, true}, {"1", 3, 3, 1, false}});
+  const std::vector<journal::PartRecord> parts = {Record("1", 1), Record("2", 1), Record("1", 1)};
+  EXPECT_EQ(listed.Room(parts, limit), 2U);
+  EXPECT_EQ(listed.Room(parts, {.parts = 3, .large_part_bytes = 100}), 3U);
 }
 
 TEST(DedupTest, BothWindowsMustCoverTheFirstAttempt) {
@@ -82,12 +83,12 @@ TEST(DedupTest, BothWindowsMustCoverTheFirstAttempt) {
   const Replica replica{
       .merge_tree_settings = {{"replicated_deduplication_window", "1000"},
                               {"replicated_deduplication_window_seconds", "3600"}}};
-  const PartRecord record{.sent = 5000, .dedup_clock = 100};
+  const journal::PartRecord record{.sent = 5000, .dedup_clock = 100};
   EXPECT_TRUE(WindowCovers(table, replica, record, 599, 6799));
   EXPECT_FALSE(WindowCovers(table, replica, record, 600, 5000));
   EXPECT_FALSE(WindowCovers(table, replica, record, 100, 6800));
   EXPECT_FALSE(WindowCovers(table, replica, record, 100, 4999));
-  EXPECT_FALSE(WindowCovers(table, replica, PartRecord{}, 0, 0));
+  EXPECT_FALSE(WindowCovers(table, replica, journal::PartRecord{}, 0, 0));
   EXPECT_FALSE(WindowCovers(TableWith("MergeTree", " ORDER BY a"), replica, record, 100, 5000));
 }
 

@@ -4,15 +4,15 @@
 
 namespace partload::job {
 
-void Account(const commit::JobLog& log, Summary& summary) {
-  const commit::JobRecord record = log.Record();
+void Account(const journal::JobLog& log, Summary& summary) {
+  const journal::JobRecord record = log.Record();
   summary.job_id = record.id;
   summary.rows = record.rows;
   summary.rejects_dir = record.rows.rejected > 0 ? record.plan.read.rejects_dir : "";
   std::map<int, ShardTotal> shards;
   for (const Shard& shard : record.plan.layout.shards) shards[shard.number] = {shard.number};
   summary.rows_attached = 0;
-  for (const commit::PartitionTotal& total : log.Totals()) {
+  for (const journal::PartitionTotal& total : log.Totals()) {
     ShardTotal& sum = shards[total.shard];
     sum = {total.shard, sum.rows + total.rows, sum.parts + total.parts, sum.bytes + total.bytes};
     summary.rows_attached += total.rows;
@@ -21,7 +21,7 @@ void Account(const commit::JobLog& log, Summary& summary) {
   for (const auto& entry : shards) summary.shards.push_back(entry.second);
 }
 
-void CheckAccount(const commit::JobRecord& record, const Summary& summary) {
+void CheckAccount(const journal::JobRecord& record, const Summary& summary) {
   const std::string hint = fmt::format(
       "`partload verify {}` compares the job with the table; do not load its input again before "
       "you know what is missing",
@@ -34,8 +34,8 @@ void CheckAccount(const commit::JobRecord& record, const Summary& summary) {
               hint);
 }
 
-std::string StateOfTable(const commit::JobRecord& record, uint64_t rows_attached) {
-  if (record.state == commit::JobState::kCommitting) {
+std::string StateOfTable(const journal::JobRecord& record, uint64_t rows_attached) {
+  if (record.state == journal::JobState::kCommitting) {
     return record.request.replace_partitions
                ? "the commit is unfinished: each partition may have its old rows or its new ones"
                : fmt::format(
@@ -47,11 +47,11 @@ std::string StateOfTable(const commit::JobRecord& record, uint64_t rows_attached
                      FormatCount(rows_attached, "row"));
 }
 
-uint64_t StagedInputBytes(const commit::JobLog& log) {
+uint64_t StagedInputBytes(const journal::JobLog& log) {
   uint64_t bytes = 0;
   // Only a slice of plain text counts in bytes; for others this is a low estimate.
   for (const Slice& slice : log.Positions()) bytes += std::min(slice.end, slice.input.size);
-  for (const commit::BatchRecord& record : log.Batches()) {
+  for (const journal::BatchRecord& record : log.Batches()) {
     for (const Slice& slice : record.batch.slices) bytes += record.manifest ? slice.bytes : 0;
   }
   return bytes;

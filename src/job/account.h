@@ -3,22 +3,22 @@
 
 #include <string>
 
-#include "commit/job_log.h"
 #include "job/events.h"
+#include "journal/job_log.h"
 
 namespace partload::job {
 
 // Fills in the summary's counts from the journal.
-void Account(const commit::JobLog& log, Summary& summary);
+void Account(const journal::JobLog& log, Summary& summary);
 
 // Throws kMismatch unless rows read = attached + rejected + filtered + collapsed + expired, and the
 // servers showed every part.
-void CheckAccount(const commit::JobRecord& record, const Summary& summary);
+void CheckAccount(const journal::JobRecord& record, const Summary& summary);
 
 // For the user, after a failure: what a job that has begun to commit has done to the table.
-std::string StateOfTable(const commit::JobRecord& record, uint64_t rows_attached);
+std::string StateOfTable(const journal::JobRecord& record, uint64_t rows_attached);
 
 // How much of its unfinished inputs the job need not read again.
-uint64_t StagedInputBytes(const commit::JobLog& log);
+uint64_t StagedInputBytes(const journal::JobLog& log);
 
 }  // namespace partload::job

@@ -10,8 +10,8 @@
 namespace partload::job {
 namespace {
 
-using commit::FileRecord;
-using FileState = FileRecord::State;
+using journal::FileRecord;
+using FileState = journal::FileRecord::State;
 
 bool SameVersion(const Input& a, const Input& b) {
   return a.size == b.size && a.version == b.version;
@@ -19,25 +19,26 @@ bool SameVersion(const Input& a, const Input& b) {
 
 class Sorter {
  public:
-  Sorter(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
+  Sorter(journal::Journal& journal, journal::TableKey table, const std::string& job_id,
          bool regardless)
       : journal_(journal), table_(table), job_id_(job_id), regardless_(regardless) {}
 
   // Standard input and queries are remembered only within their own job.
-  std::vector<FileRecord> RecordsOf(const Input& input) {
+  std::vector<journal::FileRecord> RecordsOf(const Input& input) {
     if (input.repeatable) return journal_.FilesNamed(table_, input.name);
-    std::vector<FileRecord> own = journal_.FilesOf(job_id_, true);
-    std::erase_if(own, [&](const FileRecord& file) { return file.input.name != input.name; });
+    std::vector<journal::FileRecord> own = journal_.FilesOf(job_id_, true);
+    std::erase_if(own,
+                  [&](const journal::FileRecord& file) { return file.input.name != input.name; });
     return own;
   }
 
-  void Sort(const Input& input, Triage& triage) {
+  void Sort(const Input& input, SortedInputs& sorted) {
     bool loaded = false;
     bool busy = false;
     bool changed = false;
     bool resumed = false;
     std::set<std::string> stopped;
-    for (const FileRecord& file : RecordsOf(input)) {
+    for (const journal::FileRecord& file : RecordsOf(input)) {
       const bool own = file.job_id == job_id_;
       const bool same = SameVersion(file.input, input);
       if (file.state == FileState::kLoaded) {
@@ -54,11 +55,11 @@ class Sorter {
         changed |= !same && file.state == FileState::kStarted;
       }
     }
-    if (loaded) return triage.loaded.push_back(input);
-    if (busy && !regardless_) return triage.busy.push_back(input);
-    if (changed && !resumed && !regardless_) return triage.changed.push_back(input);
-    triage.wanted.push_back(input);
-    triage.stopped_jobs.merge(stopped);
+    if (loaded) return sorted.loaded.push_back(input);
+    if (busy && !regardless_) return sorted.busy.push_back(input);
+    if (changed && !resumed && !regardless_) return sorted.changed.push_back(input);
+    sorted.wanted.push_back(input);
+    sorted.stopped_jobs.merge(stopped);
   }
 
  private:
@@ -67,14 +68,14 @@ class Sorter {
     return running_[job_id];
   }
 
-  commit::Journal& journal_;
-  const commit::TableKey table_;
+  journal::Journal& journal_;
+  const journal::TableKey table_;
   const std::string& job_id_;
   const bool regardless_;
   std::map<std::string, bool> running_;
 };
 
-std::map<std::string, uint64_t> PositionsByName(const commit::JobLog& log) {
+std::map<std::string, uint64_t> PositionsByName(const journal::JobLog& log) {
   std::map<std::string, uint64_t> positions;
   for (const Slice& slice : log.Positions()) positions[slice.input.name] = slice.end;
   return positions;
@@ -84,11 +85,11 @@ std::map<std::string, uint64_t> PositionsByName(const commit::JobLog& log) {
 void TakeOverFiles(HeldJob& job, HeldJob& other, const std::vector<Input>& inputs) {
   std::set<std::string> names;
   for (const Input& input : inputs) names.insert(input.name);
-  commit::Journal& journal = job.log().journal();
+  journal::Journal& journal = job.log().journal();
   std::map<std::string, uint64_t> ours = PositionsByName(job.log());
   std::map<std::string, uint64_t> theirs = PositionsByName(other.log());
   journal.Transaction([&] {
-    for (const FileRecord& file : journal.FilesOf(other.id(), false)) {
+    for (const journal::FileRecord& file : journal.FilesOf(other.id(), false)) {
       const std::string& name = file.input.name;
       if (!names.contains(name)) continue;
       const bool matters = file.state == FileState::kStarted && !job.request().loads_regardless();
@@ -111,31 +112,32 @@ void TakeOverFiles(HeldJob& job, HeldJob& other, const std::vector<Input>& input
 
 void SettleStoppedJob(HeldJob& job, const std::string& id, const Plan& now,
                       const std::vector<Input>& inputs) {
-  Surroundings& surroundings = job.surroundings();
-  std::optional<File> lock = surroundings.journal.TryLock(id);
-  const std::optional<commit::JobRecord> record = surroundings.journal.FindJob(id);
+  Services& services = job.services();
+  std::optional<File> lock = services.journal.TryLock(id);
+  const std::optional<journal::JobRecord> record = services.journal.FindJob(id);
   if (!lock || !record) return;
-  HeldJob other(surroundings, id, std::move(*lock));
-  if (record->state == commit::JobState::kCommitting) {
+  HeldJob other(services, id, std::move(*lock));
+  if (record->state == journal::JobState::kCommitting) {
     RollForward(other, now);
   } else if (record->open()) {
-    surroundings.reporter.Note(fmt::format("taking over files from job {}, which has stopped", id));
+    services.reporter.Note(fmt::format("taking over files from job {}, which has stopped", id));
     Plan plan = *other.plan();
-    UpdateWays(plan, now);
+    placement::UpdateReplicas(plan, now);
     other.SetPlan(std::move(plan));
     other.Discard();
   }
   TakeOverFiles(job, other, inputs);
-  if (!record->open() || !surroundings.journal.FilesOf(id, false).empty()) return;
-  const bool loaded_some = !surroundings.journal.FilesOf(id, true).empty();
-  other.End(loaded_some ? commit::JobState::kLoaded : commit::JobState::kAborted, true);
+  if (!record->open() || !services.journal.FilesOf(id, false).empty()) return;
+  const bool loaded_some = !services.journal.FilesOf(id, true).empty();
+  other.End(loaded_some ? journal::JobState::kLoaded : journal::JobState::kAborted, true);
 }
 
 // Returns false, with nothing changed, if the job has batches of a file that has since changed.
-bool RecordClaims(HeldJob& job, commit::TableKey table, const std::vector<Input>& wanted) {
-  commit::Journal& journal = job.log().journal();
-  std::map<std::string, FileRecord> own;
-  for (FileRecord& file : journal.FilesOf(job.id(), false)) own[file.input.name] = std::move(file);
+bool RecordClaims(HeldJob& job, journal::TableKey table, const std::vector<Input>& wanted) {
+  journal::Journal& journal = job.log().journal();
+  std::map<std::string, journal::FileRecord> own;
+  for (journal::FileRecord& file : journal.FilesOf(job.id(), false))
+    own[file.input.name] = std::move(file);
   const auto is_stale = [&](const Input& input) {
     const auto found = own.find(input.name);
     return found != own.end() && !SameVersion(found->second.input, input);
@@ -156,7 +158,7 @@ bool RecordClaims(HeldJob& job, commit::TableKey table, const std::vector<Input>
 void ReleaseLoaded(HeldJob& job, const std::vector<Input>& loaded) {
   std::set<std::string> names;
   for (const Input& input : loaded) names.insert(input.name);
-  for (const FileRecord& file : job.log().journal().FilesOf(job.id(), false)) {
+  for (const journal::FileRecord& file : job.log().journal().FilesOf(job.id(), false)) {
     if (!names.contains(file.input.name)) continue;
     if (job.log().HasBatches()) job.Discard();
     job.log().Release(file.input.name);
@@ -165,35 +167,36 @@ void ReleaseLoaded(HeldJob& job, const std::vector<Input>& loaded) {
 
 }  // namespace
 
-Triage TriageInputs(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
-                    bool regardless, const std::vector<Input>& inputs) {
-  Triage triage;
+SortedInputs SortInputs(journal::Journal& journal, journal::TableKey table,
+                        const std::string& job_id, bool regardless,
+                        const std::vector<Input>& inputs) {
+  SortedInputs sorted;
   journal.Transaction([&] {
     Sorter sorter(journal, table, job_id, regardless);
-    for (const Input& input : inputs) sorter.Sort(input, triage);
+    for (const Input& input : inputs) sorter.Sort(input, sorted);
   });
-  return triage;
+  return sorted;
 }
 
-Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs) {
+SortedInputs ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs) {
   // Each round settles every stopped job that it sees, so more are needed only if more stop.
   constexpr int kMostRounds = 10;
-  commit::Journal& journal = job.log().journal();
-  const commit::TableKey table = job.log().Record().table;
+  journal::Journal& journal = job.log().journal();
+  const journal::TableKey table = job.log().Record().table;
   for (int round = 0; round < kMostRounds; ++round) {
-    Triage triage;
+    SortedInputs sorted;
     bool claimed = false;
     journal.Transaction([&] {
-      triage = TriageInputs(journal, table, job.id(), job.request().loads_regardless(), inputs);
-      if (!triage.changed.empty()) throw ChangedFiles(triage.changed);
-      claimed = triage.stopped_jobs.empty() && RecordClaims(job, table, triage.wanted);
+      sorted = SortInputs(journal, table, job.id(), job.request().loads_regardless(), inputs);
+      if (!sorted.changed.empty()) throw ChangedFiles(sorted.changed);
+      claimed = sorted.stopped_jobs.empty() && RecordClaims(job, table, sorted.wanted);
     });
     if (claimed) {
-      ReleaseLoaded(job, triage.loaded);
-      return triage;
+      ReleaseLoaded(job, sorted.loaded);
+      return sorted;
     }
-    if (triage.stopped_jobs.empty()) job.Discard();
-    for (const std::string& id : triage.stopped_jobs) SettleStoppedJob(job, id, now, triage.wanted);
+    if (sorted.stopped_jobs.empty()) job.Discard();
+    for (const std::string& id : sorted.stopped_jobs) SettleStoppedJob(job, id, now, sorted.wanted);
   }
   throw Error(ErrorKind::kLocked, "other processes keep taking and leaving these files");
 }

@@ -9,7 +9,7 @@
 
 namespace partload::job {
 
-struct Triage {
+struct SortedInputs {
   std::vector<Input> wanted;  // Still to load, wholly or in part.
   std::vector<Input> loaded;
   std::vector<Input> busy;             // A running job has them.
@@ -18,13 +18,14 @@ struct Triage {
 };
 
 // Only reads. `job_id` may be empty. With `regardless`, other jobs' work does not count.
-Triage TriageInputs(commit::Journal& journal, commit::TableKey table, const std::string& job_id,
-                    bool regardless, const std::vector<Input>& inputs);
+SortedInputs SortInputs(journal::Journal& journal, journal::TableKey table,
+                        const std::string& job_id, bool regardless,
+                        const std::vector<Input>& inputs);
 
 // Claims the wanted files for `job`. A stopped job that began on some has its decided commit
 // finished and its staged work discarded, and `job` goes on from where that leaves each file.
 // Throws kCheck, claiming nothing, if a file has changed. `now` is as for RollForward().
-Triage ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs);
+SortedInputs ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs);
 
 Error ChangedFiles(const std::vector<Input>& changed);
 

@@ -8,16 +8,16 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
-#include "commit/census.h"
-#include "insert/insert.h"
-#include "job/prechecks.h"
+#include "commit/attach/server_parts.h"
+#include "commit/insert/insert.h"
+#include "precheck/prechecks.h"
 #include "remote/detached.h"
 
 namespace partload::job {
 namespace {
 
-std::vector<commit::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
-  std::vector<commit::PartRecord> parts;
+std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
+  std::vector<journal::PartRecord> parts;
   for (const Manifest& manifest : manifests) {
     for (const StagedPart& part : manifest.parts) parts.push_back({.part = part});
   }
@@ -26,24 +26,23 @@ std::vector<commit::PartRecord> StagedPartsOf(const std::vector<Manifest>& manif
 
 // The names of its parts that are not where the commit will need them.
 std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
-                                      const commit::Consignment& consignment) {
+                                      const commit::ReplicaParts& group) {
   std::set<std::string> present;
-  if (std::ranges::count(consignment.shard->destinations, consignment.replica) > 0 &&
-      !consignment.parts.empty()) {
-    const Replica& replica = consignment.shard->replicas[consignment.replica];
+  if (std::ranges::count(group.shard->destinations, group.replica) > 0 && !group.parts.empty()) {
+    const Replica& replica = group.shard->replicas[group.replica];
     if (plan.method == Method::kParts) {
       const std::vector<std::string> names =
-          remote::Detached(job.surroundings().site.nodes().For(replica), replica.data_path).List();
+          remote::Detached(job.services().planner.nodes().For(replica), replica.data_path).List();
       present.insert(names.begin(), names.end());
     }
-    for (const commit::PartRecord& record : consignment.parts) {
-      if (plan.method == Method::kInsert && PathExists(insert::SpoolPath(plan, record.part.name))) {
+    for (const journal::PartRecord& record : group.parts) {
+      if (plan.method == Method::kInsert && PathExists(commit::SpoolPath(plan, record.part.name))) {
         present.insert(record.part.name);
       }
     }
   }
   std::vector<std::string> missing;
-  for (const commit::PartRecord& record : consignment.parts) {
+  for (const journal::PartRecord& record : group.parts) {
     if (!present.contains(record.part.name)) missing.push_back(record.part.name);
   }
   return missing;
@@ -68,28 +67,27 @@ void CheckReplacements(const Job& request, const std::vector<commit::Replacement
 }
 
 void CheckPartitionCount(HeldJob& job, const Plan& plan,
-                         const std::vector<commit::PartRecord>& parts) {
+                         const std::vector<journal::PartRecord>& parts) {
   uint64_t most = 0;
-  for (const commit::Consignment& consignment : commit::Consign(plan, parts)) {
-    most = std::max<uint64_t>(most, consignment.parts.size());
+  for (const commit::ReplicaParts& group : commit::GroupByReplica(plan, parts)) {
+    most = std::max<uint64_t>(most, group.parts.size());
   }
-  const Check check = CheckPartitions(plan, commit::PartitionsOf(parts).size(), most);
-  if (check.level == Check::Level::kWarn) job.surroundings().reporter.Warn(check.message);
-  ThrowIfFailed({check});
+  const Check check = precheck::CheckPartitions(plan, commit::PartitionsOf(parts).size(), most);
+  if (check.level == Check::Level::kWarn) job.services().reporter.Warn(check.message);
+  precheck::ThrowIfFailed({check});
 }
 
 }  // namespace
 
 bool StagedPartsAreThere(HeldJob& job) {
-  const std::vector<commit::PartRecord> parts = StagedPartsOf(job.log().Manifests());
+  const std::vector<journal::PartRecord> parts = StagedPartsOf(job.log().Manifests());
   std::set<uint64_t> lost;
-  job.Persist("the check before the commit", [&] {
-    job.Reconsider();
+  job.RetryStep("the check before the commit", [&] {
+    job.CheckClusterAgain();
     const std::shared_ptr<const Plan> plan = job.plan();
-    const std::vector<commit::Consignment> consignments = commit::Consign(*plan, parts);
-    std::vector<std::vector<std::string>> missing(consignments.size());
-    InParallel(consignments.size(),
-               [&](size_t i) { missing[i] = MissingParts(job, *plan, consignments[i]); });
+    const std::vector<commit::ReplicaParts> groups = commit::GroupByReplica(*plan, parts);
+    std::vector<std::vector<std::string>> missing(groups.size());
+    InParallel(groups.size(), [&](size_t i) { missing[i] = MissingParts(job, *plan, groups[i]); });
     for (const std::vector<std::string>& names : missing) {
       for (const std::string& name : names) lost.insert(StagedName::Parse(name).value().batch);
     }
@@ -101,21 +99,21 @@ bool StagedPartsAreThere(HeldJob& job) {
 void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
   const std::shared_ptr<const Plan> plan = job.plan();
   const std::vector<Manifest> manifests = job.log().Manifests();
-  const std::vector<commit::PartRecord> parts = StagedPartsOf(manifests);
+  const std::vector<journal::PartRecord> parts = StagedPartsOf(manifests);
   if (plan->method == Method::kParts) CheckPartitionCount(job, *plan, parts);
   if (job.request().replace_partitions) {
-    job.Persist("counting old rows",
-                [&] { replacements = commit::PlanReplacements(job.ContextFor(*plan), parts); });
+    job.RetryStep("counting old rows",
+                  [&] { replacements = commit::PlanReplacements(job.ContextFor(*plan), parts); });
     uint64_t rejected = 0;
     for (const Manifest& manifest : manifests) rejected += manifest.rows.rejected;
     CheckReplacements(job.request(), replacements, rejected);
-    for (const commit::Consignment& consignment : commit::Consign(*plan, parts)) {
-      commit::CreateStagingTable(job.ContextFor(*plan), consignment);
+    for (const commit::ReplicaParts& group : commit::GroupByReplica(*plan, parts)) {
+      commit::CreateStagingTable(job.ContextFor(*plan), group);
     }
   }
-  if (commit::Ledger* ledger = job.Ledger(); ledger != nullptr && !job.request().again) {
+  if (journal::Ledger* ledger = job.ledger(); ledger != nullptr && !job.request().again) {
     std::string work;
-    job.Persist("the ledger", [&] { work = ledger->WorkDoneElsewhere(job.log()); });
+    job.RetryStep("the ledger", [&] { work = ledger->WorkDoneElsewhere(job.log()); });
     if (!work.empty()) {
       throw Error(ErrorKind::kCheck,
                   fmt::format("another machine has committed {} meanwhile", work),

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "commit/replace.h"
+#include "commit/replace/replace.h"
 #include "job/held_job.h"
 
 namespace partload::job {

@@ -19,10 +19,11 @@ constexpr int kMostBatchRetries = 3;
 
 class Dispatcher {
  public:
-  Dispatcher(HeldJob& job, Stager& stager, read::Batcher* batcher, uint64_t limit_bytes)
-      : job_(job), stager_(stager), batcher_(batcher), limit_bytes_(limit_bytes) {
+  Dispatcher(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+             uint64_t limit_bytes)
+      : job_(job), executor_(executor), batcher_(batcher), limit_bytes_(limit_bytes) {
     rejected_ = job.log().Record().rows.rejected;
-    for (commit::BatchRecord& record : job.log().Batches()) {
+    for (journal::BatchRecord& record : job.log().Batches()) {
       Hold(record.batch);
       if (record.manifest) {
         rejected_ += record.manifest->rows.rejected;
@@ -33,7 +34,7 @@ class Dispatcher {
   }
 
   bool Run() {
-    InParallel(stager_.width(), [this](size_t) { Work(); }, stager_.width());
+    InParallel(executor_.width(), [this](size_t) { Work(); }, executor_.width());
     if (failure_) throw Error(*failure_);
     return batcher_ != nullptr;
   }
@@ -66,9 +67,9 @@ class Dispatcher {
   }
 
   void Stage(const Batch& batch) {
-    Reporter& reporter = job_.surroundings().reporter;
-    const StageListener listener{
-        [&](const StageProgress& progress) { reporter.Staging(batch.number, progress); },
+    Reporter& reporter = job_.services().reporter;
+    const worker::StageListener listener{
+        [&](const worker::StageProgress& progress) { reporter.Staging(batch.number, progress); },
         reporter.warner()};
     const bool repeatable = std::ranges::all_of(
         batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
@@ -77,13 +78,13 @@ class Dispatcher {
     bool first = true;
     Retry({.retries = retries, .first_pause = Duration(500)}, fmt::format("batch {}", batch.number),
           listener.notify, [&] {
-            if (!std::exchange(first, false)) job_.Reconsider();
+            if (!std::exchange(first, false)) job_.CheckClusterAgain();
             const std::shared_ptr<const Plan> plan = job_.plan();
             const uint64_t allowed = plan->read.max_errors;
-            manifest = stager_.Stage(plan,
-                                     {batch, job_.log().StartAttempt(batch.number),
-                                      allowed - std::min(allowed, rejected_.load())},
-                                     listener);
+            manifest = executor_.Stage(plan,
+                                       {batch, job_.log().StartAttempt(batch.number),
+                                        allowed - std::min(allowed, rejected_.load())},
+                                       listener);
           });
     CheckRejected(*job_.plan(), rejected_ += manifest.rows.rejected);
     Failpoint("batch.staged");
@@ -99,12 +100,12 @@ class Dispatcher {
       while (const std::optional<Batch> batch = Take()) Stage(*batch);
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = CurrentError();
-      stager_.Cancel();
+      executor_.Cancel();
     }
   }
 
   HeldJob& job_;
-  Stager& stager_;
+  executor::Executor& executor_;
 
   std::mutex cutting_;  // Guards this group.
   read::Batcher* batcher_;
@@ -119,8 +120,9 @@ class Dispatcher {
 
 }  // namespace
 
-bool StageBatches(HeldJob& job, Stager& stager, read::Batcher* batcher, uint64_t limit_bytes) {
-  return Dispatcher(job, stager, batcher, limit_bytes).Run();
+bool StageBatches(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+                  uint64_t limit_bytes) {
+  return Dispatcher(job, executor, batcher, limit_bytes).Run();
 }
 
 void CheckRejected(const Plan& plan, uint64_t rejected) {

@@ -1,4 +1,4 @@
-// Hands batches to a stager, and records what comes back.
+// Hands batches to a executor, and records what comes back.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,9 @@ namespace partload::job {
 // Stages the job's recorded batches that have no manifest, then new ones from `batcher`, which may
 // be null, until the job holds `limit_bytes` of input (0 means no limit). Returns whether the
 // batcher may have more. Temporary failures are retried. The first other failure cancels the
-// stager and is thrown once all work has stopped.
-bool StageBatches(HeldJob& job, Stager& stager, read::Batcher* batcher, uint64_t limit_bytes);
+// executor and is thrown once all work has stopped.
+bool StageBatches(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+                  uint64_t limit_bytes);
 
 // Throws kBadInput if `rejected` rows are more than the plan allows.
 void CheckRejected(const Plan& plan, uint64_t rejected);

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "commit/replace.h"
+#include "commit/replace/replace.h"
 #include "plan/check.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/parallel.h"
-#include "commit/replace.h"
-#include "commit/sweep.h"
-#include "job/rejects.h"
+#include "commit/attach/sweep.h"
+#include "commit/replace/replace.h"
+#include "worker/rejects.h"
 
 namespace partload::job {
 namespace {
@@ -20,9 +20,9 @@ std::string VisitNote(int shard, int replica) {
 
 }  // namespace
 
-HeldJob::HeldJob(Surroundings& surroundings, const std::string& id, File lock)
-    : surroundings_(surroundings), lock_(std::move(lock)), log_(surroundings.journal, id) {
-  commit::JobRecord record = log_.Record();
+HeldJob::HeldJob(Services& services, const std::string& id, File lock)
+    : services_(services), lock_(std::move(lock)), log_(services.journal, id) {
+  journal::JobRecord record = log_.Record();
   request_ = std::move(record.request);
   plan_ = std::make_shared<const Plan>(std::move(record.plan));
 }
@@ -56,33 +56,33 @@ void HeldJob::SetRequest(const Job& request) {
 }
 
 commit::Context HeldJob::ContextFor(const Plan& plan) {
-  Reporter& reporter = surroundings_.reporter;
+  Reporter& reporter = services_.reporter;
   return {plan,
           log_,
-          surroundings_.site.servers(),
-          surroundings_.site.nodes(),
+          services_.planner.servers(),
+          services_.planner.nodes(),
           reporter.warner(),
           [&reporter](size_t parts) { reporter.Attached(parts); }};
 }
 
-commit::Ledger* HeldJob::Ledger() {
-  if (request_.ledger_table.empty() || surroundings_.table_ids.empty()) return nullptr;
+journal::Ledger* HeldJob::ledger() {
+  if (request_.ledger_table.empty() || services_.table_ids.empty()) return nullptr;
   if (!ledger_) {
-    ledger_.emplace(commit::LedgerTable(surroundings_.site.servers(), plan()->layout,
-                                        request_.ledger_table, surroundings_.table_ids));
+    ledger_.emplace(journal::LedgerTable(services_.planner.servers(), plan()->layout,
+                                         request_.ledger_table, services_.table_ids));
   }
   return &*ledger_;
 }
 
-void HeldJob::Persist(std::string_view action, const std::function<void()>& step) {
-  Retry({.retries = plan()->patience.retries}, action, surroundings_.reporter.warner(), step);
+void HeldJob::RetryStep(std::string_view action, const std::function<void()>& step) {
+  Retry({.retries = plan()->patience.retries}, action, services_.reporter.warner(), step);
 }
 
-void HeldJob::Reconsider() {
+void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
-  Plan now = surroundings_.site.Look(&next).plan;
-  RequireDestinations(now.layout, request_.replace_partitions);
+  Plan now = services_.planner.Look(&next).plan;
+  placement::RequireDestinations(now.layout, request_.replace_partitions);
   if (const auto change = cluster::LayoutChange(next.layout, now.layout)) {
     throw Error(ErrorKind::kCheck, *change + " during the load",
                 "run the same command again, to build for the table as it is now");
@@ -97,8 +97,8 @@ void HeldJob::Reconsider() {
   }
   if (!differs) return;
   now.job_id = id();
-  surroundings_.site.Reach(now, 0, &next);
-  UpdateWays(next, now);
+  services_.planner.Reach(now, 0, &next);
+  placement::UpdateReplicas(next, now);
   SetPlan(std::move(next));
 }
 
@@ -106,7 +106,7 @@ void HeldJob::Visit(int shard, int replica) { log_.SetNote(VisitNote(shard, repl
 
 HeldJob::Swept HeldJob::Sweep() {
   const std::shared_ptr<const Plan> current = plan();
-  DiscardRejects(*current);
+  worker::DiscardRejects(*current);
   if (current->method == Method::kInsert) {
     RemoveTree(current->spool_dir);
     return {};
@@ -126,13 +126,13 @@ HeldJob::Swept HeldJob::Sweep() {
   std::atomic<bool> whole = true;
   InParallel(replicas.size(), [&](size_t i) {
     try {
-      remote::Node& node = surroundings_.site.nodes().For(*replicas[i]);
+      remote::Node& node = services_.planner.nodes().For(*replicas[i]);
       Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
             [&] { removed += commit::SweepJob(node, *replicas[i], id()); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       whole = false;
-      surroundings_.reporter.Warn(fmt::format(
+      services_.reporter.Warn(fmt::format(
           "directories of this job may remain on {}, for `partload abort {}` to remove: {}",
           replicas[i]->host, id(), error.message()));
     }
@@ -142,9 +142,9 @@ HeldJob::Swept HeldJob::Sweep() {
 
 HeldJob::Swept HeldJob::Discard() {
   // The manifests go first: a part must never be missing while the journal counts on it.
-  const std::vector<commit::BatchRecord> batches = log_.Batches();
+  const std::vector<journal::BatchRecord> batches = log_.Batches();
   log_.journal().Transaction([&] {
-    for (const commit::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
+    for (const journal::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
   });
   const Swept swept = Sweep();
   if (request_.replace_partitions) commit::DropStagingTables(ContextFor(*plan()));
@@ -152,19 +152,19 @@ HeldJob::Swept HeldJob::Discard() {
   return swept;
 }
 
-void HeldJob::End(commit::JobState state, bool forget) {
-  const bool loads_its_name = state == commit::JobState::kLoaded && !request_.name.empty();
+void HeldJob::End(journal::JobState state, bool forget) {
+  const bool loads_its_name = state == journal::JobState::kLoaded && !request_.name.empty();
   // A job that stops inside a file stays open in the ledger, where its position is.
-  if (Ledger() != nullptr && (loads_its_name || log_.Record().commits > 0) &&
+  if (ledger() != nullptr && (loads_its_name || log_.Record().commits > 0) &&
       log_.Positions().empty()) {
-    Persist("the ledger", [&] { Ledger()->RecordEnd(log_, state); });
+    RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, state); });
   }
   log_.End(state, forget);
 }
 
 HeldJob::Swept HeldJob::Abandon() {
-  if (Ledger() != nullptr) {
-    Persist("the ledger", [&] { Ledger()->RecordEnd(log_, commit::JobState::kAborted); });
+  if (ledger() != nullptr) {
+    RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, journal::JobState::kAborted); });
   }
   // First, so that no later run can take a directory that we remove for one that was attached.
   log_.AbandonCommit();

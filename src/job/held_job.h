@@ -6,16 +6,16 @@
 #include <optional>
 
 #include "commit/context.h"
-#include "commit/ledger.h"
 #include "job/reporter.h"
-#include "job/site.h"
+#include "journal/ledger.h"
+#include "placement/planner.h"
 
 namespace partload::job {
 
 // What a run's jobs share.
-struct Surroundings {
-  Site& site;
-  commit::Journal& journal;
+struct Services {
+  placement::Planner& planner;
+  journal::Journal& journal;
   Reporter& reporter;
   std::vector<std::string> table_ids;
   std::string work_dir;
@@ -23,11 +23,11 @@ struct Surroundings {
 
 class HeldJob {
  public:
-  HeldJob(Surroundings& surroundings, const std::string& id, File lock);
+  HeldJob(Services& services, const std::string& id, File lock);
 
   const std::string& id() const { return log_.id(); }
-  commit::JobLog& log() { return log_; }
-  Surroundings& surroundings() { return surroundings_; }
+  journal::JobLog& log() { return log_; }
+  Services& services() { return services_; }
   const Job& request() const { return request_; }
   // Any thread may call it.
   std::shared_ptr<const Plan> plan() const;
@@ -37,13 +37,13 @@ class HeldJob {
 
   commit::Context ContextFor(const Plan& plan);
   // Null unless the job has one.
-  commit::Ledger* Ledger();
+  journal::Ledger* ledger();
   // Retries temporary failures of `step`, as the plan says.
-  void Persist(std::string_view action, const std::function<void()>& step);
+  void RetryStep(std::string_view action, const std::function<void()>& step);
 
   // Looks at the cluster again, and leaves destinations that have gone down for healthy replicas.
   // Throws kCheck if the table or the cluster has changed. Any thread may call it.
-  void Reconsider();
+  void CheckClusterAgain();
 
   // Marks a replica as one that may hold directories of this job.
   void Visit(int shard, int replica);
@@ -57,19 +57,19 @@ class HeldJob {
   // Forgets and sweeps what is staged and not decided.
   Swept Discard();
   // Ends the job. With `forget`, one that committed nothing leaves no record.
-  void End(commit::JobState state, bool forget);
+  void End(journal::JobState state, bool forget);
   // Gives a decided commit up, with whatever it has attached.
   Swept Abandon();
 
  private:
-  Surroundings& surroundings_;
+  Services& services_;
   File lock_;
-  commit::JobLog log_;
+  journal::JobLog log_;
   Job request_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Plan> plan_;
   std::mutex reconsidering_;
-  std::optional<commit::Ledger> ledger_;
+  std::optional<journal::Ledger> ledger_;
 };
 
 }  // namespace partload::job

@@ -6,9 +6,9 @@
 
 #include "base/failpoint.h"
 #include "cluster/describe.h"
-#include "commit/names.h"
-#include "commit/replicas.h"
-#include "commit/settle.h"
+#include "commit/attach/names.h"
+#include "commit/attach/replicas.h"
+#include "commit/attach/settle.h"
 #include "ship/ship.h"
 
 namespace partload::job {
@@ -25,18 +25,18 @@ std::string ProblemNow(const commit::Context& context, const Replica& replica) {
 }
 
 // Those that are surely not attached, or nothing if one may be.
-std::optional<std::vector<commit::PartRecord>> MovableParts(
+std::optional<std::vector<journal::PartRecord>> MovableParts(
     const commit::Context& context, commit::Target& source,
-    std::vector<commit::PartRecord>& parts) {
+    std::vector<journal::PartRecord>& parts) {
   commit::FenceNamed(source, parts);
   const commit::Listing listing(source.detached.List());
-  std::vector<commit::PartRecord> movable;
-  for (commit::PartRecord& record : parts) {
-    if (record.state == commit::PartState::kAttached) continue;
+  std::vector<journal::PartRecord> movable;
+  for (journal::PartRecord& record : parts) {
+    if (record.state == journal::PartState::kAttached) continue;
     if (listing.Find(record.part).staged && !record.doubted) {
       movable.push_back(record);
     } else if (commit::FindOnOtherReplicas(context, source.shard, source.replica, record)) {
-      record.state = commit::PartState::kAttached;
+      record.state = journal::PartState::kAttached;
       context.log.Save({record});
     } else {
       return std::nullopt;
@@ -46,15 +46,15 @@ std::optional<std::vector<commit::PartRecord>> MovableParts(
 }
 
 void CopyParts(HeldJob& job, const commit::Context& context, commit::Target& source, int to,
-               const std::vector<commit::PartRecord>& parts) {
+               const std::vector<journal::PartRecord>& parts) {
   Plan plan = context.plan;
   plan.layout.shards.at(source.shard.number - 1).destinations = {to};
   const Replica& replica = source.shard.replicas[to];
   remote::Detached destination(context.nodes.For(replica), replica.data_path);
   ship::Shipper shipper(plan, context.nodes, plan.ship.bytes_per_second, context.notify);
-  const TempDir folder(job.surroundings().work_dir, "relocate-");
+  const TempDir folder(job.services().work_dir, "relocate-");
   job.Visit(source.shard.number, to);
-  for (const commit::PartRecord& record : parts) {
+  for (const journal::PartRecord& record : parts) {
     const StagedPart& part = record.part;
     const std::string path = folder.path() + "/" + part.name;
     destination.Remove({part.name});
@@ -70,7 +70,7 @@ void CopyParts(HeldJob& job, const commit::Context& context, commit::Target& sou
 }  // namespace
 
 std::optional<int> Relocate(HeldJob& job, const commit::Context& context, const Shard& shard,
-                            int from, std::vector<commit::PartRecord>& parts) {
+                            int from, std::vector<journal::PartRecord>& parts) {
   const std::string problem = ProblemNow(context, shard.replicas[from]);
   if (problem.empty()) return std::nullopt;
   const auto healthy = std::ranges::find_if(shard.replicas, [&](const Replica& replica) {
@@ -82,15 +82,15 @@ std::optional<int> Relocate(HeldJob& job, const commit::Context& context, const 
 
   try {
     commit::Target source(context, shard, shard.replicas[from], context.plan.layout.local);
-    std::optional<std::vector<commit::PartRecord>> movable = MovableParts(context, source, parts);
+    std::optional<std::vector<journal::PartRecord>> movable = MovableParts(context, source, parts);
     if (!movable) return std::nullopt;
     context.notify(fmt::format("attaching on {} in place of {}: {}", healthy->endpoint,
                                source.replica.endpoint, problem));
     CopyParts(job, context, source, to, *movable);
     Failpoint("relocate.copied");
-    for (commit::PartRecord& record : *movable) {
+    for (journal::PartRecord& record : *movable) {
       record.part.replica = to;
-      record.state = commit::PartState::kStaged;
+      record.state = journal::PartState::kStaged;
     }
     context.log.Save(*movable);
     parts = std::move(*movable);

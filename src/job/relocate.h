@@ -12,6 +12,6 @@ namespace partload::job {
 // returns that replica. Returns nothing if `from` is healthy, no other is, its node is out of
 // reach, or a part's outcome there is unknown.
 std::optional<int> Relocate(HeldJob& job, const commit::Context& context, const Shard& shard,
-                            int from, std::vector<commit::PartRecord>& parts);
+                            int from, std::vector<journal::PartRecord>& parts);
 
 }  // namespace partload::job

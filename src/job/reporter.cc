@@ -5,7 +5,7 @@
 namespace partload::job {
 namespace {
 
-void AddStageProgress(const StageProgress& batch, Progress& sum) {
+void AddStageProgress(const worker::StageProgress& batch, Progress& sum) {
   sum.rows_read += batch.rows_read;
   sum.bytes_read += batch.bytes_read;
   sum.parts_built += batch.parts_built;
@@ -43,7 +43,7 @@ void Reporter::ExpectBytes(uint64_t bytes) {
   done_.bytes_total = bytes;
 }
 
-void Reporter::Staging(uint64_t batch, const StageProgress& progress) {
+void Reporter::Staging(uint64_t batch, const worker::StageProgress& progress) {
   const std::lock_guard lock(mutex_);
   done_.phase = Progress::Phase::kStage;
   under_way_[batch] = progress;
@@ -52,7 +52,7 @@ void Reporter::Staging(uint64_t batch, const StageProgress& progress) {
 
 void Reporter::Staged(uint64_t batch) {
   const std::lock_guard lock(mutex_);
-  const StageProgress& last = under_way_[batch];
+  const worker::StageProgress& last = under_way_[batch];
   AddStageProgress(last, done_);
   times_.read += last.reading;
   times_.build += last.building;

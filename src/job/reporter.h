@@ -6,7 +6,7 @@
 
 #include "base/retry.h"
 #include "job/events.h"
-#include "job/stager.h"
+#include "worker/task.h"
 
 namespace partload::job {
 
@@ -22,7 +22,7 @@ class Reporter {
 
   void ExpectBytes(uint64_t bytes);
   // Replaces what the batch reported before, so a retry does not count twice.
-  void Staging(uint64_t batch, const StageProgress& progress);
+  void Staging(uint64_t batch, const worker::StageProgress& progress);
   void Staged(uint64_t batch);
   void Committing(uint64_t parts);
   void Attached(uint64_t parts);
@@ -40,7 +40,7 @@ class Reporter {
   Progress done_;  // Without the batches under way.
   StageTimes times_;
   bool has_committed_ = false;
-  std::map<uint64_t, StageProgress> under_way_;
+  std::map<uint64_t, worker::StageProgress> under_way_;
 };
 
 }  // namespace partload::job

@@ -7,43 +7,44 @@
 #include "base/failpoint.h"
 #include "base/parallel.h"
 #include "cluster/table_id.h"
-#include "commit/attach.h"
-#include "commit/census.h"
-#include "commit/names.h"
-#include "commit/replace.h"
-#include "commit/replicas.h"
-#include "commit/send.h"
-#include "insert/insert.h"
-#include "job/rejects.h"
+#include "commit/attach/attach.h"
+#include "commit/attach/names.h"
+#include "commit/attach/replicas.h"
+#include "commit/attach/server_parts.h"
+#include "commit/insert/insert.h"
+#include "commit/insert/send.h"
+#include "commit/replace/replace.h"
 #include "job/relocate.h"
+#include "worker/rejects.h"
 
 namespace partload::job {
 namespace {
 
-using commit::Consignment;
-using commit::PartRecord;
-using commit::PartState;
+using commit::ReplicaParts;
+using journal::PartRecord;
+using journal::PartState;
 
-bool IsPending(const PartRecord& record) { return record.state != PartState::kAttached; }
+bool IsPending(const journal::PartRecord& record) {
+  return record.state != journal::PartState::kAttached;
+}
 
-void AttachOnShard(HeldJob& job, const commit::Context& context, Consignment& consignment,
-                   bool fresh) {
-  const Shard& shard = *consignment.shard;
+void AttachOnShard(HeldJob& job, const commit::Context& context, ReplicaParts& group, bool fresh) {
+  const Shard& shard = *group.shard;
   const Table& table = context.plan.layout.local;
-  std::vector<PartRecord>& parts = consignment.parts;
+  std::vector<journal::PartRecord>& parts = group.parts;
   const std::set<std::string> partitions = commit::PartitionsOf(parts);
   const bool has_others = table.replicated() && shard.replicas.size() > 1;
   // Its parts went to another replica, and what it attached before that needs no second look.
   if (std::ranges::none_of(parts, IsPending) && has_others) return;
 
-  int replica = consignment.replica;
+  int replica = group.replica;
   if (has_others && !shard.replicas[replica].problem.empty()) {
     replica = Relocate(job, context, shard, replica, parts).value_or(replica);
   }
   for (size_t moves = 0;; ++moves) {
     try {
       commit::Target target(context, shard, shard.replicas[replica], table);
-      commit::Attach(context, target, parts, {.fresh = fresh && replica == consignment.replica});
+      commit::Attach(context, target, parts, {.fresh = fresh && replica == group.replica});
       break;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kTemporary || !has_others || moves == shard.replicas.size())
@@ -58,61 +59,61 @@ void AttachOnShard(HeldJob& job, const commit::Context& context, Consignment& co
 
 void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
   const commit::Context context = job.ContextFor(plan);
-  const std::vector<PartRecord> parts = job.log().Parts();
-  std::vector<Consignment> consignments = commit::Consign(plan, parts);
-  const auto for_each = [&](const std::function<void(Consignment&)>& step) {
-    InParallel(consignments.size(), [&](size_t i) { step(consignments[i]); });
+  const std::vector<journal::PartRecord> parts = job.log().Parts();
+  std::vector<ReplicaParts> groups = commit::GroupByReplica(plan, parts);
+  const auto for_each = [&](const std::function<void(ReplicaParts&)>& step) {
+    InParallel(groups.size(), [&](size_t i) { step(groups[i]); });
   };
-  job.surroundings().reporter.Committing(std::ranges::count_if(parts, IsPending));
+  job.services().reporter.Committing(std::ranges::count_if(parts, IsPending));
   if (plan.method == Method::kInsert) {
     const commit::Sender sender{[&](cluster::Client& client, const StagedPart& part) {
-                                  insert::Send(plan, client, part, commit::QueryId(part));
+                                  commit::SendInsert(plan, client, part, commit::QueryId(part));
                                 },
                                 [&](const Replica& replica, const cluster::Profile& profile) {
-                                  return insert::WhyRepeatsAreUnsafe(plan, replica, profile);
+                                  return commit::WhyRepeatsAreUnsafe(plan, replica, profile);
                                 }};
-    for_each([&](Consignment& each) { commit::SendAll(context, each, sender); });
+    for_each([&](ReplicaParts& each) { commit::SendAll(context, each, sender); });
   } else if (job.request().replace_partitions) {
     // No shard replaces anything until all are ready to.
     const std::set<std::string> partitions = commit::PartitionsOf(parts);
-    for_each([&](Consignment& each) { commit::FillStagingTable(context, each); });
-    for_each([&](Consignment& each) { commit::ReplacePartitions(context, each, partitions); });
+    for_each([&](ReplicaParts& each) { commit::FillStagingTable(context, each); });
+    for_each([&](ReplicaParts& each) { commit::ReplacePartitions(context, each, partitions); });
   } else {
-    for_each([&](Consignment& each) { AttachOnShard(job, context, each, fresh); });
+    for_each([&](ReplicaParts& each) { AttachOnShard(job, context, each, fresh); });
   }
 }
 
 void FinishDecided(HeldJob& job, bool fresh) {
   const Clock::time_point start = Clock::now();
   const std::shared_ptr<const Plan> plan = job.plan();
-  commit::JobLog& log = job.log();
-  commit::Ledger* ledger = job.Ledger();
+  journal::JobLog& log = job.log();
+  journal::Ledger* ledger = job.ledger();
   bool finished_elsewhere = false;
   if (ledger != nullptr) {
-    job.Persist("the ledger", [&] {
+    job.RetryStep("the ledger", [&] {
       finished_elsewhere = !fresh && ledger->IsFinished(log);
       if (!finished_elsewhere) ledger->RecordDecision(log);
     });
     Failpoint("ledger.decided");
   }
   if (finished_elsewhere) {
-    std::vector<PartRecord> parts = log.Parts();
-    for (PartRecord& record : parts) record.state = PartState::kAttached;
+    std::vector<journal::PartRecord> parts = log.Parts();
+    for (journal::PartRecord& record : parts) record.state = journal::PartState::kAttached;
     log.Save(parts);
   } else {
     Deliver(job, *plan, fresh);
   }
   Failpoint("commit.attached");
-  for (const Manifest& manifest : log.Manifests()) PublishRejects(*plan, manifest);
+  for (const Manifest& manifest : log.Manifests()) worker::PublishRejects(*plan, manifest);
   if (ledger != nullptr && !finished_elsewhere) {
-    job.Persist("the ledger", [&] { ledger->RecordFinish(log); });
+    job.RetryStep("the ledger", [&] { ledger->RecordFinish(log); });
     Failpoint("ledger.finished");
   }
   job.Sweep();
   Failpoint("commit.swept");
   log.FinishCommit();
   Failpoint("commit.finished");
-  job.surroundings().reporter.Committed(Since(start));
+  job.services().reporter.Committed(Since(start));
 }
 
 // A decided commit is like an INSERT that began before the change. New columns and indexes leave
@@ -151,7 +152,7 @@ std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layo
 
 }  // namespace
 
-void CarryOut(HeldJob& job) { FinishDecided(job, true); }
+void CommitDecided(HeldJob& job) { FinishDecided(job, true); }
 
 void RollForward(HeldJob& job, const Plan& now) {
   Plan plan = *job.plan();
@@ -162,33 +163,33 @@ void RollForward(HeldJob& job, const Plan& now) {
                             "rows with `partload abort {} --force`",
                             job.id()));
   }
-  job.surroundings().reporter.Note(fmt::format("finishing the commit of job {}", job.id()));
-  UpdateWays(plan, now);
+  job.services().reporter.Note(fmt::format("finishing the commit of job {}", job.id()));
+  placement::UpdateReplicas(plan, now);
   job.SetPlan(std::move(plan));
   FinishDecided(job, false);
 }
 
 void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, bool attached) {
   Plan reachable = *job.plan();
-  UpdateWays(reachable, now);
+  placement::UpdateReplicas(reachable, now);
   job.SetPlan(std::move(reachable));
   const std::shared_ptr<const Plan> plan = job.plan();
-  std::vector<PartRecord> parts = job.log().Parts();
+  std::vector<journal::PartRecord> parts = job.log().Parts();
   // Copies for several replicas share a name; the one in question is the first that was tried.
-  const auto record = std::ranges::find_if(parts, [&](const PartRecord& each) {
-    return each.part.name == part_name && each.state == PartState::kIntent;
+  const auto record = std::ranges::find_if(parts, [&](const journal::PartRecord& each) {
+    return each.part.name == part_name && each.state == journal::PartState::kIntent;
   });
   const auto any = std::ranges::find_if(
-      parts, [&](const PartRecord& each) { return each.part.name == part_name; });
+      parts, [&](const journal::PartRecord& each) { return each.part.name == part_name; });
   if (any == parts.end()) {
     throw Error(ErrorKind::kUsage,
                 fmt::format("job {} is not committing a part {}", job.id(), part_name));
   }
-  PartRecord& answered = record == parts.end() ? *any : *record;
+  journal::PartRecord& answered = record == parts.end() ? *any : *record;
   if (plan->method == Method::kParts) {
     const Replica& replica = plan->shard(answered.part.shard).replicas.at(answered.part.replica);
-    remote::Detached detached(job.surroundings().site.nodes().For(replica), replica.data_path);
-    const commit::Whereabouts where = commit::Listing(detached.List()).Find(answered.part);
+    remote::Detached detached(job.services().planner.nodes().For(replica), replica.data_path);
+    const commit::PartPlaces where = commit::Listing(detached.List()).Find(answered.part);
     const std::string renamed = where.Renamed();
     if (!attached && !where.staged && renamed.empty() &&
         !(where.kept && plan->layout.local.replicated())) {
@@ -205,7 +206,7 @@ void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, b
       detached.Link({{commit::KeptName(answered.part), part_name}});
     }
   }
-  answered.state = attached ? PartState::kAttached : PartState::kStaged;
+  answered.state = attached ? journal::PartState::kAttached : journal::PartState::kStaged;
   answered.doubted = false;
   job.log().Save({answered});
 }

@@ -6,10 +6,10 @@
 namespace partload::job {
 
 // Just after Decide().
-void CarryOut(HeldJob& job);
+void CommitDecided(HeldJob& job);
 
 // For a commit that an earlier run decided. `now` is a plan of the cluster as it is, after
-// Site::Reach(). Throws kMismatch if the table has changed so that the parts no longer fit it.
+// Planner::Reach(). Throws kMismatch if the table has changed so that the parts no longer fit it.
 void RollForward(HeldJob& job, const Plan& now);
 
 // Records the operator's answer about a part that could not be settled.

@@ -1,6 +1,7 @@
 // A table and the cluster that holds it, as the servers describe them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -31,6 +32,9 @@ struct Table {
   std::string sorting_key;
   std::vector<std::string> views;  // Materialized views that an INSERT feeds, as db.name.
 
+  bool HasColumn(const std::string& column) const {
+    return std::ranges::count(columns, column, &ColumnDef::name) > 0;
+  }
   bool replicated() const { return engine.starts_with("Replicated"); }
   bool shared() const { return engine.starts_with("Shared"); }  // As on ClickHouse Cloud.
   bool distributed() const { return engine == "Distributed"; }

@@ -1,0 +1,252 @@
+#include "commit/replace/replace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/failpoint.h"
+#include "base/interrupt.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "cluster/describe.h"
+#include "cluster/parts.h"
+#include "commit/attach/attach.h"
+#include "commit/attach/replicas.h"
+#include "commit/attach/server_parts.h"
+#include "plan/definition.h"
+#include "plan/disks.h"
+#include "plan/release.h"
+
+namespace partload::commit {
+namespace {
+
+std::string StagingName(const Context& context) { return "partload_" + context.log.id(); }
+
+std::string NoteName(const ReplicaParts& group, const std::string& step) {
+  return fmt::format("replace {} {} {}", group.shard->number, group.replica, step);
+}
+
+std::map<std::string, uint64_t> NewRows(const std::vector<journal::PartRecord>& parts) {
+  std::map<std::string, uint64_t> rows;
+  for (const journal::PartRecord& record : parts)
+    rows[record.part.partition_id] += record.part.rows;
+  return rows;
+}
+
+// The server's limit is in its configuration, which only recent versions show.
+uint64_t LargestDrop(cluster::Client& client) {
+  constexpr uint64_t kServerDefault = 50'000'000'000;
+  return ParseUnsigned(cluster::TrySelectValue(client,
+                                               "SELECT value FROM system.server_settings "
+                                               "WHERE name = 'max_partition_size_to_drop'")
+                           .value_or(""))
+      .value_or(kServerDefault);
+}
+
+// Runs a statement whose repeat changes nothing more. It waits for the job's earlier statement,
+// whose reply may have been lost, so that two never overlap.
+void RunRepeatable(const Context& context, const Replica& replica, const std::string& sql) {
+  const std::string id =
+      fmt::format("partload-{}-{}", context.log.id(), Fingerprint(replica.database));
+  Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    if (client.IsRunning(id))
+      throw Error(ErrorKind::kTemporary, "its last statement is still running");
+    try {
+      const bool alters = sql.starts_with("ALTER");
+      client.Execute({.sql = sql,
+                      .settings = alters ? Settings{} : client.profile().ForDefinitions(),
+                      .id = id});
+    } catch (const Error& error) {
+      throw error.kind() == ErrorKind::kOutcomeUnknown ? error.As(ErrorKind::kTemporary) : error;
+    }
+  });
+}
+
+std::string ReplaceQuery(const Context& context, const Replica& replica, const std::string& id,
+                         bool has_new_rows) {
+  const Table& table = context.plan.layout.local;
+  const std::string alter = "ALTER TABLE " + SqlName(replica.database, table.name);
+  const std::string drop = "DROP PARTITION ID " + SqlString(id);
+  // On old servers REPLACE from an empty partition erases; on new ones it is refused.
+  if (!has_new_rows) return alter + " " + drop;
+  const std::string from = fmt::format("PARTITION ID {} FROM {}", SqlString(id),
+                                       SqlName(replica.database, StagingName(context)));
+  if (table.replicated() || Release::Of(replica.version) >= Release{26, 7}) {
+    return alter + " REPLACE " + from;
+  }
+  // Here REPLACE would leave the old parts on disk for some minutes with nothing that marks them as
+  // dead, and a restart would revive them. DROP does not. The ATTACH fails first, and spares the
+  // partition, if the staging table does not fit or if this request arrives after it has gone.
+  return fmt::format("{0} ATTACH {1}, {2}, REPLACE {1}", alter, from, drop);
+}
+
+void DropStagingTable(const Context& context, const Replica& replica) {
+  const std::string drop =
+      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
+  try {
+    RunRepeatable(context, replica,
+                  Release::Of(replica.version) >= Release{20, 10} ? drop + " SYNC" : drop);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kOther) throw;
+    // Most likely max_table_size_to_drop. Its parts are hard links, so it takes no space yet.
+    context.notify(fmt::format("run `{}` yourself, since {}", drop, error.message()));
+  }
+}
+
+}  // namespace
+
+std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
+                             const Table& table) {
+  if (Definition::Parse(table.create_query).clauses.empty()) {
+    return "the table has the old MergeTree(date, ...) syntax";
+  }
+  const std::string name = SqlString(database);
+  if (client.SelectValue("SELECT engine FROM system.databases WHERE name = " + name) !=
+      "Replicated") {
+    return "";
+  }
+  // Such a database runs the statement on all its servers, unless it has one shard and the table is
+  // Replicated. The other servers' staging tables would be empty.
+  const std::string shards = client.SelectValue(
+      "SELECT uniqExact(shard_num) FROM system.clusters WHERE cluster = " + name);
+  if (table.replicated() && shards == "1") return "";
+  return fmt::format(
+      "the Replicated database {} would run REPLACE PARTITION on all its servers, and erase the "
+      "partitions there",
+      database);
+}
+
+std::string StagingTableQuery(const Layout& layout, const std::string& database,
+                              const std::string& name) {
+  Definition definition = Definition::Parse(layout.local.create_query);
+  // The server's configuration may give Replicated tables another default policy than plain ones.
+  if (!layout.storage_policy.empty() && !definition.settings.contains("disk")) {
+    definition.settings.emplace("storage_policy", SqlString(layout.storage_policy));
+  }
+  // A merged part's level would tell a Replacing target's FINAL that its keys are unique.
+  definition.settings["max_bytes_to_merge_at_max_space_in_pool"] = "0";
+  definition.settings["max_bytes_to_merge_at_min_space_in_pool"] = "0";
+  std::vector<std::string> settings;
+  settings.reserve(definition.settings.size());
+  for (const auto& [setting, value] : definition.settings)
+    settings.push_back(setting + " = " + value);
+  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = MergeTree {} SETTINGS {}",
+                     SqlName(database, name), Join(definition.elements, ", "), definition.clauses,
+                     Join(settings, ", "));
+}
+
+std::vector<Replacement> PlanReplacements(const Context& context,
+                                          const std::vector<journal::PartRecord>& parts) {
+  std::map<std::string, Replacement> replacements;
+  for (const journal::PartRecord& record : parts) {
+    if (!record.part.extra) replacements[record.part.partition_id].new_rows += record.part.rows;
+  }
+  for (const Shard& shard : context.plan.layout.shards) {
+    const Replica& replica = shard.replicas.at(shard.destinations.at(0));
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    const uint64_t largest = LargestDrop(client);
+    std::map<std::string, uint64_t> bytes;
+    for (const cluster::ServerPart& part : cluster::ListParts(
+             client, replica.database, context.plan.layout.local.name, PartitionsOf(parts))) {
+      if (!part.active) continue;
+      replacements[part.partition_id].old_rows += part.rows;
+      bytes[part.partition_id] += part.bytes;
+      if (bytes[part.partition_id] <= largest || largest == 0) continue;
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("partition {} on {} is larger than the {} that the server may drop",
+                              part.partition_id, replica.endpoint, FormatSize(largest)),
+                  "raise max_partition_size_to_drop in the server's configuration");
+    }
+  }
+  std::vector<Replacement> list;
+  list.reserve(replacements.size());
+  for (const auto& [id, counts] : replacements)
+    list.push_back({id, counts.old_rows, counts.new_rows});
+  return list;
+}
+
+void CreateStagingTable(const Context& context, const ReplicaParts& group) {
+  if (group.parts.empty()) return;
+  const Replica& replica = group.shard->replicas.at(group.replica);
+  Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    const std::string why = WhyCannotReplace(client, replica.database, context.plan.layout.local);
+    if (!why.empty()) throw Error(ErrorKind::kCheck, why);
+  });
+  context.log.SetNote(NoteName(group, "created"), "");
+  RunRepeatable(context, replica,
+                StagingTableQuery(context.plan.layout, replica.database, StagingName(context)));
+  Failpoint("replace.created");
+}
+
+void FillStagingTable(const Context& context, ReplicaParts& group) {
+  const std::string filled = NoteName(group, "filled");
+  if (group.parts.empty() || context.log.Notes().contains(filled)) return;
+  const Replica& replica = group.shard->replicas.at(group.replica);
+  const std::string name = StagingName(context);
+  CreateStagingTable(context, group);
+
+  std::optional<Target> staging;
+  Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    const cluster::Description description = cluster::Describe(client, replica.database, name);
+    Replica place = replica;
+    place.data_path = DataPathOnSameDisk(replica, description.replica);
+    if (place.data_path == replica.data_path) {
+      throw Error(ErrorKind::kTemporary, "the server cannot use the disk of " + replica.data_path);
+    }
+    staging.emplace(context, *group.shard, place, description.table);
+    staging->detached.TakeFrom({context.nodes.For(replica), replica.data_path},
+                               fmt::format("partload-{}-", context.log.id()));
+  });
+  Attach(context, *staging, group.parts, {.pace = false});
+
+  const std::map<std::string, uint64_t> counted = cluster::ActiveRows(
+      cluster::ListParts(staging->client, replica.database, name, PartitionsOf(group.parts)));
+  if (counted != NewRows(group.parts)) {
+    throw Error(ErrorKind::kMismatch,
+                fmt::format("the staging table {} on {} does not hold the rows that were built",
+                            name, replica.endpoint),
+                fmt::format("no partition has been replaced: run `partload abort {} --force`, then "
+                            "the same command again",
+                            context.log.id()));
+  }
+  context.log.SetNote(filled, "");
+}
+
+void ReplacePartitions(const Context& context, const ReplicaParts& group,
+                       const std::set<std::string>& partitions) {
+  const Replica& replica = group.shard->replicas.at(group.replica);
+  const std::map<std::string, std::string> notes = context.log.Notes();
+  const std::set<std::string> filled = PartitionsOf(group.parts);
+  for (const std::string& id : partitions) {
+    const std::string note = NoteName(group, "partition " + id);
+    if (notes.contains(note)) continue;
+    RunRepeatable(context, replica, ReplaceQuery(context, replica, id, filled.contains(id)));
+    Failpoint("replace.replaced");
+    // REPLACE syncs nothing either.
+    Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
+          [&] { remote::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
+    context.log.SetNote(note, "");
+  }
+  if (context.plan.layout.local.replicated()) {
+    AwaitReplicas(context, *group.shard, replica, filled);
+  }
+  if (!filled.empty()) DropStagingTable(context, replica);
+}
+
+void DropStagingTables(const Context& context) {
+  const std::map<std::string, std::string> notes = context.log.Notes();
+  for (const Shard& shard : context.plan.layout.shards) {
+    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+      const bool is_destination = std::ranges::count(shard.destinations, i) > 0;
+      if (notes.contains(NoteName({&shard, i}, "created")) ||
+          (is_destination && !context.log.IsIn(journal::JobState::kStaging))) {
+        DropStagingTable(context, shard.replicas[i]);
+      }
+    }
+  }
+}
+
+}  // namespace partload::commit

@@ -1,0 +1,48 @@
+// --replace-partitions: the parts go into a staging table, whose partitions then replace the
+// target's.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "commit/context.h"
+
+namespace partload::commit {
+
+struct Replacement {
+  std::string partition_id;
+  uint64_t old_rows = 0;  // Summed over the shards.
+  uint64_t new_rows = 0;
+};
+
+// Why partitions of this table cannot be replaced safely, or "".
+std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
+                             const Table& table);
+
+// What committing these parts would replace. Throws kCheck if a server would refuse to drop that
+// much. Changes nothing.
+std::vector<Replacement> PlanReplacements(const Context& context,
+                                          const std::vector<journal::PartRecord>& parts);
+
+// Creates this replica's staging table, if it has parts and no such table. Before the decision,
+// that shows that the server will take the table. Safe to repeat.
+void CreateStagingTable(const Context& context, const ReplicaParts& group);
+
+// Fills this replica's staging table, and checks its rows. Safe to repeat, and to kill.
+void FillStagingTable(const Context& context, ReplicaParts& group);
+
+// Replaces each of `partitions` on this replica, or drops it where the shard has no new rows, then
+// drops the staging table. A repeat does again only the partition that was under way.
+void ReplacePartitions(const Context& context, const ReplicaParts& group,
+                       const std::set<std::string>& partitions);
+
+// Drops the staging tables that were created for the commit under way, and are still there.
+void DropStagingTables(const Context& context);
+
+// Plain MergeTree, with the local table's columns, keys and settings, and without merges.
+std::string StagingTableQuery(const Layout& layout, const std::string& database,
+                              const std::string& name);
+
+}  // namespace partload::commit

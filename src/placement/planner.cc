@@ -1,0 +1,217 @@
+#include "placement/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "build/checks.h"
+#include "cluster/codes.h"
+#include "cluster/describe.h"
+#include "cluster/grants.h"
+#include "cluster/table_id.h"
+#include "placement/sharding_key.h"
+#include "plan/disks.h"
+#include "remote/detached.h"
+#include "ship/ship.h"
+
+namespace partload::placement {
+namespace {
+
+void ChooseDestinations(Shard& shard, bool replicated, const Shard* earlier) {
+  std::vector<int> healthy;
+  for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+    if (shard.replicas[i].problem.empty()) healthy.push_back(i);
+  }
+  // INSERT then writes to every replica, and nothing else would copy the rows.
+  if (!replicated && !shard.internal_replication) {
+    if (healthy.size() == shard.replicas.size()) shard.destinations = healthy;
+  } else if (earlier != nullptr && earlier->destinations.size() == 1 &&
+             std::ranges::count(healthy, earlier->destinations[0]) > 0) {
+    shard.destinations = earlier->destinations;
+  } else if (!healthy.empty()) {
+    shard.destinations = {healthy[0]};
+  }
+}
+
+bool LacksDestination(const Shard& shard) { return shard.weight > 0 && shard.destinations.empty(); }
+
+std::string WhyThroughTarget(const cluster::Servers& servers, const Draft& draft) {
+  const Layout& layout = draft.plan.layout;
+  if (draft.plan.method != Method::kInsert || !layout.target.distributed()) return "";
+  if (!layout.target.views.empty()) return "it has materialized views of its own";
+  if (std::ranges::any_of(layout.shards, LacksDestination)) {
+    // Only if the server can reach them; otherwise a shard is simply down.
+    cluster::Client client = servers.Connect(draft.discovery.entry.endpoint);
+    const std::string count =
+        "SELECT count() FROM " + SqlName(layout.target.database, layout.target.name);
+    try {
+      client.SelectValue(count);
+    } catch (const Error& error) {
+      if (error.server_code() != cluster::kAccessDenied) return "";
+    }
+    return "only the server can reach the shards";
+  }
+  const auto needs_server = [](const Check& check) {
+    return check.id == "sharding-key" && check.level == Check::Level::kFail;
+  };
+  return !layout.sharding_key.empty() &&
+                 std::ranges::any_of(build::CheckTable(draft.plan), needs_server)
+             ? "only the server can evaluate its sharding key"
+             : "";
+}
+
+cluster::Discovery DiscoverOrNameGrants(cluster::DiscoveryCache& discovery,
+                                        const cluster::Servers& servers, const Job& job) {
+  try {
+    return discovery.Get();
+  } catch (const Error& error) {
+    if (error.server_code() != cluster::kAccessDenied) throw;
+    // The message starts with the server that refused.
+    cluster::Client client = servers.Connect(error.message().substr(0, error.message().find(' ')));
+    std::vector<std::string> grants = cluster::MissingSystemGrants(client, job.server.user);
+    if (grants.empty()) throw;
+    throw error.As(ErrorKind::kCheck, "run on every server:\n" + Join(grants, "\n"));
+  }
+}
+
+// It is read on the first disk, whichever gets the parts.
+std::string BirthOf(remote::Node& node, const Replica& replica) {
+  if (replica.disks.empty()) return "";
+  try {
+    const std::string birth = remote::Detached(node, replica.disks[0].data_path).TableBirth();
+    return birth.empty() ? "" : "@" + Fingerprint(birth);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    return "";  // The node's own check reports it.
+  }
+}
+
+}  // namespace
+
+Planner::Planner(const Job& job)
+    : job_(job),
+      servers_(job.server, job.secrets.password, job.patience.timeout),
+      discovery_(servers_, job.database, job.table),
+      nodes_(job.ship, job.patience, job.secrets) {}
+
+Draft Planner::Look(const Plan* earlier) {
+  Draft draft{DiscoverOrNameGrants(discovery_, servers_, job_)};
+  draft.plan = {.method = job_.method,
+                .server = job_.server,
+                .layout = draft.discovery.layout,
+                .read = job_.read,
+                .build = job_.build,
+                .ship = job_.ship,
+                .patience = job_.patience};
+  Layout& layout = draft.plan.layout;
+  layout.sharding_key = ShardingKeyFor(job_.sink, layout);
+  for (Shard& shard : layout.shards) {
+    const bool known = earlier != nullptr && shard.number <= std::ssize(earlier->layout.shards);
+    ChooseDestinations(shard, layout.local.replicated(),
+                       known ? &earlier->shard(shard.number) : nullptr);
+  }
+  if (earlier == nullptr) {
+    draft.why_through_target = WhyThroughTarget(servers_, draft);
+  } else if (earlier->layout.local.distributed() && layout.target.distributed()) {
+    draft.why_through_target = "the job began that way";
+  }
+  if (!draft.why_through_target.empty()) {
+    layout.local = layout.target;
+    layout.sharding_key.clear();
+    layout.shards = {{.replicas = {draft.discovery.entry}, .destinations = {0}}};
+  }
+  return draft;
+}
+
+std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
+  if (plan.method != Method::kParts) return {};
+  ship::ChooseDisks(plan, expected_bytes, earlier);
+  const auto server_sees = [&](const Replica& replica, const std::string& name) {
+    cluster::Client client = servers_.Connect(replica.endpoint);
+    const std::optional<std::string> count = cluster::TrySelectValue(
+        client, fmt::format("SELECT count() FROM system.detached_parts WHERE database = {} AND "
+                            "table = {} AND name = {}",
+                            SqlString(replica.database), SqlString(plan.layout.local.name),
+                            SqlString(name)));
+    return count ? std::optional(*count != "0") : std::nullopt;
+  };
+  return ship::CheckDestinations(plan, nodes_, expected_bytes, server_sees);
+}
+
+std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
+  const Layout& found = draft.discovery.layout;
+  std::vector<std::string> ids = draft.discovery.shared_ids;
+  const bool by_node = reached && draft.plan.method == Method::kParts;
+  for (const Shard& shard : (by_node ? draft.plan.layout : found).shards) {
+    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+      const Replica& replica = shard.replicas[i];
+      if (replica.table_id.empty()) continue;
+      if (!by_node || !replica.table_id.starts_with("path:")) {
+        ids.push_back(replica.table_id);
+      } else if (std::ranges::count(shard.destinations, i) > 0) {
+        ids.push_back(replica.table_id + BirthOf(nodes_.For(replica), replica));
+      }
+    }
+  }
+  if (ids.empty() || !found.target.distributed()) {
+    // An id with a birth takes the place of the one without.
+    std::ranges::copy_if(
+        draft.discovery.entry_ids, std::back_inserter(ids), [&](const std::string& id) {
+          return std::ranges::none_of(
+              ids, [&](const std::string& known) { return cluster::SameTableId(known, id); });
+        });
+  }
+  // Rows loaded straight into one shard's table are not loaded into the Distributed one.
+  for (std::string& id : ids) id.insert(0, found.target.distributed() ? "distributed:" : "local:");
+  return ids;
+}
+
+void RequireDestinations(const Layout& layout, bool even_of_weight_zero) {
+  for (const Shard& shard : layout.shards) {
+    if (!shard.destinations.empty() || (shard.weight == 0 && !even_of_weight_zero)) continue;
+    std::vector<std::string> problems;
+    for (const Replica& replica : shard.replicas) {
+      if (replica.problem.empty()) continue;
+      problems.push_back(Contains(replica.problem, replica.endpoint)
+                             ? replica.problem
+                             : replica.endpoint + ": " + replica.problem);
+    }
+    throw Error(ErrorKind::kTemporary,
+                fmt::format("shard {} cannot take rows: {}", shard.number, Join(problems, "; ")),
+                "run the same command again when it is back; if it has another HTTP port, list it "
+                "in --host");
+  }
+}
+
+void UpdateReplicas(Plan& plan, const Plan& now) {
+  plan.server = now.server;
+  plan.ship = now.ship;
+  plan.patience = now.patience;
+  for (Shard& shard : plan.layout.shards) {
+    for (Replica& replica : shard.replicas) {
+      if (shard.number > std::ssize(now.layout.shards)) return;
+      for (const Replica& current : now.shard(shard.number).replicas) {
+        const bool same =
+            replica.table_id.empty() || current.table_id.empty()
+                ? replica.host == current.host && replica.native_port == current.native_port
+                : cluster::SameTable(replica, current);
+        if (!same) continue;
+        const bool other_server = !replica.table_id.empty() && !current.table_id.empty() &&
+                                  replica.table_id != current.table_id;
+        const bool balanced = replica.balanced || current.balanced || other_server;
+        if (current.problem.empty()) {
+          const std::string data_path = DataPathOnSameDisk(replica, current);
+          replica = current;
+          replica.data_path = data_path;
+        }
+        replica.balanced = balanced;
+        replica.problem = current.problem;
+      }
+    }
+  }
+}
+
+}  // namespace partload::placement

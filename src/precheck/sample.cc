@@ -1,0 +1,69 @@
+#include "precheck/sample.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "precheck/prechecks.h"
+#include "read/read.h"
+
+namespace partload::precheck {
+namespace {
+
+constexpr uint64_t kSampleBytes = 4 * kMiB;
+// Opening each of a million objects would take longer than a check should.
+constexpr size_t kMostInputsMatched = 1000;
+
+// Turns a refusal into a failed check.
+template <typename Step>
+bool Passes(const char* id, Sampled& sampled, const Step& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kBadInput) sampled.bad_input = error;
+    if (error.kind() != ErrorKind::kCheck && !sampled.bad_input) throw;
+    sampled.checks.push_back({id, Check::Level::kFail, error.message(), error.hint()});
+    return false;
+  }
+}
+
+}  // namespace
+
+Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
+                     executor::WorkerPool& pool, bool thorough, const Notify& detected) {
+  Sampled sampled;
+  std::vector<Check>& checks = sampled.checks;
+  if (!Passes("build", sampled, [&] { pool.Try({}); })) return sampled;
+  checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
+
+  const read::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
+                                 .detected = detected};
+  Batch sample;
+  worker::Trial trial;
+  size_t matched = 0;
+  const auto match_and_try = [&] {
+    for (const Input& input : inputs) {
+      if (!input.repeatable || matched == (thorough ? kMostInputsMatched : 1)) continue;
+      const std::optional<Batch> first = read::CutInputs(plan, secrets, {input}, options)->Next();
+      if (first && sample.slices.empty()) sample = *first;
+      ++matched;
+    }
+    if (thorough) trial = pool.Try(sample);
+  };
+  if (!Passes("columns", sampled, match_and_try) || trial.rows == 0) return sampled;
+
+  checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
+  checks.push_back(
+      {"columns", Check::Level::kOk,
+       fmt::format("{} of {} matched in {}", trial.columns,
+                   std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
+                   FormatCount(matched, "file"))});
+  if (plan.method == Method::kParts) {
+    checks.push_back(CheckPartitions(plan, trial.partitions, trial.partitions));
+    sampled.partitions = trial.partitions;
+  }
+  return sampled;
+}
+
+}  // namespace partload::precheck

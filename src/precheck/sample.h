@@ -1,0 +1,23 @@
+// The prechecks that need the input or the engine.
+#pragma once
+
+#include <vector>
+
+#include "executor/worker_pool.h"
+#include "plan/check.h"
+
+namespace partload::precheck {
+
+struct Sampled {
+  std::vector<Check> checks;       // "columns", "build" and "partitions", where they apply.
+  uint64_t partitions = 0;         // In the sample; 0 without one.
+  std::optional<Error> bad_input;  // The cause of a failed check, if that is bad input.
+};
+
+// Makes the table in a worker's engine, and matches the first input's columns. With `thorough`,
+// matches every input's and builds the first rows. Inputs that can be read only once are left
+// alone.
+Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
+                     executor::WorkerPool& pool, bool thorough, const Notify& detected);
+
+}  // namespace partload::precheck

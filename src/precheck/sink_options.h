@@ -1,0 +1,16 @@
+// What a job file's sink says about the cluster, set against what the cluster says.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/check.h"
+#include "plan/job.h"
+
+namespace partload::precheck {
+
+// `described` is the layout as the servers gave it, and `planned` has the destinations. Opens no
+// connection.
+std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, const Layout& planned);
+
+}  // namespace partload::precheck

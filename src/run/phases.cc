@@ -1,0 +1,190 @@
+#include "run/phases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "job/dispatch.h"
+#include "plan/disks.h"
+#include "run/admin.h"
+#include "run/batch_runner.h"
+#include "run/orphans.h"
+
+namespace partload::run {
+namespace {
+
+// Small enough for a JSON number in any language.
+constexpr uint64_t kAttemptNumbers = uint64_t{1} << 48;
+
+void CutAll(job::Coordinator& coordinator, const std::vector<Input>& inputs, PlanFile& file) {
+  journal::JobLog& log = coordinator.held().log();
+  const std::unique_ptr<read::Batcher> batcher =
+      coordinator.Cut(ClaimForBatchJob(coordinator, inputs));
+  while (const std::optional<Batch> batch = batcher->Next()) log.AddBatch(*batch);
+  for (journal::BatchRecord& record : log.Batches())
+    file.batches.push_back(std::move(record.batch));
+}
+
+Batch BatchToStage(Job& job, const Plan& plan, const PlanFile& file, uint64_t number) {
+  if (job.inputs.empty() && job.secrets.query.empty()) {
+    const auto found = std::ranges::find(file.batches, number, &Batch::number);
+    if (found != file.batches.end()) return *found;
+    throw Error(ErrorKind::kUsage, fmt::format("the plan has no batch {}", number),
+                "name one of its batches, or give the input");
+  }
+  if (!file.batches.empty()) {
+    throw Error(ErrorKind::kUsage, "this plan has batches of its own, so it takes no other input");
+  }
+  const std::unique_ptr<read::Batcher> batcher = read::CutInputs(
+      plan, job.secrets, read::ListInputs(job.inputs, plan.read, job.secrets, plan.patience),
+      {.batch_bytes = 1024 * kGiB});
+  Batch whole{number};
+  while (std::optional<Batch> batch = batcher->Next()) {
+    std::ranges::move(batch->slices, std::back_inserter(whole.slices));
+  }
+  return whole;
+}
+
+void CheckManifest(const Plan& plan, const Manifest& manifest) {
+  const auto refuse = [&](const std::string& why) {
+    throw Error(ErrorKind::kUsage, fmt::format("the manifest of batch {} {}", manifest.batch, why));
+  };
+  if (manifest.job_id != plan.job_id) refuse("belongs to job " + manifest.job_id);
+  uint64_t rows = 0;
+  for (const StagedPart& part : manifest.parts) {
+    const std::optional<StagedName> name = StagedName::Parse(part.name);
+    const bool placed = part.shard >= 1 && part.shard <= std::ssize(plan.layout.shards) &&
+                        part.replica >= 0 &&
+                        part.replica < std::ssize(plan.shard(part.shard).replicas);
+    if (!placed || !name || name->ToString() != part.name || name->job_id != plan.job_id ||
+        name->batch != manifest.batch || name->attempt != manifest.attempt) {
+      refuse("lists a part that is not its own: " + part.name);
+    }
+    rows += part.extra ? 0 : part.rows;
+  }
+  if (manifest.batch == 0 || !manifest.rows.AddsUp() || rows != manifest.rows.staged)
+    refuse("does not add up");
+}
+
+std::map<uint64_t, Manifest> OneForEachBatch(const PlanFile& file,
+                                             const std::vector<Manifest>& manifests) {
+  std::map<uint64_t, Manifest> chosen;
+  for (const Manifest& manifest : manifests) {
+    CheckManifest(file.plan, manifest);
+    if (chosen.emplace(manifest.batch, manifest).first->second.attempt != manifest.attempt) {
+      throw Error(ErrorKind::kUsage, fmt::format("batch {} has two manifests", manifest.batch),
+                  "give the manifest of one attempt");
+    }
+  }
+  for (const Batch& batch : file.batches) {
+    if (chosen.contains(batch.number)) continue;
+    throw Error(ErrorKind::kUsage, fmt::format("batch {} has no manifest", batch.number),
+                "stage it, and give every batch's manifest");
+  }
+  if (!file.batches.empty() && chosen.size() != file.batches.size()) {
+    throw Error(ErrorKind::kUsage, "there is a manifest of a batch that the plan does not have");
+  }
+  return chosen;
+}
+
+void RecordManifests(job::HeldJob& job, const PlanFile& file,
+                     const std::map<uint64_t, Manifest>& chosen) {
+  journal::JobLog& log = job.log();
+  std::optional<std::string> change = cluster::LayoutChange(file.plan.layout, job.plan()->layout);
+  if (!change && !std::ranges::equal(
+                     log.Batches(), file.batches, {},
+                     [](const auto& record) { return record.batch.number; }, &Batch::number)) {
+    change = "the job has been cut again";
+  }
+  if (change) {
+    throw Error(ErrorKind::kCheck, *change + " since this plan was made",
+                "plan and stage the job again");
+  }
+  Plan plan = *job.plan();
+  KeepDisks(plan, file.plan);  // The parts went where that plan said.
+  job.SetPlan(std::move(plan));
+  uint64_t rejected = 0;
+  for (const auto& entry : chosen) rejected += entry.second.rows.rejected;
+  job::CheckRejected(file.plan, rejected);
+  log.journal().Transaction([&] {
+    for (const auto& [number, manifest] : chosen) {
+      if (file.batches.empty()) log.AddBatch({number});
+      log.SetManifest(manifest);
+    }
+  });
+}
+
+}  // namespace
+
+job::Summary PlanJob(Job job, job::Observer& observer, PlanFile& file) {
+  return job::Coordinate(std::move(job), observer, [&](job::Coordinator& coordinator) {
+    const bool brings_input = coordinator.job().inputs.empty();
+    NamedInputs named;
+    if (brings_input) {
+      named.key = job::JobKey(coordinator.job(), {RandomHex(32)});
+    } else {
+      named = NameInputs(coordinator.job());
+    }
+    if (!std::ranges::all_of(named.inputs, &Input::repeatable) ||
+        !coordinator.job().secrets.query.empty()) {
+      throw Error(ErrorKind::kUsage, "a plan cannot hold standard input, a pipe or a query",
+                  "plan without input, and give it to `partload stage`");
+    }
+    file.state = "loaded";
+    const bool open = coordinator.Open(named.key, named.inputs);
+    file.job = coordinator.summary().job_id;
+    if (!open) return;
+    file.plan = *coordinator.held().plan();
+    if (!brings_input) CutAll(coordinator, named.inputs, file);
+    if (brings_input ? coordinator.held().log().Record().commits > 0 : file.batches.empty()) {
+      coordinator.Close();
+    } else {
+      file.state = "open";
+    }
+  });
+}
+
+Manifest StageAlone(Job job, const PlanFile& file, uint64_t number, job::Observer& observer) {
+  if (file.state != "open") throw Error(ErrorKind::kUsage, "this plan's job is already loaded");
+  Plan plan = file.plan;
+  if (!job.read.format.empty()) plan.read.format = job.read.format;
+  job.ship = plan.ship;
+  const Batch batch = BatchToStage(job, plan, file, number);
+  const worker::WorkDir work_dir(job.temp_dir);
+  job::Reporter reporter(observer);
+  const uint64_t max_errors = plan.read.max_errors;
+  worker::BatchStager stager(std::move(plan), job.secrets, worker::ShareMachine(job, 1).share,
+                             work_dir.path());
+  return stager.Stage(
+      {batch, 1 + RandomNumber() % kAttemptNumbers, max_errors},
+      {[&](const worker::StageProgress& progress) { reporter.Staging(number, progress); },
+       reporter.warner()});
+}
+
+job::Summary CommitJob(Job job, const PlanFile& file, const std::vector<Manifest>& manifests,
+                       job::Observer& observer) {
+  return job::Coordinate(std::move(job), observer, [&](job::Coordinator& coordinator) {
+    const Job& request = coordinator.job();
+    const std::optional<journal::JobRecord> record = LookUpJob(request.state_dir, file.job);
+    if (file.state == "loaded" || (record && record->state == journal::JobState::kLoaded)) {
+      coordinator.summary().already_loaded = true;
+      if (!record) return;
+      coordinator.summary() = StatusOfJob(request.state_dir, *record).summary;
+      coordinator.summary().already_loaded = true;
+      // An attempt that lost may have finished after the commit.
+      if (request.method == Method::kParts)
+        RemoveOrphans(request, record->id, true, coordinator.reporter().warner());
+      return;
+    }
+    coordinator.Resume(RequireJob(request.state_dir, file.job));
+    if (coordinator.held().log().Record().commits == 0 || coordinator.held().log().HasBatches()) {
+      RecordManifests(coordinator.held(), file, OneForEachBatch(file, manifests));
+      coordinator.Commit(true);
+    }
+    coordinator.held().Sweep();
+    coordinator.Close();
+  });
+}
+
+}  // namespace partload::run

@@ -1,0 +1,300 @@
+#include "worker/batch_stager.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/failpoint.h"
+#include "base/file.h"
+#include "base/queue.h"
+#include "base/shortage.h"
+#include "build/builder.h"
+#include "commit/insert/insert.h"
+#include "read/read.h"
+#include "ship/ship.h"
+#include "worker/insert_builder.h"
+#include "worker/memory_keeper.h"
+#include "worker/rejects.h"
+#include "worker/resources.h"
+
+namespace partload::worker {
+namespace {
+
+constexpr uint64_t kSampleRows = 20'000;
+// Handovers that may wait for the shipper, which bounds the temp folder.
+constexpr size_t kShipQueueLength = 8;
+
+std::unique_ptr<build::Builder> NewBuilder(build::BuildContext context) {
+  return context.plan.method == Method::kInsert ? NewInsertBuilder(std::move(context))
+                                                : build::NewPartBuilder(std::move(context));
+}
+
+// Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
+class Meter {
+ public:
+  explicit Meter(const StageListener& listener) : listener_(listener) {}
+
+  template <typename Change>
+  void Update(const Change& change) {
+    const std::lock_guard lock(mutex_);
+    change(progress_);
+    listener_.progress(progress_);
+  }
+
+  // Runs a step of the builder in the middle of reading.
+  template <typename Step>
+  void Build(const Step& step) {
+    Enter("build");
+    step();
+    Enter("read");
+  }
+
+  void Read(const read::ReadCounts& counts) {
+    Update([&](StageProgress& progress) {
+      progress.rows_read = counts.rows;
+      progress.bytes_read = counts.bytes;
+    });
+  }
+
+  void Enter(const char* stage) {
+    Update([&](StageProgress& progress) {
+      const Clock::time_point now = Clock::now();
+      spent_[progress.waiting_on] += now - std::exchange(entered_, now);
+      progress.waiting_on = stage;
+      progress.reading = std::chrono::duration_cast<Duration>(spent_["read"]);
+      progress.building = std::chrono::duration_cast<Duration>(spent_["build"]);
+    });
+  }
+
+ private:
+  const StageListener& listener_;
+  std::mutex mutex_;
+  StageProgress progress_;
+  Clock::time_point entered_ = Clock::now();
+  std::map<std::string, Clock::duration> spent_;
+};
+
+class CallingSink : public types::BlockSink {
+ public:
+  explicit CallingSink(std::function<void(const types::Block&)> append)
+      : append_(std::move(append)) {}
+  void Append(const types::Block& block) override { append_(block); }
+
+ private:
+  std::function<void(const types::Block&)> append_;
+};
+
+// The builder counts only its own rows, so what the reader and the engine hold is measured.
+void AppendWithin(const Share& share, build::Builder& builder, const types::Block& block) {
+  builder.Append(block);
+  if (ResidentBytes() > build::CrowdedBytes(share)) builder.MakeRoom();
+}
+
+// Freed memory goes first, before the builder has to give up rows.
+uint64_t PurgedAbove(const Share& share) { return build::CrowdedBytes(share) - 48 * kMiB; }
+
+read::ReadMemory MemoryForReading(const Share& share, std::function<void()> make_room) {
+  return {.spare_bytes = share.memory_bytes - build::EngineBytes(),
+          .reserved_bytes = build::EngineBytes() + kCoordinatorMemory,
+          .make_room = std::move(make_room)};
+}
+
+// Ships parts on a thread of its own while the next ones are built.
+class Outbox {
+ public:
+  Outbox(const Plan& plan, ship::Shipper& shipper, StagedName last_name, Meter& meter)
+      : plan_(plan), shipper_(shipper), name_(std::move(last_name)), meter_(meter) {}
+  ~Outbox() { queue_.Close(); }
+
+  void Add(std::vector<BuiltPart> parts) {
+    meter_.Update([&](StageProgress& progress) { progress.parts_built += parts.size(); });
+    Failpoint("stage.built");
+    meter_.Enter("ship");
+    if (!queue_.Push(std::move(parts))) shipped_.get();
+    meter_.Enter("build");
+  }
+
+  std::vector<StagedPart> Finish() {
+    meter_.Enter("ship");
+    queue_.Close();
+    return shipped_.get();
+  }
+
+ private:
+  std::vector<StagedPart> Deliver(std::vector<BuiltPart> parts) {
+    std::vector<ship::Parcel> parcels;
+    parcels.reserve(parts.size());
+    for (BuiltPart& part : parts) {
+      ++name_.part;
+      parcels.push_back({std::move(part), name_.ToString()});
+    }
+    if (plan_.method == Method::kParts) return shipper_.Ship(parcels);
+    std::vector<StagedPart> staged;
+    for (const ship::Parcel& parcel : parcels) {
+      std::ranges::move(commit::Spool(plan_, parcel.part, parcel.name), std::back_inserter(staged));
+    }
+    return staged;
+  }
+
+  std::vector<StagedPart> Run() {
+    std::vector<StagedPart> staged;
+    try {
+      // What has piled up goes together: in fewer deliveries, and to several shards at once.
+      for (auto waiting = queue_.PopAll(); !waiting.empty(); waiting = queue_.PopAll()) {
+        const Clock::time_point start = Clock::now();
+        std::vector<BuiltPart> parts;
+        for (std::vector<BuiltPart>& each : waiting)
+          std::ranges::move(each, std::back_inserter(parts));
+        const size_t count = parts.size();
+        std::ranges::move(Deliver(std::move(parts)), std::back_inserter(staged));
+        meter_.Update([&](StageProgress& progress) {
+          progress.parts_staged += count;
+          progress.shipping += Since(start);
+        });
+      }
+    } catch (...) {
+      queue_.Close();
+      throw;
+    }
+    return staged;
+  }
+
+  const Plan& plan_;
+  ship::Shipper& shipper_;
+  StagedName name_;
+  Meter& meter_;
+  Queue<std::vector<BuiltPart>> queue_{kShipQueueLength};
+  std::future<std::vector<StagedPart>> shipped_ =
+      std::async(std::launch::async, [this] { return Run(); });
+};
+
+// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day.
+void SplitOffDates(StagedPart& part) {
+  constexpr size_t kMonthDigits = 6;
+  if (part.partition_id.find('_') == std::string::npos) return;
+  part.dates = part.partition_id;
+  part.partition_id.resize(kMonthDigits);
+}
+
+void CheckBatchAccount(const Manifest& manifest) {
+  uint64_t in_parts = 0;
+  for (const StagedPart& part : manifest.parts) in_parts += part.extra ? 0 : part.rows;
+  const RowCounts& rows = manifest.rows;
+  if (rows.AddsUp() && in_parts == rows.staged) return;
+  throw Error(
+      ErrorKind::kMismatch,
+      fmt::format("batch {} does not add up: {} rows read, but {} in parts, {} rejected, {} "
+                  "filtered, {} collapsed and {} expired",
+                  manifest.batch, rows.read, in_parts, rows.rejected, rows.filtered, rows.collapsed,
+                  rows.expired),
+      "this is a bug in partload; please report it");
+}
+
+}  // namespace
+
+BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string work_dir)
+    : plan_(std::move(plan)),
+      secrets_(std::move(secrets)),
+      share_(share),
+      work_dir_(std::move(work_dir)),
+      work_dir_handle_(File::OpenToRead(work_dir_)),
+      // The engine takes some characters in a path for patterns, so it never sees the real one.
+      engine_(build::EngineOptionsFor(
+          plan_, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
+      nodes_(plan_.ship, plan_.patience, secrets_) {
+  // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
+  mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
+}
+
+Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener) {
+  engine_.Tidy();
+  const MemoryKeeper keeper(engine_, PurgedAbove(share_));
+  const TempDir read_dir(work_dir_, "read-");
+  const TempDir build_dir(work_dir_, "build-");
+  const Table& table = plan_.layout.local;
+  Manifest manifest{plan_.job_id, table.database + "." + table.name, task.batch.number,
+                    task.attempt};
+
+  Meter meter(listener);
+  meter.Enter("build");
+  ship::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
+  Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
+  const std::unique_ptr<build::Builder> builder =
+      NewBuilder({plan_, engine_, share_, build_dir.path(),
+                  [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
+  CallingSink sink([&](const types::Block& block) {
+    meter.Build([&] { AppendWithin(share_, *builder, block); });
+  });
+
+  meter.Enter("read");
+  const read::ReadCounts counts = read::ReadBatch(
+      {.plan = plan_,
+       .secrets = secrets_,
+       .engine = engine_,
+       .threads = share_.threads,
+       .work_dir = read_dir.path(),
+       .max_errors = task.max_errors,
+       .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
+       .progress = [&](const read::ReadCounts& read) { meter.Read(read); },
+       .memory = MemoryForReading(share_, [&] { meter.Build([&] { builder->MakeRoom(); }); })},
+      task.batch, sink);
+  meter.Read(counts);
+  meter.Enter("build");
+  manifest.rows = builder->Finish();
+  manifest.memory_percent = std::lround(100 * builder->Fullness());
+  manifest.rows.read = counts.rows;
+  manifest.rows.rejected = counts.rejected;
+  manifest.rows.filtered = counts.filtered;
+  manifest.parts = outbox.Finish();
+  if (plan_.method == Method::kParts) std::ranges::for_each(manifest.parts, SplitOffDates);
+  CheckBatchAccount(manifest);
+  Failpoint("stage.shipped");
+  return manifest;
+}
+
+Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
+  const MemoryKeeper keeper(engine_, PurgedAbove(share_));
+  const TempDir read_dir(work_dir_, "read-");
+  const TempDir build_dir(work_dir_, "build-");
+  Meter meter(listener);
+  meter.Enter("build");
+  std::set<std::string> partitions;
+  std::set<std::string> columns;
+  const std::unique_ptr<build::Builder> builder = NewBuilder(
+      {plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
+         for (const BuiltPart& part : parts) {
+           partitions.insert(part.partition_id);
+           RemoveTree(part.path);
+         }
+       }});
+  if (sample.slices.empty()) return {};
+  CallingSink sink([&](const types::Block& block) {
+    for (const types::Field& field : block.fields) {
+      if (!field.name.starts_with(types::kDefaultMaskPrefix)) columns.insert(field.name);
+    }
+    meter.Build([&] { AppendWithin(share_, *builder, block); });
+  });
+  meter.Enter("read");
+  const read::ReadCounts counts =
+      read::ReadBatch({.plan = plan_,
+                       .secrets = secrets_,
+                       .engine = engine_,
+                       .work_dir = read_dir.path(),
+                       .row_limit = kSampleRows,
+                       .max_errors = plan_.read.max_errors,
+                       .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); })},
+                      sample, sink);
+  meter.Enter("build");
+  builder->Finish();
+  return {counts.rows, partitions.size(), columns.size()};
+}
+
+}  // namespace partload::worker

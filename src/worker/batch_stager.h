@@ -1,0 +1,50 @@
+// Stages batches in this process, on the embedded engine: read, route, build, ship.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/file.h"
+#include "engine/engine.h"
+#include "plan/manifest.h"
+#include "plan/plan.h"
+#include "remote/node.h"
+#include "worker/task.h"
+
+namespace partload::worker {
+
+// What building a sample showed.
+struct Trial {
+  uint64_t rows = 0;
+  uint64_t partitions = 0;
+  uint64_t columns = 0;  // Of the table, that the input supplies.
+};
+
+// A process has one, and one thread at a time calls it.
+class BatchStager {
+ public:
+  // Starts the engine, with its data in `work_dir`.
+  BatchStager(Plan plan, Secrets secrets, Share share, std::string work_dir);
+
+  // For a plan with other destinations, or for another job on the same table.
+  void SetPlan(Plan plan) { plan_ = std::move(plan); }
+
+  remote::Nodes& nodes() { return nodes_; }
+
+  // The listener is called from two threads.
+  Manifest Stage(const StageTask& task, const StageListener& listener);
+
+  // Builds the first rows of `sample`, which may have no slices, and ships nothing.
+  Trial Try(const Batch& sample, const StageListener& listener);
+
+ private:
+  Plan plan_;
+  const Secrets secrets_;
+  const Share share_;
+  const std::string work_dir_;
+  const File work_dir_handle_;
+  engine::Engine engine_;
+  remote::Nodes nodes_;
+};
+
+}  // namespace partload::worker

@@ -1,0 +1,74 @@
+#include "worker/insert_builder.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "base/text.h"
+#include "commit/insert/block_file.h"
+#include "commit/insert/insert.h"
+#include "plan/release.h"
+
+namespace partload::worker {
+namespace {
+
+// Before compression. The server holds a file's rows in memory while it sorts them.
+constexpr uint64_t kInsertBytes = 128 * kMiB;
+
+class BlockFileSink : public build::RoutedSink {
+ public:
+  BlockFileSink(const Plan& plan, std::string work_dir, build::PartSink sink)
+      : encoding_(OldestRelease(plan.layout) >= Release{22, 1} ? commit::Encoding::kZstd
+                                                               : commit::Encoding::kGzip),
+        most_rows_(plan.build.insert_rows == 0 ? UINT64_MAX : plan.build.insert_rows),
+        work_dir_(std::move(work_dir)),
+        sink_(std::move(sink)) {}
+
+  void TakeRound(const std::vector<build::RoutedRows>& round, bool /*last*/) override {
+    for (const build::RoutedRows& routed : round) Take(routed);
+  }
+
+  RowCounts Counts() const override { return counts_; }
+
+ private:
+  void Take(const build::RoutedRows& routed) {
+    std::optional<commit::BlockFile> file;
+    BuiltPart part;
+    uint64_t native_bytes = 0;
+    const auto hand_over = [&] {
+      part.bytes = file->Finish();
+      file.reset();
+      native_bytes = 0;
+      counts_.staged += part.rows;
+      sink_({part});
+    };
+    routed.produce([&](std::string_view native, uint64_t rows) {
+      if (file && part.rows + rows > most_rows_) hand_over();
+      if (!file) {
+        part = {.path = fmt::format("{}/rows-{}", work_dir_, RandomHex(16)), .shard = routed.shard};
+        file.emplace(part.path, encoding_, routed.ColumnList());
+      }
+      file->Append(native);
+      part.rows += rows;
+      native_bytes += native.size();
+      if (rows > 0 && native_bytes >= kInsertBytes) hand_over();
+    });
+    if (file) hand_over();
+  }
+
+  const commit::Encoding encoding_;
+  const uint64_t most_rows_;
+  const std::string work_dir_;
+  const build::PartSink sink_;
+  RowCounts counts_;
+};
+
+}  // namespace
+
+std::unique_ptr<build::Builder> NewInsertBuilder(build::BuildContext context) {
+  return build::NewRoutingBuilder(
+      context, commit::MostPartitionsInFile(context.plan),
+      std::make_unique<BlockFileSink>(context.plan, context.work_dir, std::move(context.sink)));
+}
+
+}  // namespace partload::worker
