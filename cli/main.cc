@@ -10,7 +10,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/parser.h"
-#include "remote/helper.h"
+#include "store/shell/helper.h"
 
 namespace partload::cli {
 namespace {
@@ -54,8 +54,8 @@ int Dispatch(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    if (partload::remote::StartedAsHelper()) {
-      fmt::print("{}", partload::remote::RunHelper(argv[argc - 1]));
+    if (partload::store::StartedAsHelper()) {
+      fmt::print("{}", partload::store::RunHelper(argv[argc - 1]));
       return 0;
     }
     return partload::cli::Dispatch({argv + 1, argv + argc});

@@ -7,7 +7,7 @@
 #include "cluster/client.h"
 #include "journal/job_log.h"
 #include "plan/plan.h"
-#include "remote/node.h"
+#include "store/shell/nodes.h"
 
 namespace partload::commit {
 
@@ -15,7 +15,7 @@ struct Context {
   const Plan& plan;
   journal::JobLog& log;
   const cluster::Servers& servers;
-  remote::Nodes& nodes;
+  store::Nodes& nodes;
   Notify notify;
   std::function<void(size_t parts)> attached;  // For progress; called from any thread.
 

@@ -28,7 +28,7 @@ class WorkerPool : public Executor {
   // Must come before any work, and when none is under way.
   void Configure(const std::shared_ptr<const Plan>& plan, const Secrets& secrets,
                  const worker::WorkerShares& shares);
-  // Gives the words of remote::Nodes::Lend() to one idle worker, after Configure().
+  // Gives the words of store::Nodes::Lend() to one idle worker, after Configure().
   void LendConnections(worker::Message words);
 
   int width() const override { return shares_.workers; }

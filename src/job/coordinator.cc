@@ -7,12 +7,12 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "build/builder.h"
 #include "job/account.h"
 #include "job/decide.h"
 #include "job/dispatch.h"
 #include "job/roll_forward.h"
 #include "read/query.h"
+#include "route/budget.h"
 
 namespace partload::job {
 
@@ -73,7 +73,7 @@ void Coordinator::Pin(const std::vector<Slice>& positions) {
 }
 
 uint64_t Coordinator::BatchBytes() const {
-  uint64_t bytes = job_.batch_bytes != 0 ? job_.batch_bytes : build::BatchBytesFor(shares_.share);
+  uint64_t bytes = job_.batch_bytes != 0 ? job_.batch_bytes : route::BatchBytesFor(shares_.share);
   if (job_.commit_every_bytes != 0) {
     bytes = std::min(bytes, std::max<uint64_t>(1, job_.commit_every_bytes / shares_.workers));
   }

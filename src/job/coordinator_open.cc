@@ -5,8 +5,6 @@
 
 #include "base/failpoint.h"
 #include "base/text.h"
-#include "build/builder.h"
-#include "build/checks.h"
 #include "executor/spark_executor.h"
 #include "job/account.h"
 #include "job/coordinator.h"
@@ -16,6 +14,8 @@
 #include "precheck/prechecks.h"
 #include "precheck/sample.h"
 #include "precheck/sink_options.h"
+#include "write/builder.h"
+#include "write/checks.h"
 
 namespace partload::job {
 namespace {
@@ -265,10 +265,10 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
     reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
     precheck::ThrowIfFailed(checks);
   }
-  const std::vector<Check> of_table = build::CheckTable(draft.plan);
+  const std::vector<Check> of_table = write::CheckTable(draft.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
-  if (threads_per_worker > 1 && can_build && !build::RoutesDirectly(draft.plan)) {
+  if (threads_per_worker > 1 && can_build && !write::RoutesDirectly(draft.plan)) {
     shares_ = worker::ShareMachine(job_, most_workers);
     if (!executor_) pool_->Warm(shares_.workers);
   }

@@ -11,7 +11,7 @@
 #include "commit/attach/server_parts.h"
 #include "commit/insert/insert.h"
 #include "precheck/prechecks.h"
-#include "remote/detached.h"
+#include "store/shell/detached.h"
 
 namespace partload::job {
 namespace {
@@ -32,7 +32,7 @@ std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
     const Replica& replica = group.shard->replicas[group.replica];
     if (plan.method == Method::kParts) {
       const std::vector<std::string> names =
-          remote::Detached(job.services().planner.nodes().For(replica), replica.data_path).List();
+          store::Detached(job.services().planner.nodes().For(replica), replica.data_path).List();
       present.insert(names.begin(), names.end());
     }
     for (const journal::PartRecord& record : group.parts) {

@@ -126,7 +126,7 @@ HeldJob::Swept HeldJob::Sweep() {
   std::atomic<bool> whole = true;
   InParallel(replicas.size(), [&](size_t i) {
     try {
-      remote::Node& node = services_.planner.nodes().For(*replicas[i]);
+      store::Node& node = services_.planner.nodes().For(*replicas[i]);
       Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
             [&] { removed += commit::SweepJob(node, *replicas[i], id()); });
     } catch (const Error& error) {

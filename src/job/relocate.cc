@@ -9,7 +9,7 @@
 #include "commit/attach/names.h"
 #include "commit/attach/replicas.h"
 #include "commit/attach/settle.h"
-#include "ship/ship.h"
+#include "store/shipper.h"
 
 namespace partload::job {
 namespace {
@@ -50,8 +50,8 @@ void CopyParts(HeldJob& job, const commit::Context& context, commit::Target& sou
   Plan plan = context.plan;
   plan.layout.shards.at(source.shard.number - 1).destinations = {to};
   const Replica& replica = source.shard.replicas[to];
-  remote::Detached destination(context.nodes.For(replica), replica.data_path);
-  ship::Shipper shipper(plan, context.nodes, plan.ship.bytes_per_second, context.notify);
+  store::Detached destination(context.nodes.For(replica), replica.data_path);
+  store::Shipper shipper(plan, context.nodes, plan.ship.bytes_per_second, context.notify);
   const TempDir folder(job.services().work_dir, "relocate-");
   job.Visit(source.shard.number, to);
   for (const journal::PartRecord& record : parts) {

@@ -188,7 +188,7 @@ void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, b
   journal::PartRecord& answered = record == parts.end() ? *any : *record;
   if (plan->method == Method::kParts) {
     const Replica& replica = plan->shard(answered.part.shard).replicas.at(answered.part.replica);
-    remote::Detached detached(job.services().planner.nodes().For(replica), replica.data_path);
+    store::Detached detached(job.services().planner.nodes().For(replica), replica.data_path);
     const commit::PartPlaces where = commit::Listing(detached.List()).Find(answered.part);
     const std::string renamed = where.Renamed();
     if (!attached && !where.staged && renamed.empty() &&

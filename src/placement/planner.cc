@@ -7,15 +7,16 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "build/checks.h"
 #include "cluster/codes.h"
 #include "cluster/describe.h"
 #include "cluster/grants.h"
 #include "cluster/table_id.h"
 #include "placement/sharding_key.h"
 #include "plan/disks.h"
-#include "remote/detached.h"
-#include "ship/ship.h"
+#include "store/checks.h"
+#include "store/disk_choice.h"
+#include "store/shell/detached.h"
+#include "write/checks.h"
 
 namespace partload::placement {
 namespace {
@@ -58,7 +59,7 @@ std::string WhyThroughTarget(const cluster::Servers& servers, const Draft& draft
     return check.id == "sharding-key" && check.level == Check::Level::kFail;
   };
   return !layout.sharding_key.empty() &&
-                 std::ranges::any_of(build::CheckTable(draft.plan), needs_server)
+                 std::ranges::any_of(write::CheckTable(draft.plan), needs_server)
              ? "only the server can evaluate its sharding key"
              : "";
 }
@@ -78,10 +79,10 @@ cluster::Discovery DiscoverOrNameGrants(cluster::DiscoveryCache& discovery,
 }
 
 // It is read on the first disk, whichever gets the parts.
-std::string BirthOf(remote::Node& node, const Replica& replica) {
+std::string BirthOf(store::Node& node, const Replica& replica) {
   if (replica.disks.empty()) return "";
   try {
-    const std::string birth = remote::Detached(node, replica.disks[0].data_path).TableBirth();
+    const std::string birth = store::Detached(node, replica.disks[0].data_path).TableBirth();
     return birth.empty() ? "" : "@" + Fingerprint(birth);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -128,7 +129,7 @@ Draft Planner::Look(const Plan* earlier) {
 
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
   if (plan.method != Method::kParts) return {};
-  ship::ChooseDisks(plan, expected_bytes, earlier);
+  store::ChooseDisks(plan, expected_bytes, earlier);
   const auto server_sees = [&](const Replica& replica, const std::string& name) {
     cluster::Client client = servers_.Connect(replica.endpoint);
     const std::optional<std::string> count = cluster::TrySelectValue(
@@ -138,7 +139,7 @@ std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Pla
                             SqlString(name)));
     return count ? std::optional(*count != "0") : std::nullopt;
   };
-  return ship::CheckDestinations(plan, nodes_, expected_bytes, server_sees);
+  return store::CheckDestinations(plan, nodes_, expected_bytes, server_sees);
 }
 
 std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {

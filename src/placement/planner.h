@@ -7,7 +7,7 @@
 #include "cluster/discovery_cache.h"
 #include "plan/check.h"
 #include "plan/job.h"
-#include "remote/node.h"
+#include "store/shell/nodes.h"
 
 namespace partload::placement {
 
@@ -35,13 +35,13 @@ class Planner {
   std::vector<std::string> TableIds(const Draft& draft, bool reached);
 
   const cluster::Servers& servers() const { return servers_; }
-  remote::Nodes& nodes() { return nodes_; }
+  store::Nodes& nodes() { return nodes_; }
 
  private:
   const Job& job_;
   cluster::Servers servers_;
   cluster::DiscoveryCache discovery_;
-  remote::Nodes nodes_;
+  store::Nodes nodes_;
 };
 
 // Throws kTemporary, naming each replica's problem, if a shard that takes rows has no destination.

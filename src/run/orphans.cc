@@ -63,7 +63,7 @@ class Search {
   const std::vector<const Replica*>& replicas() const { return replicas_; }
   const Layout& layout() const { return draft_.plan.layout; }
 
-  remote::Node& NodeOf(const Replica& replica) {
+  store::Node& NodeOf(const Replica& replica) {
     if (!std::exchange(reached_, true)) planner_.Reach(draft_.plan, 0);
     return planner_.nodes().For(replica);
   }
@@ -81,9 +81,9 @@ class Search {
       }
     } catch (const Error& error) {
       if (error.server_code() == 0) throw;
-      remote::Node& node = NodeOf(replica);
+      store::Node& node = NodeOf(replica);
       for (const Disk& disk : replica.disks) {
-        std::ranges::move(remote::Detached(node, disk.data_path).List(), std::back_inserter(names));
+        std::ranges::move(store::Detached(node, disk.data_path).List(), std::back_inserter(names));
       }
     }
     return commit::FindLeftovers(names);

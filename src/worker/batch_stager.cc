@@ -15,14 +15,15 @@
 #include "base/file.h"
 #include "base/queue.h"
 #include "base/shortage.h"
-#include "build/builder.h"
 #include "commit/insert/insert.h"
 #include "read/read.h"
-#include "ship/ship.h"
+#include "route/budget.h"
+#include "store/shipper.h"
 #include "worker/insert_builder.h"
 #include "worker/memory_keeper.h"
 #include "worker/rejects.h"
 #include "worker/resources.h"
+#include "write/builder.h"
 
 namespace partload::worker {
 namespace {
@@ -31,9 +32,9 @@ constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
 constexpr size_t kShipQueueLength = 8;
 
-std::unique_ptr<build::Builder> NewBuilder(build::BuildContext context) {
+std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) {
   return context.plan.method == Method::kInsert ? NewInsertBuilder(std::move(context))
-                                                : build::NewPartBuilder(std::move(context));
+                                                : write::NewPartBuilder(std::move(context));
 }
 
 // Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
@@ -92,24 +93,24 @@ class CallingSink : public types::BlockSink {
 };
 
 // The builder counts only its own rows, so what the reader and the engine hold is measured.
-void AppendWithin(const Share& share, build::Builder& builder, const types::Block& block) {
+void AppendWithin(const Share& share, write::Builder& builder, const types::Block& block) {
   builder.Append(block);
-  if (ResidentBytes() > build::CrowdedBytes(share)) builder.MakeRoom();
+  if (ResidentBytes() > route::CrowdedBytes(share)) builder.MakeRoom();
 }
 
 // Freed memory goes first, before the builder has to give up rows.
-uint64_t PurgedAbove(const Share& share) { return build::CrowdedBytes(share) - 48 * kMiB; }
+uint64_t PurgedAbove(const Share& share) { return route::CrowdedBytes(share) - 48 * kMiB; }
 
 read::ReadMemory MemoryForReading(const Share& share, std::function<void()> make_room) {
-  return {.spare_bytes = share.memory_bytes - build::EngineBytes(),
-          .reserved_bytes = build::EngineBytes() + kCoordinatorMemory,
+  return {.spare_bytes = share.memory_bytes - route::EngineBytes(),
+          .reserved_bytes = route::EngineBytes() + kCoordinatorMemory,
           .make_room = std::move(make_room)};
 }
 
 // Ships parts on a thread of its own while the next ones are built.
 class Outbox {
  public:
-  Outbox(const Plan& plan, ship::Shipper& shipper, StagedName last_name, Meter& meter)
+  Outbox(const Plan& plan, store::Shipper& shipper, StagedName last_name, Meter& meter)
       : plan_(plan), shipper_(shipper), name_(std::move(last_name)), meter_(meter) {}
   ~Outbox() { queue_.Close(); }
 
@@ -129,7 +130,7 @@ class Outbox {
 
  private:
   std::vector<StagedPart> Deliver(std::vector<BuiltPart> parts) {
-    std::vector<ship::Parcel> parcels;
+    std::vector<store::NamedPart> parcels;
     parcels.reserve(parts.size());
     for (BuiltPart& part : parts) {
       ++name_.part;
@@ -137,7 +138,7 @@ class Outbox {
     }
     if (plan_.method == Method::kParts) return shipper_.Ship(parcels);
     std::vector<StagedPart> staged;
-    for (const ship::Parcel& parcel : parcels) {
+    for (const store::NamedPart& parcel : parcels) {
       std::ranges::move(commit::Spool(plan_, parcel.part, parcel.name), std::back_inserter(staged));
     }
     return staged;
@@ -167,7 +168,7 @@ class Outbox {
   }
 
   const Plan& plan_;
-  ship::Shipper& shipper_;
+  store::Shipper& shipper_;
   StagedName name_;
   Meter& meter_;
   Queue<std::vector<BuiltPart>> queue_{kShipQueueLength};
@@ -206,7 +207,7 @@ BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string wo
       work_dir_(std::move(work_dir)),
       work_dir_handle_(File::OpenToRead(work_dir_)),
       // The engine takes some characters in a path for patterns, so it never sees the real one.
-      engine_(build::EngineOptionsFor(
+      engine_(write::EngineOptionsFor(
           plan_, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
       nodes_(plan_.ship, plan_.patience, secrets_) {
   // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
@@ -225,9 +226,9 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
 
   Meter meter(listener);
   meter.Enter("build");
-  ship::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
+  store::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
   Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
-  const std::unique_ptr<build::Builder> builder =
+  const std::unique_ptr<write::Builder> builder =
       NewBuilder({plan_, engine_, share_, build_dir.path(),
                   [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
   CallingSink sink([&](const types::Block& block) {
@@ -268,7 +269,7 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   meter.Enter("build");
   std::set<std::string> partitions;
   std::set<std::string> columns;
-  const std::unique_ptr<build::Builder> builder = NewBuilder(
+  const std::unique_ptr<write::Builder> builder = NewBuilder(
       {plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
          for (const BuiltPart& part : parts) {
            partitions.insert(part.partition_id);

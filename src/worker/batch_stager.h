@@ -8,7 +8,7 @@
 #include "engine/engine.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"
-#include "remote/node.h"
+#include "store/shell/nodes.h"
 #include "worker/task.h"
 
 namespace partload::worker {
@@ -29,7 +29,7 @@ class BatchStager {
   // For a plan with other destinations, or for another job on the same table.
   void SetPlan(Plan plan) { plan_ = std::move(plan); }
 
-  remote::Nodes& nodes() { return nodes_; }
+  store::Nodes& nodes() { return nodes_; }
 
   // The listener is called from two threads.
   Manifest Stage(const StageTask& task, const StageListener& listener);
@@ -44,7 +44,7 @@ class BatchStager {
   const std::string work_dir_;
   const File work_dir_handle_;
   engine::Engine engine_;
-  remote::Nodes nodes_;
+  store::Nodes nodes_;
 };
 
 }  // namespace partload::worker

@@ -15,23 +15,23 @@ namespace {
 // Before compression. The server holds a file's rows in memory while it sorts them.
 constexpr uint64_t kInsertBytes = 128 * kMiB;
 
-class BlockFileSink : public build::RoutedSink {
+class BlockFileSink : public route::RoutedSink {
  public:
-  BlockFileSink(const Plan& plan, std::string work_dir, build::PartSink sink)
+  BlockFileSink(const Plan& plan, std::string work_dir, write::PartSink sink)
       : encoding_(OldestRelease(plan.layout) >= Release{22, 1} ? commit::Encoding::kZstd
                                                                : commit::Encoding::kGzip),
         most_rows_(plan.build.insert_rows == 0 ? UINT64_MAX : plan.build.insert_rows),
         work_dir_(std::move(work_dir)),
         sink_(std::move(sink)) {}
 
-  void TakeRound(const std::vector<build::RoutedRows>& round, bool /*last*/) override {
-    for (const build::RoutedRows& routed : round) Take(routed);
+  void TakeRound(const std::vector<route::RoutedRows>& round, bool /*last*/) override {
+    for (const route::RoutedRows& routed : round) Take(routed);
   }
 
   RowCounts Counts() const override { return counts_; }
 
  private:
-  void Take(const build::RoutedRows& routed) {
+  void Take(const route::RoutedRows& routed) {
     std::optional<commit::BlockFile> file;
     BuiltPart part;
     uint64_t native_bytes = 0;
@@ -59,14 +59,14 @@ class BlockFileSink : public build::RoutedSink {
   const commit::Encoding encoding_;
   const uint64_t most_rows_;
   const std::string work_dir_;
-  const build::PartSink sink_;
+  const write::PartSink sink_;
   RowCounts counts_;
 };
 
 }  // namespace
 
-std::unique_ptr<build::Builder> NewInsertBuilder(build::BuildContext context) {
-  return build::NewRoutingBuilder(
+std::unique_ptr<write::Builder> NewInsertBuilder(write::BuildContext context) {
+  return write::NewRoutingBuilder(
       context, commit::MostPartitionsInFile(context.plan),
       std::make_unique<BlockFileSink>(context.plan, context.work_dir, std::move(context.sink)));
 }

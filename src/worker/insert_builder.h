@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "build/builder.h"
+#include "write/builder.h"
 
 namespace partload::worker {
 
-// For Method::kInsert, in place of build::NewPartBuilder. Each BuiltPart is a file for
+// For Method::kInsert, in place of write::NewPartBuilder. Each BuiltPart is a file for
 // commit::Spool.
-std::unique_ptr<build::Builder> NewInsertBuilder(build::BuildContext context);
+std::unique_ptr<write::Builder> NewInsertBuilder(write::BuildContext context);
 
 }  // namespace partload::worker

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/shortage.h"
 #include "base/text.h"
-#include "build/builder.h"
+#include "route/budget.h"
 
 namespace partload::worker {
 namespace {
@@ -75,7 +75,7 @@ WorkerShares ShareMachine(const Job& job, int most_workers, int threads_per_work
     threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     Tighten(threads, limits.cpus);
   }
-  const uint64_t least = build::SmallestShareBytes() + kCoordinatorMemory;
+  const uint64_t least = route::SmallestShareBytes() + kCoordinatorMemory;
   uint64_t memory = job.memory_bytes;
   if (memory == 0) {
     memory = kDefaultMemory;
@@ -92,7 +92,7 @@ WorkerShares ShareMachine(const Job& job, int most_workers, int threads_per_work
   memory -= kCoordinatorMemory;
   most_workers = std::min(most_workers, (threads + threads_per_worker - 1) / threads_per_worker);
   const int workers =
-      static_cast<int>(std::min<uint64_t>(most_workers, memory / build::SmallestShareBytes()));
+      static_cast<int>(std::min<uint64_t>(most_workers, memory / route::SmallestShareBytes()));
   const uint64_t rate = job.ship.bytes_per_second;
   return {workers,
           {(threads + workers - 1) / workers, memory / workers,

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "build/builder.h"
+#include "route/budget.h"
 
 namespace partload::worker {
 namespace {
@@ -39,10 +39,10 @@ TEST(ResourcesTest, ReadsVersion1InAContainer) {
 
 TEST(ResourcesTest, MemoryBoundsTheWorkersAndBandwidthIsShared) {
   Job job{.ship = {.bytes_per_second = 900}, .threads = 64};
-  job.memory_bytes = build::SmallestShareBytes() * 7 / 2;
+  job.memory_bytes = route::SmallestShareBytes() * 7 / 2;
   const WorkerShares shares = ShareMachine(job, 1000);
   EXPECT_LE(shares.workers, 3);
-  EXPECT_GE(shares.share.memory_bytes, build::SmallestShareBytes());
+  EXPECT_GE(shares.share.memory_bytes, route::SmallestShareBytes());
   EXPECT_LT(shares.workers * shares.share.memory_bytes, job.memory_bytes);
   EXPECT_EQ(shares.workers * shares.share.bytes_per_second, 900U);
   EXPECT_EQ(ShareMachine(job, 1).share.threads, 64);

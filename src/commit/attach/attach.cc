@@ -108,8 +108,8 @@ class Attacher {
   }
 
   void Name(std::span<const journal::PartRecord> group) {
-    std::vector<remote::Detached::Move> copies;
-    std::vector<remote::Detached::Move> renames;
+    std::vector<store::Detached::Move> copies;
+    std::vector<store::Detached::Move> renames;
     for (const journal::PartRecord& record : group) {
       copies.push_back({record.part.name, KeptName(record.part)});
       renames.push_back({record.part.name, AttachName(record.part, record.n)});

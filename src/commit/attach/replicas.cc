@@ -10,7 +10,7 @@
 #include "cluster/parts.h"
 #include "commit/attach/names.h"
 #include "commit/attach/server_parts.h"
-#include "remote/detached.h"
+#include "store/shell/detached.h"
 
 namespace partload::commit {
 namespace {
@@ -33,8 +33,8 @@ bool HasPart(const Context& context, const Replica& replica, const Replica& sour
   if (record.sent == 0) return false;
   for (const cluster::ServerPart& other : PartsOn(context, replica, {part.partition_id})) {
     if (other.min_block <= record.last_block || other.rows != part.rows) continue;
-    remote::Detached ours(context.nodes.For(source), source.data_path);
-    remote::Detached theirs(context.nodes.For(replica), replica.data_path);
+    store::Detached ours(context.nodes.For(source), source.data_path);
+    store::Detached theirs(context.nodes.For(replica), replica.data_path);
     const std::string checksums = ours.ChecksumsOf(KeptName(part));
     if (!checksums.empty() && checksums == theirs.ChecksumsAt(other.path)) return true;
   }

@@ -93,7 +93,7 @@ std::string WhyAsk(const Sighting& sighting) {
 // Takes one step for each part, and returns whether all are settled.
 bool TakeSteps(const Context& context, Target& target, std::span<journal::PartRecord> parts,
                const std::vector<Sighting>& sightings, std::vector<journal::PartRecord>& attached) {
-  std::vector<remote::Detached::Move> fences;
+  std::vector<store::Detached::Move> fences;
   std::vector<journal::PartRecord*> done;
   bool settled = true;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -188,7 +188,7 @@ std::vector<journal::PartRecord> Settle(const Context& context, Target& target,
 
 void FenceNamed(Target& target, std::span<const journal::PartRecord> parts) {
   const Listing listing(target.detached.List());
-  std::vector<remote::Detached::Move> fences;
+  std::vector<store::Detached::Move> fences;
   for (const journal::PartRecord& record : parts) {
     const std::string named = listing.Find(record.part).named;
     if (record.state == journal::PartState::kIntent && !named.empty()) {

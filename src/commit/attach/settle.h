@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "commit/context.h"
-#include "remote/detached.h"
+#include "store/shell/detached.h"
 
 namespace partload::commit {
 
@@ -17,7 +17,7 @@ struct Target {
   Replica replica;
   Table table;
   cluster::Client client;
-  remote::Detached detached;
+  store::Detached detached;
 };
 
 // Afterwards each part is either kAttached, and recorded so, or waits under its staged name with no

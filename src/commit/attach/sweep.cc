@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "commit/attach/names.h"
-#include "remote/probe.h"
+#include "store/probe.h"
 
 namespace partload::commit {
 
@@ -28,14 +28,14 @@ std::map<std::string, Leftovers> FindLeftovers(const std::vector<std::string>& l
 
 namespace {
 
-size_t SweepFolder(remote::Detached& detached, const std::string& job_id) {
+size_t SweepFolder(store::Detached& detached, const std::string& job_id) {
   // The copy that a killed worker began may still be writing.
   constexpr int kMostRounds = 5;
   size_t removed = 0;
   for (int round = 0; round < kMostRounds; ++round) {
     const std::vector<std::string> listing = detached.List();
     std::vector<std::string> names = FindLeftovers(listing)[job_id].names;
-    std::ranges::copy_if(listing, std::back_inserter(names), remote::IsAbandonedProbe);
+    std::ranges::copy_if(listing, std::back_inserter(names), store::IsAbandonedProbe);
     if (names.empty()) return removed;
     try {
       detached.Remove(names);
@@ -50,13 +50,13 @@ size_t SweepFolder(remote::Detached& detached, const std::string& job_id) {
 
 }  // namespace
 
-size_t SweepJob(remote::Node& node, const Replica& replica, const std::string& job_id) {
-  remote::Detached in_use(node, replica.data_path);
+size_t SweepJob(store::Node& node, const Replica& replica, const std::string& job_id) {
+  store::Detached in_use(node, replica.data_path);
   size_t removed = SweepFolder(in_use, job_id);
   for (const Disk& disk : replica.disks) {
     if (disk.data_path == replica.data_path) continue;
     // No part can have gone to a disk that the node does not show, as when no --path-map covers it.
-    remote::Detached other(node, disk.data_path);
+    store::Detached other(node, disk.data_path);
     if (other.Exists()) removed += SweepFolder(other, job_id);
   }
   return removed;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "remote/detached.h"
+#include "store/shell/detached.h"
 
 namespace partload::commit {
 
@@ -18,6 +18,6 @@ struct Leftovers {
 std::map<std::string, Leftovers> FindLeftovers(const std::vector<std::string>& listing);
 
 // Returns how many it removed.
-size_t SweepJob(remote::Node& node, const Replica& replica, const std::string& job_id);
+size_t SweepJob(store::Node& node, const Replica& replica, const std::string& job_id);
 
 }  // namespace partload::commit

@@ -227,7 +227,7 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
     Failpoint("replace.replaced");
     // REPLACE syncs nothing either.
     Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
-          [&] { remote::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
+          [&] { store::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
     context.log.SetNote(note, "");
   }
   if (context.plan.layout.local.replicated()) {

@@ -1,0 +1,244 @@
+#include "route/engine_router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/quote.h"
+#include "base/text.h"
+
+namespace partload::route {
+namespace {
+
+constexpr size_t kMostEntrances = 16;
+
+// Whole partitions of one shard, which are written together.
+struct PartitionRange {
+  uint64_t slot = 0;
+  uint64_t first = 0;
+  uint64_t last = 0;
+  uint64_t partitions = 0;
+  uint64_t rows = 0;
+};
+
+// SQL that converts a column to the local table's type, and fails where that would alter a value.
+std::string Converted(const ColumnDef& column, const std::string& type) {
+  std::string name = "__source." + SqlName(column.name);
+  if (column.type == type) return name;
+  std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
+  if (Contains(type, "Float32") && Contains(column.type, "Float64")) return value;
+  const std::string message =
+      fmt::format("a value of column {} does not fit the local table's {}", column.name, type);
+  // The text catches a sign that wraps there and back; equal texts would be too much to ask of
+  // types that are written differently.
+  const bool integers = Contains(type, "Int") && Contains(column.type, "Int");
+  const std::string back =
+      integers ? value : fmt::format("CAST({}, {})", value, SqlString(column.type));
+  return fmt::format("if(throwIf(ifNull(toString({}) != toString({}), 0), {}), {}, {})", back, name,
+                     SqlString(message), value, value);
+}
+
+class EngineRouter : public Router {
+ public:
+  explicit EngineRouter(RouterContext context)
+      : context_(std::move(context)), scratch_(context_.scratch), row_path_(context_.row_path) {}
+
+  bool Add(const types::Block& block) override {
+    if (!stream_ || block.fields != entrances_[current_].fields) {
+      CloseStream();
+      const std::vector<types::Field> sent = row_path_.Sent(block.fields);
+      if (rows_ > 0 && (sent != sent_ || held_bytes_ >= context_.budget.held_bytes)) return false;
+      if (sent != sent_) CreateStore(sent);
+      OpenStream(block.fields);
+    }
+    stream_->Append(block.native);
+    rows_ += block.rows;
+    // Defaults can make a row any size, so the table is weighed now and then.
+    const uint64_t room =
+        context_.budget.held_bytes - std::min(held_bytes_, context_.budget.held_bytes);
+    streamed_bytes_ += block.native.size();
+    if (weighed_input_bytes_ == 0 ||
+        streamed_bytes_ * growth_ >= std::min(room, context_.budget.held_bytes / 4)) {
+      CloseStream();
+    }
+    return true;
+  }
+
+  double Fullness() const override {
+    return (static_cast<double>(held_bytes_) + static_cast<double>(streamed_bytes_) * growth_) /
+           static_cast<double>(context_.budget.held_bytes);
+  }
+
+  void Drain(RoutedSink& sink, bool last) override {
+    CloseStream();
+    if (rows_ == 0) return sink.TakeRound({}, last);
+    std::vector<RoutedRows> round;
+    for (const PartitionRange& range : Ranges()) {
+      RoutedRows rows{.shard = row_path_.sharding().ShardOf(range.slot),
+                      .rows = range.rows,
+                      .row_bytes = held_bytes_ / rows_,
+                      .fields = row_path_.Output(sent_)};
+      rows.select = fmt::format(
+          "SELECT {} FROM {} WHERE __slot = {} AND __partition BETWEEN {} AND {}",
+          rows.ColumnList(), scratch_.Name("store"), range.slot, range.first, range.last);
+      if (const uint64_t most = row_path_.MostRowsInBlock(); most != 0) {
+        // A Memory table gives its blocks whole, but ARRAY JOIN cuts them.
+        rows.select =
+            fmt::format("SELECT {} FROM ({}) ARRAY JOIN [0] AS __once SETTINGS max_block_size = {}",
+                        rows.ColumnList(), rows.select, most);
+      }
+      rows.produce = [this, select = rows.select](const ByteSink& consume) {
+        scratch_.connection().Stream(select, "Native", consume);
+      };
+      round.push_back(std::move(rows));
+    }
+    sink.TakeRound(round, last);
+    scratch_.connection().Execute("TRUNCATE TABLE " + scratch_.Name("store"));
+    rows_ = held_bytes_ = 0;
+  }
+
+ private:
+  // The tables that take blocks with these fields.
+  struct Entrance {
+    std::vector<types::Field> fields;
+    uint64_t number;
+  };
+
+  std::string TableOf(const Entrance& entrance, std::string_view role) const {
+    return scratch_.Name(fmt::format("{}_{}", role, entrance.number));
+  }
+
+  void DropEntrances() {
+    for (const Entrance& entrance : entrances_) {
+      for (const char* role : {"to_target", "to_store", "input", "target"}) {
+        scratch_.connection().Execute(fmt::format("DROP TABLE {} SYNC", TableOf(entrance, role)));
+      }
+    }
+    entrances_.clear();
+  }
+
+  void CreateStore(const std::vector<types::Field>& sent) {
+    DropEntrances();
+    const std::string store = scratch_.Name("store");
+    if (!sent_.empty()) scratch_.connection().Execute(fmt::format("DROP TABLE {} SYNC", store));
+    scratch_.Define(
+        fmt::format("CREATE TABLE {} (__slot UInt64, __partition UInt64 DEFAULT {}, {}) "
+                    "ENGINE = Memory",
+                    store, row_path_.PartitionExpression(sent), row_path_.LocalElements(sent)));
+    sent_ = sent;
+  }
+
+  void CreateEntrance(const std::vector<types::Field>& fields) {
+    const Entrance entrance{fields, ++entrances_made_};
+    const Table& target = row_path_.layout().target;
+    std::vector<std::string> inputs;
+    std::vector<std::string> to_target;
+    for (const types::Field& field : fields) {
+      const std::string mask = std::string(types::kDefaultMaskPrefix) + field.name;
+      const bool masked =
+          std::ranges::count(fields, mask, &types::Field::name) > 0 && IsMask(mask, target);
+      inputs.push_back(fmt::format("{} {}", SqlName(field.name), field.type));
+      to_target.push_back(
+          fmt::format("{} AS {}", SqlName(field.name),
+                      SqlName(masked ? RowPath::GivenName(field.name) : field.name)));
+    }
+    std::vector<std::string> to_store = {"__slot"};
+    for (const types::Field& field : sent_) {
+      to_store.push_back(fmt::format(
+          "{} AS {}", Converted(*FindColumn(target, field.name), field.type), SqlName(field.name)));
+    }
+    scratch_.Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", TableOf(entrance, "input"),
+                                Join(inputs, ", ")));
+    scratch_.Define(fmt::format(
+        "CREATE TABLE {} (__slot UInt64 DEFAULT {}, {}) ENGINE = Null", TableOf(entrance, "target"),
+        row_path_.sharding().FirstSlotExpression(context_.slot), row_path_.TargetElements(fields)));
+    const auto connect = [&](const char* view, const char* from, const std::string& to,
+                             const std::vector<std::string>& values) {
+      scratch_.Define(
+          fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS SELECT {} FROM {} AS __source",
+                      TableOf(entrance, view), to, Join(values, ", "), TableOf(entrance, from)));
+    };
+    connect("to_store", "target", scratch_.Name("store"), to_store);
+    connect("to_target", "input", TableOf(entrance, "target"), to_target);
+    entrances_.push_back(entrance);
+  }
+
+  void OpenStream(const std::vector<types::Field>& fields) {
+    current_ = std::ranges::find(entrances_, fields, &Entrance::fields) - entrances_.begin();
+    if (current_ == entrances_.size()) {
+      if (entrances_.size() == kMostEntrances) DropEntrances();
+      CreateEntrance(fields);
+      current_ = entrances_.size() - 1;
+    }
+    // Many tiny blocks would be slow to filter and take far more memory than their rows.
+    stream_.emplace(
+        scratch_.connection(),
+        fmt::format("INSERT INTO {} SETTINGS min_insert_block_size_rows = 32768, "
+                    "min_insert_block_size_bytes = 4194304{}",
+                    TableOf(entrances_[current_], "input"), SessionZoneSetting(row_path_.layout())),
+        "Native");
+  }
+
+  void CloseStream() {
+    if (!stream_) return;
+    stream_->Finish();
+    stream_.reset();
+    const std::string weight = scratch_.connection().Query(
+        fmt::format("SELECT total_bytes FROM system.tables WHERE database = {} AND name = 'store'",
+                    SqlString(scratch_.database())));
+    const uint64_t before = held_bytes_;
+    held_bytes_ = ParseUnsigned(Trim(weight)).value_or(0);
+    growth_ = std::max(1.0, static_cast<double>(held_bytes_ - before) / (streamed_bytes_ + 1));
+    weighed_input_bytes_ += streamed_bytes_;
+    streamed_bytes_ = 0;
+  }
+
+  // Splits each shard's rows between partitions, into ranges that fit a block if they can.
+  std::vector<PartitionRange> Ranges() {
+    const uint64_t most_rows = row_path_.KeepsInputOrder()
+                                   ? rows_
+                                   : context_.budget.block_bytes / (held_bytes_ / rows_ + 1);
+    std::vector<PartitionRange> ranges;
+    for (const std::string& line : scratch_.Lines(
+             fmt::format("SELECT __slot, __partition, count() FROM {} GROUP BY 1, 2 ORDER BY 1, 2",
+                         scratch_.Name("store")))) {
+      const std::vector<std::string> numbers = Split(line, '\t');
+      const uint64_t slot = ParseUnsigned(numbers.at(0)).value();
+      const uint64_t partition = ParseUnsigned(numbers.at(1)).value();
+      const uint64_t rows = ParseUnsigned(numbers.at(2)).value();
+      if (ranges.empty() || ranges.back().slot != slot || ranges.back().rows + rows > most_rows ||
+          ranges.back().partitions == context_.most_partitions) {
+        ranges.push_back({.slot = slot, .first = partition});
+      }
+      ranges.back().last = partition;
+      ranges.back().rows += rows;
+      ++ranges.back().partitions;
+    }
+    return ranges;
+  }
+
+  const RouterContext context_;
+  ScratchDatabase& scratch_;
+  const RowPath& row_path_;
+
+  std::vector<types::Field> sent_;  // What the store was made for; empty before it is.
+  std::vector<Entrance> entrances_;
+  uint64_t entrances_made_ = 0;
+  size_t current_ = 0;  // The entrance that `stream_` feeds.
+  std::optional<engine::InsertStream> stream_;
+
+  uint64_t rows_ = 0;
+  uint64_t held_bytes_ = 0;  // In the store, without what the open stream has taken.
+  uint64_t streamed_bytes_ = 0;
+  uint64_t weighed_input_bytes_ = 0;
+  double growth_ = 1;  // Bytes in the store for each byte of input.
+};
+
+}  // namespace
+
+std::unique_ptr<Router> NewEngineRouter(RouterContext context) {
+  return std::make_unique<EngineRouter>(std::move(context));
+}
+
+}  // namespace partload::route

@@ -1,0 +1,34 @@
+// What can be told about a SQL expression from its tokens.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/table.h"
+
+namespace partload::route {
+
+using Names = std::set<std::string>;
+
+// Null if there is none.
+const ColumnDef* FindColumn(const Table& table, std::string_view name);
+
+// Whether a block's field is the mask of one of the table's columns, and not a column itself.
+bool IsMask(std::string_view field, const Table& table);
+
+// The table's columns that the expression reads. It may name too many, never too few.
+Names ColumnsIn(std::string_view expression, const Table& table);
+
+// The first thing in the expression that only the server can evaluate, such as "dictGet('db.d')"
+// or "hostName()"; or "".
+std::string ServerOnlyIn(std::string_view expression);
+
+// Whether the expression is known to give the same value each time, from the same columns.
+bool IsRepeatable(std::string_view expression);
+
+// `a`, `b`
+std::string NameList(const std::vector<std::string>& names);
+
+}  // namespace partload::route

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "route/budget.h"
+#include "route/routed.h"
+#include "route/row_path.h"
+#include "route/scratch_database.h"
+#include "types/block.h"
+
+namespace partload::route {
+
+struct RouterContext {
+  const RowPath& row_path;
+  ScratchDatabase& scratch;
+  Budget budget;
+  std::string slot;          // SQL for a row's slot, over the target's columns.
+  uint64_t most_partitions;  // In one RoutedRows.
+  bool in_pieces;  // Whether a shard's rows come as several RoutedRows, to be worked on side by
+                   // side.
+};
+
+// Holds rows in memory, and gives them out by shard.
+class Router {
+ public:
+  virtual ~Router() = default;
+  // Returns false, and takes nothing, if it must be drained first; or, when it is empty, if it
+  // cannot take such a block.
+  virtual bool Add(const types::Block& block) = 0;
+  // How much of its memory the rows that it holds take, from 0 to about 1.
+  virtual double Fullness() const = 0;
+  // Gives every row that it holds to `sink`, in one call.
+  virtual void Drain(RoutedSink& sink, bool last) = 0;
+};
+
+}  // namespace partload::route

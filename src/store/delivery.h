@@ -1,0 +1,54 @@
+// One try at putting some parts into one detached/ folder.
+//
+// The parts go to an inbox, a helper directory that no other try shares, and get their staged names
+// only once they are verified and synced. So a staged name always holds a whole part, and a try
+// that lives on after its connection was cut cannot damage a later one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "plan/options.h"
+#include "store/contents.h"
+#include "store/shell/detached.h"
+
+namespace partload::store {
+
+struct Item {
+  std::string name;    // Its staged name.
+  std::string source;  // Its local directory.
+  const Contents* contents;
+};
+
+struct Delivery {
+  std::vector<Item> items;
+  uint64_t bytes = 0;
+  std::string host;      // For messages.
+  std::string detached;  // As the node sees it.
+  std::string inbox;     // A name in `detached`.
+  uint64_t bytes_per_second = 0;
+  int64_t keep_free_bytes = -1;
+  uint64_t server_keeps_free = 0;
+};
+
+// A temporary failure that another try, made at once, would only repeat.
+struct FinalError : Error {
+  explicit FinalError(const Error& error) : Error(error) {}
+};
+
+// With `may_move`, the sources are renamed if they are on the folder's file system.
+void DeliverLocally(const Delivery& delivery, bool may_move);
+// `method` is "tar", "scp" or "rsync".
+void DeliverOverSsh(const Delivery& delivery, SshNode& node, const std::string& method);
+
+// The free space that we leave to the server: by default a twentieth of its disk, up to 4 GiB; and
+// never less than the server itself keeps free.
+constexpr uint64_t kFloorDivisor = 20;
+constexpr uint64_t kHighestFloorBytes = 4 * kGiB;
+uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes);
+
+FinalError NoRoom(const Delivery& delivery, Detached::Space space);
+Error Damaged(const Delivery& delivery, const std::string& path);
+
+}  // namespace partload::store

@@ -1,0 +1,56 @@
+// The build stage: fills in defaults, routes rows to shards, and has ClickHouse write the parts.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "plan/manifest.h"
+#include "plan/plan.h"
+#include "route/routed.h"
+#include "types/block.h"
+#include "write/part_writer.h"
+
+namespace partload::write {
+
+// How a worker must start its engine to build for this plan, with its data in `path`.
+engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& share,
+                                       const std::string& path);
+
+// Whether any input that has all the table's columns is routed outside the engine. Only then does a
+// worker make good use of a second thread and of a larger batch. The table has passed CheckTable().
+bool RoutesDirectly(const Plan& plan);
+
+struct BuildContext {
+  const Plan& plan;
+  const engine::Engine& engine;
+  Share share;
+  std::string work_dir;  // Private to this builder, and on the file system of the engine's data.
+  PartSink sink;
+};
+
+// Builds one batch. It stays within its share of memory however many rows it is given, by handing
+// parts over early. Rows that the table refuses, as a constraint does, throw kBadInput. The
+// destructor drops whatever it made in the engine, so that the next batch starts clean.
+class Builder : public types::BlockSink {
+ public:
+  // Writes out the rows that it holds, unless they are too few to be worth it.
+  virtual void MakeRoom() = 0;
+  // Hands over the remaining parts. Fills in `staged`, `collapsed` and `expired`.
+  virtual RowCounts Finish() = 0;
+  // After Finish(): how much of its memory the rows took. Above 1, they took several rounds.
+  virtual double Fullness() const = 0;
+};
+
+// For Method::kParts. Throws kCheck, naming the clause, if the table cannot be built here.
+std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
+
+// For Method::kInsert: the same defaults, constraints and routing, but the rows go to `sink`, in
+// input order within each shard unless they span more than `most_partitions`. BuildContext::sink is
+// not used.
+std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,
+                                           std::unique_ptr<route::RoutedSink> sink);
+
+}  // namespace partload::write

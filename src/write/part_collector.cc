@@ -1,0 +1,146 @@
+#include "write/part_collector.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "base/parallel.h"
+#include "write/part_files.h"
+
+namespace partload::write {
+namespace {
+
+// A part of this size is worth shipping. Merging it here would cost as much as writing it did.
+constexpr uint64_t kLargePartBytes = 2 * kMiB;
+// Small parts are merged when they add up to this, or become this many.
+constexpr uint64_t kMergedPartBytes = 32 * kMiB;
+constexpr size_t kMostPartsInMerge = 64;
+// The most that waits on disk.
+constexpr uint64_t kMostHeldBytes = 4 * kGiB;
+// Making a writer takes about as long as writing this many values.
+constexpr uint64_t kValuesForWriter = 1'000'000;
+
+uint64_t Total(const std::vector<BuiltPart>& parts, uint64_t BuiltPart::* field) {
+  uint64_t total = 0;
+  for (const BuiltPart& part : parts) total += part.*field;
+  return total;
+}
+
+void MoveParts(std::vector<BuiltPart>& from, size_t count, std::vector<BuiltPart>& to) {
+  to.insert(to.end(), from.begin(), from.begin() + count);
+  from.erase(from.begin(), from.begin() + count);
+}
+
+}  // namespace
+
+PartCollector::PartCollector(const Layout& layout, bool collapses,
+                             Pool<PartWriter>::Maker make_writer, const route::Budget& budget,
+                             PartSink sink)
+    : layout_(layout),
+      collapses_(collapses),
+      writers_(std::move(make_writer)),
+      budget_(budget),
+      sink_(std::move(sink)) {
+  writers_.Borrow();
+}
+
+void PartCollector::TakeRound(const std::vector<route::RoutedRows>& round, bool last) {
+  std::map<int, size_t> last_of_shard;
+  uint64_t values = 0;
+  for (size_t i = 0; i < round.size(); ++i) {
+    last_of_shard[round[i].shard] = i;
+    row_bytes_ = std::max(row_bytes_, round[i].row_bytes);
+    values += round[i].rows * round[i].fields.size();
+  }
+
+  std::mutex mutex;  // Guards these, and the collecting.
+  std::vector<std::optional<std::vector<BuiltPart>>> written(round.size());
+  size_t next = 0;
+  std::atomic<bool> failed = false;
+  const auto write = [&](size_t i) {
+    if (failed) return;
+    try {
+      const auto writer = writers_.Borrow();
+      std::vector<BuiltPart> parts = writer->Write(round[i]);
+      const std::lock_guard lock(mutex);
+      written[i] = std::move(parts);
+      // If one fails, `next` stays at it, and it is then empty.
+      for (; next < round.size() && written[next]; ++next) {
+        Collect(round[next], *std::exchange(written[next], std::nullopt),
+                last && last_of_shard[round[next].shard] == next, *writer);
+      }
+    } catch (...) {
+      failed = true;
+      throw;
+    }
+  };
+  InParallel(round.size(), write,
+             std::min<uint64_t>(budget_.writers, values / kValuesForWriter + 1));
+
+  uint64_t held_bytes = 0;
+  for (const auto& [shard, held] : held_) {
+    for (const auto& [partition, parts] : held) held_bytes += Total(parts, &BuiltPart::bytes);
+  }
+  if (!last && held_bytes < kMostHeldBytes) return;
+  for (auto& [shard, held] : held_) Release(held, true, *writers_.Borrow());
+}
+
+void PartCollector::Collect(const route::RoutedRows& rows, std::vector<BuiltPart> parts,
+                            bool last_of_shard, PartWriter& writer) {
+  CountCollapsed(rows.rows, parts);
+  Partitions& held = held_[rows.shard];
+  for (BuiltPart& part : parts) held[part.partition_id].push_back(std::move(part));
+  Release(held, last_of_shard || !writer.CanMerge(), writer);
+}
+
+void PartCollector::CountCollapsed(uint64_t rows_before, const std::vector<BuiltPart>& parts) {
+  // In any other table, a missing row must show as a mismatch.
+  if (collapses_)
+    counts_.collapsed += rows_before - std::min(rows_before, Total(parts, &BuiltPart::rows));
+}
+
+// A merge holds a decoded granule of each of its parts, however well they are compressed.
+size_t PartCollector::Mergeable(const std::vector<BuiltPart>& parts) const {
+  constexpr uint64_t kGranuleRows = 8192;
+  constexpr uint64_t kColumnReaderBytes = 4 * kKiB;
+  uint64_t bytes = 0;
+  size_t count = 0;
+  for (const BuiltPart& part : parts) {
+    bytes += 2 * std::min(part.rows, kGranuleRows) * row_bytes_ +
+             layout_.local.columns.size() * kColumnReaderBytes;
+    if (part.bytes >= kLargePartBytes || bytes > budget_.buffer_bytes) break;
+    ++count;
+  }
+  return count;
+}
+
+void PartCollector::Release(Partitions& held, bool everything, PartWriter& writer) {
+  // Each pass takes from each partition the parts that can be merged, or else its first part.
+  while (true) {
+    std::vector<BuiltPart> ready;
+    std::vector<BuiltPart> to_merge;
+    for (auto& [partition, parts] : held) {
+      const size_t small = Mergeable(parts);
+      const bool due = everything || small < parts.size() || small >= kMostPartsInMerge ||
+                       Total(parts, &BuiltPart::bytes) >= kMergedPartBytes;
+      if (parts.empty() || !due) continue;
+      if (small > 1 && writer.CanMerge()) {
+        MoveParts(parts, small, to_merge);
+      } else {
+        MoveParts(parts, 1, ready);
+      }
+    }
+    if (ready.empty() && to_merge.empty()) return;
+    if (!to_merge.empty()) {
+      std::vector<BuiltPart> merged = writer.Merge(to_merge);
+      CountCollapsed(Total(to_merge, &BuiltPart::rows), merged);
+      MoveParts(merged, merged.size(), ready);
+    }
+    for (const BuiltPart& part : ready) FitToShard(part, layout_);
+    counts_.staged += Total(ready, &BuiltPart::rows);
+    if (!ready.empty()) sink_(std::move(ready));
+  }
+}
+
+}  // namespace partload::write

@@ -1,0 +1,45 @@
+// What has ClickHouse write parts: the embedded engine, or the user's own program.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "plan/definition.h"
+#include "plan/manifest.h"
+#include "route/budget.h"
+#include "route/routed.h"
+#include "route/scratch_database.h"
+
+namespace partload::write {
+
+// Takes finished parts, in input order within each shard, and from then on owns their paths. It
+// may wait, which holds the builder back. Calls come from any thread, but one at a time.
+using PartSink = std::function<void(std::vector<BuiltPart>)>;
+
+class PartWriter {
+ public:
+  virtual ~PartWriter() = default;
+  // Gives the parts oldest first, in the work folder.
+  virtual std::vector<BuiltPart> Write(const route::RoutedRows& rows) = 0;
+
+  virtual bool CanMerge() const = 0;
+  // Merges one shard's parts, given oldest first, into one for each partition. Consumes them.
+  virtual std::vector<BuiltPart> Merge(const std::vector<BuiltPart>& parts) = 0;
+};
+
+struct WriterContext {
+  const Plan& plan;
+  const Definition& table;
+  route::Budget budget;
+  std::string work_dir;
+};
+
+// Both throw kCheck if the table cannot be created. Embedded writers may work side by side, each in
+// a database of its own.
+std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
+                                              std::shared_ptr<route::ScratchDatabase> scratch);
+std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
+
+}  // namespace partload::write
