@@ -1,6 +1,7 @@
 """Each format and compression loads as INSERT loads it, and changes no value silently."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -122,6 +123,64 @@ def test_values_that_do_not_fit_are_rejected_at_any_depth(db, partload, tmp_path
     (reasons,) = tmp_path.glob("bad/_reasons/*")
     for number, (line, case) in enumerate(zip(reasons.read_text().splitlines(), bad, strict=True)):
         assert line.startswith(f"in row {number + 2}: column {case[0]}: {case[2]}")
+
+
+# For each type: strings that load, and strings that are refused.
+STRINGS = {
+    "UInt8": (["255", " +007 ", "1.0", "1e2", ""], ["256", "-1", "1.5", "x", "NA"]),
+    "Nullable(Int64)": (["1 234", "", "NA", "null"], ["9223372036854775808", "\\N"]),
+    "Int8 DEFAULT 7": (["", "N/A", "-128"], ["128"]),
+    "Decimal(6, 2)": (["-.5", "1.500", "1,234.5"], ["1.505", "10000"]),
+    "Float32": (["0.1", "-inf", "NaN"], ["1e39", "1e-999", "1x"]),
+    "Bool": (["enabled", "OFF", "1"], ["2"]),
+    "Date": (["13.01.2024", "20240229", "Jan 5, 2024"], ["2024-02-30", "2200-01-01"]),
+    "Date32": (["1900-01-01", "2299-12-31"], ["2500-01-01", "2024-01-01 10:00:00"]),
+    "DateTime('America/New_York')": (["2024-03-10 02:30:00", "1705158240"], ["2200-01-01"]),
+    "DateTime64(3)": (["2500-01-01 00:00:00.5", "0001-01-01"], ["2024-01-01 00:00:00.0001"]),
+    "DateTime64(9)": (["2262-04-11 00:00:00"], ["2500-01-01 00:00:00"]),
+    "Enum8('a' = 1, 'b' = 2)": (["a", "2"], ["c", ""]),
+    "FixedString(2)": (["a", ""], ["abc"]),
+    "UUID": (["{00000000-0000-0000-0000-000000000001}"], ["x"]),
+    "IPv6": (["1.2.3.4", "::1"], ["1.2.3.256"]),
+    "Array(UInt8)": (["[1, 255]", ""], ["[300]", "[1", "[NULL]"]),
+    "Map(String, Date)": (['{"k": "2024-01-13"}'], ["{'k': 'x'}"]),
+    "Tuple(a_b Int8, c String)": (["(1, 'x')", '{"A b": 1}'], ['{"z": 1}']),
+    "JSON(a UInt8)": (['{"a": 1, "b": "x"}'], ['{"a": 300}', "[1]"]),
+}
+
+
+def test_a_string_means_the_same_in_csv_and_in_parquet(db, partload, tmp_path):
+    usual = {f"Value {i}": good[0] for i, (good, _) in enumerate(STRINGS.values())}
+    rows, refused = [], []
+    for name, (good, bad) in zip(usual, STRINGS.values(), strict=True):
+        rows += [usual | {name: text} for text in good + bad]
+        refused += range(len(rows) - len(bad), len(rows))
+    rows = [{"Order Id": str(number)} | row for number, row in enumerate(rows)]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "parquet.in")
+    with (tmp_path / "csv.in").open("w") as file:
+        writer = csv.DictWriter(file, rows[0], quoting=csv.QUOTE_ALL)
+        writer.writeheader()
+        writer.writerows(rows)
+
+    columns = "order_id UInt8, " + ", ".join(f"value_{i} {kind}" for i, kind in enumerate(STRINGS))
+    outcomes = []
+    for name in ("csv", "parquet"):
+        flags = ("--max-errors", len(rows), "--rejects", name)
+        partload.load(db.create(name, columns), f"{name}.in", *flags, code=3)
+        (reasons,) = tmp_path.glob(f"{name}/_reasons/*")
+        loaded = db.rows(f"SELECT * FROM {name} ORDER BY order_id")
+        assert [row[0] for row in loaded] == [n for n in range(len(rows)) if n not in refused]
+        outcomes.append((loaded, [r.split(": ", 1)[1] for r in reasons.read_text().splitlines()]))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_far_years_load_as_insert_loads_them(db, partload, tmp_path):
+    t = db.twins("utc DateTime64(3), zoned DateTime64(6, 'Europe/Berlin')")
+    times = ["0001-01-01", "1582-10-10", "1850-07-01", "2500-07-01", "9999-12-31"]
+    (tmp_path / "in").write_text("".join(f"{day} 12:00:00.5,{day} 12:00:00\n" for day in times))
+    partload.load(t.table, "in")
+    t.insert(tmp_path / "in", "CSV")
+    t.assert_same()
 
 
 def test_what_only_arrow_has(db, partload, tmp_path):

@@ -16,6 +16,7 @@
 #include "read/transforms.h"
 #include "read/typed/checked_select.h"
 #include "read/typed/typed_reader.h"
+#include "types/names.h"
 
 namespace partload::read {
 namespace {
@@ -187,7 +188,7 @@ class BatchReader {
     Constants folders = slice.constants;
     std::erase_if(folders, [&](const auto& folder) {
       return std::ranges::none_of(target_.columns, [&](const ColumnDef& column) {
-        return EqualsIgnoringCase(column.name, folder.first);
+        return types::NamesMatch(column.name, folder.first);
       });
     });
     try {

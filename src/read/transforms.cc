@@ -103,13 +103,16 @@ class Transformer : public types::BlockSink {
       : context_(context),
         sink_(sink),
         tally_(own_context_),
-        worker_(context.engine, {.options = {.settings = transform::QuerySettings()}}, "", 1),
+        worker_(context.engine, {.options = {.settings = transform::QuerySettings()}}, 1),
         connection_(worker_.connection()),
         label_(batch.slices[0].input.label + (batch.slices.size() > 1 ? " and others" : "")) {
     connection_.Execute("CREATE DATABASE " + database_ + " ENGINE = Memory");
     TextTarget target = TargetOf(context.plan);
+    // These describe the input, and not what the transforms make of it.
     target.options.columns.clear();
-    select_.emplace(context.engine, std::move(target), context.plan.layout.version, 1);
+    target.options.decimal.clear();
+    target.options.date_format.clear();
+    select_.emplace(context.engine, std::move(target), 1);
   }
 
   ~Transformer() override {

@@ -17,8 +17,7 @@ Fault BlockWriter::Append(size_t index, Value value) {
   Slot& slot = slots_[index];
   Column& target = *slot.column;
   value = target.Interpret(value);
-  if (slot.target.has_default && (value.form == Value::Form::kAbsent ||
-                                  (value.form == Value::Form::kNull && !target.takes_null()))) {
+  if (slot.target.has_default && target.LeavesToDefault(value)) {
     slot.defaulted.push_back(target.size());
     target.AppendZero();
     return {};

@@ -37,6 +37,11 @@ class Column {
 
   // Trims `value`, and turns it into kAbsent or kNull where that is what it means here.
   Value Interpret(Value value) const;
+  // Whether an interpreted value gives way to the DEFAULT, in a column that has one.
+  bool LeavesToDefault(Value value) const {
+    return value.form == Value::Form::kAbsent ||
+           (value.form == Value::Form::kNull && !takes_null());
+  }
   // Appends any value. After a fault, Truncate() must come before anything else.
   Fault Append(Value value) { return AppendInterpreted(Interpret(value)); }
   Fault AppendInterpreted(Value value);

@@ -91,8 +91,7 @@ char OrderOf(const DateFields& fields) {
 }
 
 Fault ToMoment(const DateFields& f, std::string_view text, Moment& moment) {
-  if (f.year < 1 || f.month < 1 || f.month > 12 || f.day < 1 ||
-      f.day > DaysInMonth(f.year, f.month)) {
+  if (f.year < 1 || f.month < 1 || f.month > 12 || f.day < 1 || f.day > DaysInMonth(f.year, f.month)) {
     return Fault::Of(text, "is not a day of the calendar",
                      f.year == 0 ? "if it stands for no date, pass it to --null" : "");
   }

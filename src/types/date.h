@@ -17,13 +17,18 @@ constexpr int DaysInMonth(int year, int month) {
   return 30 + (month + month / 8) % 2;
 }
 
-// Days since 1970-01-01, for a year from 1.
+// Days since 1970-01-01, for a year from 0.
 constexpr int DayNumber(int year, int month, int day) {
-  // In a year that starts in March, the leap day comes last.
-  const int years = year - (month <= 2 ? 1 : 0);
+  // In a year that starts in March, the leap day comes last. The calendar repeats every 400
+  // years, and starting that much earlier keeps the divisions clear of negative numbers.
+  const int years = year + 400 - (month <= 2 ? 1 : 0);
   const int months = (month + 9) % 12;
   return years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day -
-         719469;
+         719469 - 146097;
+}
+
+constexpr int64_t FloorDivide(int64_t value, int64_t unit) {
+  return value / unit - (value % unit < 0 ? 1 : 0);
 }
 
 // What a text says, before any time zone is applied.

@@ -7,15 +7,16 @@
 #include "types/date.h"
 #include "types/digits.h"
 #include "types/families.h"
+#include "types/range.h"
 #include "types/zone.h"
 
 namespace partload::types {
 namespace {
 
-constexpr int kFirstYear = 1900;
-constexpr int kYears = 400;
+// The fast paths know only these years.
+constexpr int kYears = kLastYear - kFirstYear + 1;
 constexpr int kFirstDay = DayNumber(kFirstYear, 1, 1);
-constexpr int kLastDay = DayNumber(kFirstYear + kYears - 1, 12, 31);
+constexpr int kLastDay = DayNumber(kLastYear, 12, 31);
 
 // The number of each month's first day.
 constexpr auto kMonthStarts = [] {
@@ -55,10 +56,6 @@ inline bool ReadIsoTime(const char* text, int& seconds) {
   return valid && hour < 24 && minute < 60 && second < 60;
 }
 
-int64_t FloorDivide(int64_t value, int64_t unit) {
-  return value / unit - (value % unit < 0 ? 1 : 0);
-}
-
 // A bare integer in JSON or in brackets, which ClickHouse takes for the stored number.
 std::optional<int64_t> StoredNumber(Value value, const Spelling& spelling) {
   if (value.form != Value::Form::kToken || value.text.empty() || spelling.strict ||
@@ -72,8 +69,9 @@ std::optional<int64_t> StoredNumber(Value value, const Spelling& spelling) {
   return number;
 }
 
-Fault OutsideRange(std::string_view text, const Type& type, std::string_view range) {
-  return Fault::Of(text, fmt::format("is outside the range of {} ({})", type.name, range));
+Fault OutsideRange(std::string_view text, const Type& type, const Spelling& spelling) {
+  return Fault::Of(text, fmt::format("is outside the range of {} ({})", type.name,
+                                     DescribeRange(type, spelling.far_years)));
 }
 
 Fault LosesFraction(std::string_view text, const Type& type) {
@@ -88,7 +86,8 @@ class DateColumn final : public FixedColumn<T> {
       : FixedColumn<T>(type.name, Column::Nature::kNumber),
         type_(type),
         spelling_(spelling),
-        reader_(spelling) {}
+        reader_(spelling),
+        range_(StoredRange(type, spelling.far_years)) {}
 
   size_t AppendUsual(const std::string_view* texts, size_t count) override {
     if (!reader_.reads_iso()) return 0;
@@ -102,7 +101,7 @@ class DateColumn final : public FixedColumn<T> {
 
   Fault Parse(Value value) override {
     const std::optional<int64_t> stored = StoredNumber(value, spelling_);
-    if (stored && Fits(*stored)) return this->Push(static_cast<T>(*stored));
+    if (stored && range_.Holds(*stored)) return this->Push(static_cast<T>(*stored));
     Moment moment;
     if (Fault fault = reader_.Read(value.text, type_.name, moment)) return fault;
     if (moment.seconds % kSecondsPerDay != 0 || moment.nanoseconds != 0) {
@@ -110,19 +109,15 @@ class DateColumn final : public FixedColumn<T> {
                        "make the column a DateTime, or take the time off the values");
     }
     const int64_t day = moment.seconds / kSecondsPerDay;
-    if (Fits(day)) return this->Push(static_cast<T>(day));
-    return OutsideRange(value.text, type_,
-                        sizeof(T) == 2 ? "1970-01-01 to 2149-06-06" : "1900-01-01 to 2299-12-31");
+    if (range_.Holds(day)) return this->Push(static_cast<T>(day));
+    return OutsideRange(value.text, type_, spelling_);
   }
 
  private:
-  static bool Fits(int64_t day) {
-    return day >= kFirstDay && day <= kLastDay && static_cast<T>(day) == day;
-  }
-
   Type type_;
   Spelling spelling_;
   DateReader reader_;
+  Range range_;
 };
 
 template <typename T>
@@ -134,7 +129,9 @@ class DateTimeColumn final : public FixedColumn<T> {
         spelling_(spelling),
         reader_(spelling),
         zone_(type.time_zone.empty() ? spelling.time_zone : type.time_zone),
-        ticks_per_second_(static_cast<int64_t>(kPowersOfTen[type.scale])) {}
+        ticks_per_second_(static_cast<int64_t>(kPowersOfTen[type.scale])),
+        range_(StoredRange(type, spelling.far_years)),
+        near_range_(StoredRange(type, false)) {}
 
   size_t AppendUsual(const std::string_view* texts, size_t count) override {
     if (!reader_.reads_iso()) return 0;
@@ -143,40 +140,47 @@ class DateTimeColumn final : public FixedColumn<T> {
   }
 
   Fault Parse(Value value) override {
-    T ticks = 0;
-    if (const std::optional<int64_t> stored = StoredNumber(value, spelling_)) {
-      if (InRange(FloorDivide(*stored, ticks_per_second_)))
-        return this->Push(static_cast<T>(*stored));
+    const std::optional<int64_t> stored = StoredNumber(value, spelling_);
+    if (stored && Within(near_range_, *stored)) return this->Push(static_cast<T>(*stored));
+    int64_t ticks = 0;
+    Fault fault = ReadTicks(value.text, ticks);
+    // Digits such as 20240113120000 spell a time of our age sooner than ticks of a far year.
+    if (stored && Within(range_, *stored) && (fault || !Within(near_range_, ticks))) {
+      return this->Push(static_cast<T>(*stored));
     }
+    return fault ? std::move(fault) : this->Push(static_cast<T>(ticks));
+  }
+
+ private:
+  Fault ReadTicks(std::string_view text, int64_t& ticks) {
     Moment moment;
-    if (Fault fault = reader_.Read(value.text, type_.name, moment)) return fault;
+    if (Fault fault = reader_.Read(text, type_.name, moment)) return fault;
     const int64_t tick = 1'000'000'000 / ticks_per_second_;
-    if (moment.nanoseconds % tick != 0) return LosesFraction(value.text, type_);
+    if (moment.nanoseconds % tick != 0) return LosesFraction(text, type_);
     const int64_t day = FloorDivide(moment.seconds, kSecondsPerDay);
     const int64_t seconds =
         moment.offset ? moment.seconds - *moment.offset
                       : zone_.ToUnixTime(static_cast<int>(day),
                                          static_cast<int>(moment.seconds - day * kSecondsPerDay));
-    if (InRange(seconds) && ToTicks(seconds, moment.nanoseconds / tick, ticks)) {
-      return this->Push(ticks);
-    }
-    return OutsideRange(value.text, type_,
-                        sizeof(T) == 4     ? "1970-01-01 to 2106-02-07, in UTC"
-                        : type_.scale == 9 ? "1900-01-01 to 2262-04-11"
-                                           : "1900-01-01 to 2299-12-31");
+    if (ToTicks(seconds, moment.nanoseconds / tick, ticks) && Within(range_, ticks)) return {};
+    return OutsideRange(text, type_, spelling_);
   }
 
- private:
-  bool InRange(int64_t seconds) const {
-    if (sizeof(T) == 4) return seconds >= 0 && seconds <= UINT32_MAX;
-    const int64_t day = FloorDivide(seconds, kSecondsPerDay);
-    if (day > kFirstDay && day < kLastDay) return true;
-    if (day < kFirstDay - 1 || day > kLastDay + 1) return false;
-    const int64_t local_day = FloorDivide(zone_.ToLocalTime(seconds), kSecondsPerDay);
-    return local_day >= kFirstDay && local_day <= kLastDay;
+  // The years of a DateTime64 begin and end by the clocks of its zone.
+  bool Within(const Range& range, int64_t ticks) const {
+    if (sizeof(T) == 4) return range.Holds(ticks);
+    const int64_t seconds = FloorDivide(ticks, ticks_per_second_);
+    const int64_t first = FloorDivide(range.first, ticks_per_second_);
+    const int64_t last = FloorDivide(range.last, ticks_per_second_);
+    if (seconds < first - kSecondsPerDay || seconds - kSecondsPerDay > last) return false;
+    // Where 64 bits end before the years do, every tick counts.
+    const bool at_start = seconds < first + kSecondsPerDay && range.first != INT64_MIN;
+    const bool at_end = seconds > last - kSecondsPerDay && range.last != INT64_MAX;
+    return !(at_start || at_end) || Range{first, last}.Holds(zone_.ToLocalTime(seconds));
   }
 
-  bool ToTicks(int64_t seconds, int64_t fraction, T& ticks) const {
+  template <typename Ticks>
+  bool ToTicks(int64_t seconds, int64_t fraction, Ticks& ticks) const {
     return !__builtin_mul_overflow(seconds, ticks_per_second_, &ticks) &&
            !__builtin_add_overflow(ticks, fraction, &ticks);
   }
@@ -227,6 +231,8 @@ class DateTimeColumn final : public FixedColumn<T> {
   DateReader reader_;
   Zone zone_;
   int64_t ticks_per_second_;
+  Range range_;
+  Range near_range_;  // Without the far years.
 };
 
 // [-]HHH:MM:SS[.fraction]
@@ -234,7 +240,9 @@ template <typename T>
 class TimeColumn final : public FixedColumn<T> {
  public:
   explicit TimeColumn(const Type& type)
-      : FixedColumn<T>(type.name, Column::Nature::kNumber), type_(type) {}
+      : FixedColumn<T>(type.name, Column::Nature::kNumber),
+        type_(type),
+        most_hours_(StoredRange(type, false).last / kPowersOfTen[type.scale] / 3600) {}
 
   Fault Parse(Value value) override {
     const bool negative = value.text.starts_with('-');
@@ -246,10 +254,11 @@ class TimeColumn final : public FixedColumn<T> {
         (size < text.size() && !ReadNanoseconds(text.substr(size + 1), nanoseconds))) {
       return Fault::NotA(value.text, type_.name);
     }
-    const uint64_t hours = ParseUnsigned(clock.substr(0, size - 6)).value_or(1000);
+    const uint64_t hours = ParseUnsigned(clock.substr(0, size - 6)).value_or(UINT64_MAX);
     const uint64_t minutes = ParseUnsigned(clock.substr(size - 5, 2)).value_or(60);
     const uint64_t seconds = ParseUnsigned(clock.substr(size - 2)).value_or(60);
-    if (hours > 999 || minutes > 59 || seconds > 59) return Fault::NotA(value.text, type_.name);
+    if (hours > most_hours_ || minutes > 59 || seconds > 59)
+      return Fault::NotA(value.text, type_.name);
     const uint64_t tick = kPowersOfTen[9 - type_.scale];
     if (nanoseconds % tick != 0) return LosesFraction(value.text, type_);
     const auto ticks = static_cast<T>(
@@ -259,6 +268,7 @@ class TimeColumn final : public FixedColumn<T> {
 
  private:
   Type type_;
+  uint64_t most_hours_;
 };
 
 }  // namespace

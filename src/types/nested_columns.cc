@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/quote.h"
 #include "base/text.h"
 #include "types/dictionary.h"
 #include "types/families.h"
 #include "types/literal.h"
+#include "types/names.h"
 
 namespace partload::types {
 namespace {
@@ -18,18 +18,12 @@ using Columns = std::vector<std::unique_ptr<Column>>;
 // The type's own name, unless a child is written as another type.
 std::string WrittenType(const Type& type, const Columns& children) {
   bool same = true;
-  std::vector<std::string> arguments;
+  std::vector<std::string> written;
   for (size_t i = 0; i < children.size(); ++i) {
     same &= children[i]->type() == type.children[i].name;
-    arguments.push_back((type.child_names.empty() ? "" : SqlName(type.child_names[i]) + " ") +
-                        children[i]->type());
+    written.push_back(children[i]->type());
   }
-  if (same) return type.name;
-  const char* family = type.kind == Kind::kNullable ? "Nullable"
-                       : type.kind == Kind::kArray  ? "Array"
-                       : type.kind == Kind::kMap    ? "Map"
-                                                    : "Tuple";
-  return fmt::format("{}({})", family, Join(arguments, ", "));
+  return same ? type.name : NameWithChildren(type, written);
 }
 
 // JSON in a TSV field was escaped by whatever wrote the field; ClickHouse's own literals were not.
@@ -161,6 +155,7 @@ class TupleColumn final : public ParentColumn {
   TupleColumn(const Type& type, Columns children, bool skip_unknown)
       : ParentColumn(type, std::move(children)),
         names_(type.child_names),
+        matcher_(names_),
         skip_unknown_(skip_unknown) {}
 
   Fault Parse(Value value) override {
@@ -209,12 +204,27 @@ class TupleColumn final : public ParentColumn {
                      fmt::format("has {} elements, but {} has {}", count, name_, children_.size()));
   }
 
+  // For each key of the object `text`, the index of its element, or the count of elements.
+  std::vector<size_t> MatchKeys(std::string_view text) const {
+    std::vector<std::string> keys;
+    for (Elements elements(text); elements.Next();) keys.emplace_back(elements.key().text);
+    std::vector<size_t> indexes;
+    for (const auto& match : matcher_.FindEach(keys))
+      indexes.push_back(match.value_or(names_.size()));
+    return indexes;
+  }
+
   Fault ParseByName(std::string_view text) {
     Elements elements(text);
-    for (size_t index = 0; elements.Next(); ++index) {
+    std::vector<size_t> matched;  // Made only once a key is no element's exact name.
+    for (size_t index = 0, place = 0; elements.Next(); ++index, ++place) {
       const std::string_view key = elements.key().text;
       if (index >= names_.size() || names_[index] != key) {
         index = std::find(names_.begin(), names_.end(), key) - names_.begin();
+      }
+      if (index == names_.size() && matcher_.Find(key)) {
+        if (matched.empty()) matched = MatchKeys(text);
+        index = matched[place];
       }
       if (index == names_.size()) {
         if (skip_unknown_) continue;
@@ -234,6 +244,7 @@ class TupleColumn final : public ParentColumn {
   }
 
   std::vector<std::string> names_;
+  NameMatcher matcher_;
   bool skip_unknown_;
   size_t size_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/quote.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
 
@@ -204,5 +205,17 @@ const Type& Type::bare() const {
 }
 
 Type ParseType(std::string_view name) { return TypeName(name, 0).Parse(); }
+
+std::string NameWithChildren(const Type& type, const std::vector<std::string>& children) {
+  std::vector<std::string> arguments = children;
+  for (size_t i = 0; i < type.child_names.size(); ++i) {
+    arguments[i] = SqlName(type.child_names[i]) + " " + children[i];
+  }
+  const char* family = type.kind == Kind::kNullable ? "Nullable("
+                       : type.kind == Kind::kArray  ? "Array("
+                       : type.kind == Kind::kMap    ? "Map("
+                                                    : "Tuple(";
+  return family + Join(arguments, ", ") + ")";
+}
 
 }  // namespace partload::types

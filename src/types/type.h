@@ -61,4 +61,7 @@ struct Type {
 // more than 64 deep, throws kUsage.
 Type ParseType(std::string_view name);
 
+// The name of a Nullable, Array, Map or Tuple that is like `type`, but has these children.
+std::string NameWithChildren(const Type& type, const std::vector<std::string>& children);
+
 }  // namespace partload::types

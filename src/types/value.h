@@ -36,6 +36,7 @@ struct Spelling {
   bool skip_unknown_fields = false;  // Keys of an object that its tuple lacks.
   bool strict = false;               // Only ClickHouse's own spellings count.
   bool null_is_zero = false;         // In a type that has no NULL.
+  bool far_years = false;            // See HasFarYears().
 
   bool operator==(const Spelling&) const = default;
 };

@@ -6,22 +6,16 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "types/names.h"
 
 namespace partload::read {
 namespace {
-
-std::string LooseName(std::string_view name) {
-  std::string loose = Lower(types::TrimBlanks(name));
-  std::replace_if(
-      loose.begin(), loose.end(), [](char c) { return c == ' ' || c == '-' || c == '\n'; }, '_');
-  return loose;
-}
 
 const std::string* ConstantFor(const std::string& column, const Constants& constants) {
   const std::string* found = nullptr;
   for (const auto& [name, text] : constants) {
     if (name == column) return &text;
-    if (EqualsIgnoringCase(name, column)) found = &text;
+    if (types::NamesMatch(name, column)) found = &text;
   }
   return found;
 }
@@ -32,29 +26,12 @@ bool Lists(const std::vector<std::string>& names, const std::string& name) {
 
 }  // namespace
 
-NameMatcher::NameMatcher(const std::vector<std::string>& names) {
-  for (size_t i = 0; i < names.size(); ++i) {
-    exact_.emplace(names[i], i);
-    const auto [entry, added] = loose_.emplace(LooseName(names[i]), i);
-    if (!added) entry->second.reset();
-  }
-}
-
-std::optional<size_t> NameMatcher::Find(std::string_view name) const {
-  for (const std::string_view spelling : {name, types::TrimBlanks(name)}) {
-    if (const auto found = exact_.find(std::string(spelling)); found != exact_.end())
-      return found->second;
-  }
-  const auto found = loose_.find(LooseName(name));
-  return found == loose_.end() ? std::nullopt : found->second;
-}
-
 types::Fault UnknownColumn(std::string_view name, const std::vector<ColumnDef>& columns) {
   std::vector<std::string> names;
   for (const ColumnDef& column : columns) {
     if (column.insertable()) {
       names.push_back(column.name);
-    } else if (LooseName(column.name) == LooseName(name)) {
+    } else if (types::NamesMatch(column.name, name)) {
       return types::Fault(fmt::format("column {} is {}, so the table computes it", column.name,
                                       column.default_kind),
                           "leave it out with --skip-unknown-columns");
@@ -91,7 +68,8 @@ types::Spelling SpellingOf(const TextFormat& format, const TextTarget& target) {
           .date_format = target.options.date_format,
           .time_zone = target.time_zone,
           .skip_unknown_fields = target.options.skip_unknown_columns,
-          .null_is_zero = target.NullIsZero()};
+          .null_is_zero = target.NullIsZero(),
+          .far_years = target.far_years};
 }
 
 TextBinding::TextBinding(const TextSlice& slice, const TextTarget& target)

@@ -4,27 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "read/text/text.h"
 #include "types/block_writer.h"
 
 namespace partload::read {
-
-// Finds names as people write them: in another letter case, with spaces around them, or with a
-// space or a dash for an underscore.
-class NameMatcher {
- public:
-  explicit NameMatcher(const std::vector<std::string>& names);
-
-  // Nothing if there is no such name, or if several are equally near.
-  std::optional<size_t> Find(std::string_view name) const;
-
- private:
-  std::unordered_map<std::string, size_t> exact_;
-  std::unordered_map<std::string, std::optional<size_t>> loose_;
-};
 
 // Says that the table takes no such column, and why or which was meant.
 types::Fault UnknownColumn(std::string_view name, const std::vector<ColumnDef>& columns);

@@ -133,7 +133,8 @@ TextFormat DetectText(PeekStream& input, const std::string& label, const TextTar
   std::vector<std::string> names;
   names.reserve(target.columns.size());
   for (const ColumnDef& column : target.columns) names.push_back(column.name);
-  TextHead head{label, target, constants, GivenBy(target.options), names, NameMatcher(names)};
+  TextHead head{
+      label, target, constants, GivenBy(target.options), names, types::NameMatcher(names)};
   const types::DateReader checks_date_format(SpellingOf({}, target));
 
   TextFormat format;

@@ -8,6 +8,7 @@
 #include "read/text/binding.h"
 #include "read/text/options.h"
 #include "read/text/sample.h"
+#include "types/names.h"
 
 namespace partload::read {
 
@@ -20,7 +21,7 @@ struct TextHead {
   const Constants& constants;
   GivenText given;
   std::vector<std::string> names;  // Of all the table's columns.
-  NameMatcher matcher;             // For those.
+  types::NameMatcher matcher;      // For those.
   // In UTF-8, from behind the preamble found so far, and padded. If it is the `whole` input, it
   // ends in a line end.
   std::string_view text;

@@ -7,6 +7,7 @@
 
 #include "read/text/json_layout.h"
 #include "read/text/row_parser.h"
+#include "types/names.h"
 
 namespace partload::read {
 
@@ -59,7 +60,7 @@ class JsonTile {
 
   const TextBinding& binding_;
   const TextTarget& target_;
-  NameMatcher matcher_;
+  types::NameMatcher matcher_;
   std::unordered_map<std::string, int> slots_;
   std::vector<Key> keys_;  // Of the row before, which the next one is likely to repeat.
   size_t member_ = 0;

@@ -24,6 +24,7 @@ struct TextTarget {
   std::vector<ColumnDef> columns;  // All of the table's, such as plan.layout.target.columns.
   std::string time_zone = "UTC";   // For columns whose type names none.
   ReadOptions options;
+  bool far_years = false;  // See types::HasFarYears().
 
   // Whether NULL becomes 0 or '' in a column that has neither NULL nor a DEFAULT.
   bool NullIsZero() const {

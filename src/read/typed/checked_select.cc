@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "read/source.h"
+#include "read/text/binding.h"
 #include "read/typed/projection.h"
 #include "read/typed/varint.h"
+#include "types/range.h"
 
 namespace partload::read {
 namespace {
@@ -46,54 +51,172 @@ engine::Connection ConnectForSelects(const engine::Engine& engine, int threads,
   return connection;
 }
 
-bool HasFarYears(std::string_view version) {
-  const std::vector<std::string> parts = Split(version, '.');
-  if (parts.size() < 2) return false;
-  return ParseUnsigned(parts[0]).value_or(0) * 100 + ParseUnsigned(parts[1]).value_or(0) >= 2607;
-}
-
-std::string_view TakeNativeString(std::string_view& bytes) {
-  return TakeBytes(bytes, TakeVarint(bytes));
-}
-
 BadResultRow ParseProblem(std::string_view problem, uint64_t index,
-                          const std::vector<types::Field>& fields, const TextTarget& target) {
+                          const std::vector<std::string>& names, const TextTarget& target) {
   constexpr size_t kLongestValue = 100;
   const size_t first = problem.find('\n');
   const size_t second = problem.find('\n', first + 1);
-  const types::Field& field = fields.at(ParseUnsigned(problem.substr(0, first)).value());
+  const std::string& name = names.at(ParseUnsigned(problem.substr(0, first)).value());
   std::string value(problem.substr(first + 1, second - first - 1));
   if (value.size() > kLongestValue) {
     size_t end = kLongestValue;
     while (end > 0 && (value[end] & 0xC0) == 0x80) --end;
     value = value.substr(0, end) + "...";
   }
-  std::string type = field.type;
-  for (const ColumnDef& column : target.columns) {
-    if (column.name == field.name) type = column.type;
-  }
+  const std::string& type = std::ranges::find(target.columns, name, &ColumnDef::name)->type;
   BadResultRow row{.index = index, .json = problem.substr(second + 1)};
   if (value == "null") {
-    row.reason = fmt::format("column {}: NULL does not fit {}", field.name, type);
+    row.reason = fmt::format("column {}: NULL does not fit {}", name, type);
     row.hint = "make the column Nullable, or give it a DEFAULT";
   } else {
-    row.reason = fmt::format("column {}: {} does not fit {}", field.name, value, type);
+    row.reason = fmt::format("column {}: {} does not fit {}", name, value, type);
   }
   return row;
 }
 
+// Nothing is detected from typed input. Its strings have a decimal point unless --decimal differs.
+types::Spelling SpellingOfStrings(const TextTarget& target) {
+  const std::string& mark = target.options.decimal;
+  return SpellingOf({.decimal = mark == "," ? ',' : '.', .grouping = !mark.empty()}, target);
+}
+
+// The inside of a Native block.
+struct NativeColumns {
+  const std::vector<types::Field>& fields;
+  uint64_t rows;
+  std::string_view bytes;
+};
+
+// Runs SELECT `what` over the rows for which `chosen` has a 1.
+std::string SelectRows(engine::Connection& connection, const std::string& what,
+                       const NativeColumns& columns, std::string_view chosen, const char* format) {
+  types::Bytes head;
+  types::PutVarint(columns.fields.size() + 1, head);
+  types::PutVarint(columns.rows, head);
+  types::PutString("__chosen", head);
+  types::PutString("UInt8", head);
+  const File file = MakeMemoryFile();
+  for (const std::string_view bytes : {head.bytes(), chosen, columns.bytes}) file.Write(bytes);
+  return connection.Query(fmt::format("SELECT {} FROM file('{}', Native, {}) WHERE __chosen", what,
+                                      PathOfDescriptor(file.fd()),
+                                      SqlString("__chosen UInt8, " + StructureOf(columns.fields))),
+                          format);
+}
+
 }  // namespace
+
+// Turns the blocks that a projection gives into the table's: parses their strings, reports their
+// bad rows, and leaves those out.
+class CheckedSelect::BlockChecker {
+ public:
+  BlockChecker(CheckedSelect& select, const Selection& selection, const Projection& projection)
+      : select_(select),
+        selection_(selection),
+        projection_(projection),
+        parser_(projection.unparsed, SpellingOfStrings(select.target_)),
+        fields_(parser_.fields()) {
+    for (const UnparsedColumn& column : projection.unparsed) {
+      given_fields_.push_back({column.name, column.given_type});
+    }
+    for (const types::Field& field : projection.fields) {
+      given_fields_.push_back(field);
+      fields_.push_back(field);
+    }
+  }
+
+  // `first` is the index of the block's first row. The result is valid until the next call.
+  types::Block Check(std::string_view block, uint64_t first) {
+    std::string_view rest = block;
+    TakeVarint(rest);
+    const uint64_t rows = TakeVarint(rest);
+    if (selection_.admit) selection_.admit(rows, block.size());
+    rows_ = rows;
+    if (rows == 0 || (!projection_.checked && projection_.unparsed.empty())) {
+      return {fields_, rows, block};
+    }
+    std::map<uint64_t, BadResultRow> bad = TakeProblems(rest, first);
+    const std::string_view given = rest;
+    parsed_.Resize(0);
+    types::PutVarint(fields_.size(), parsed_);
+    types::PutVarint(rows, parsed_);
+    const size_t head = parsed_.size();
+    AddFaults(parser_.Parse(rest, rows, parsed_), given, first, bad);
+    types::PutBytes(rest, parsed_);
+    if (bad.empty()) return {fields_, rows, parsed_.bytes()};
+
+    std::string good(rows, 1);
+    for (const auto& [index, row] : bad) {
+      Report(row);
+      good[index] = 0;
+    }
+    if (bad.size() == rows) return {fields_, 0, ""};
+    kept_ = SelectRows(select_.Spare(), "* EXCEPT __chosen",
+                       {fields_, rows, parsed_.bytes().substr(head)}, good, "Native");
+    return {fields_, rows - bad.size(), kept_};
+  }
+
+  // Of the last block, with its bad ones.
+  uint64_t rows() const { return rows_; }
+
+ private:
+  // The rows that the engine found bad, by their index in the block.
+  std::map<uint64_t, BadResultRow> TakeProblems(std::string_view& native, uint64_t first) const {
+    std::map<uint64_t, BadResultRow> bad;
+    if (!projection_.checked) return bad;
+    TakeNativeString(native);  // The column's name and type.
+    TakeNativeString(native);
+    for (uint64_t i = 0; i < rows_; ++i) {
+      const std::string_view problem = TakeNativeString(native);
+      if (problem.empty()) continue;
+      bad[i] = ParseProblem(problem, first + i, projection_.names, select_.target_);
+    }
+    return bad;
+  }
+
+  // The engine saw nothing wrong with these rows, so it is only now asked to write them as JSON.
+  void AddFaults(const RowFaults& faults, std::string_view given, uint64_t first,
+                 std::map<uint64_t, BadResultRow>& bad) {
+    const bool wants_json = selection_.whole_rows && !faults.empty();
+    if (wants_json) {
+      std::string chosen(rows_, 0);
+      for (const auto& [index, fault] : faults) chosen[index] = 1;
+      json_ = SelectRows(select_.Spare(), CastTo(projection_.row_json, "String"),
+                         {given_fields_, rows_, given}, chosen, "RowBinary");
+    }
+    std::string_view json = json_;
+    for (const auto& [index, fault] : faults) {
+      bad.emplace(index, BadResultRow{first + index, fault.reason(), fault.hint(),
+                                      wants_json ? TakeNativeString(json) : ""});
+    }
+  }
+
+  void Report(const BadResultRow& row) const {
+    if (selection_.bad_row) return selection_.bad_row(row);
+    throw Error(ErrorKind::kBadInput, fmt::format("row {}: {}", row.index + 1, row.reason),
+                row.hint);
+  }
+
+  CheckedSelect& select_;
+  const Selection& selection_;
+  const Projection& projection_;
+  StringParser parser_;
+  std::vector<types::Field> given_fields_;  // Without kProblemColumn.
+  std::vector<types::Field> fields_;
+  uint64_t rows_ = 0;
+  types::Bytes parsed_;
+  std::string kept_;
+  std::string json_;
+};
 
 TextTarget TargetOf(const Plan& plan) {
   return {plan.layout.target.columns,
-          plan.layout.time_zone.empty() ? "UTC" : plan.layout.session_zone(), plan.read};
+          plan.layout.time_zone.empty() ? "UTC" : plan.layout.session_zone(), plan.read,
+          types::HasFarYears(plan.layout.version)};
 }
 
-CheckedSelect::CheckedSelect(const engine::Engine& engine, TextTarget target,
-                             std::string_view server_version, int threads)
+CheckedSelect::CheckedSelect(const engine::Engine& engine, TextTarget target, int threads)
     : engine_(engine),
       target_(std::move(target)),
-      far_years_(HasFarYears(server_version)),
       connection_(ConnectForSelects(engine, threads, target_.options.settings)) {}
 
 std::vector<types::Field> CheckedSelect::Describe(const std::string& source) {
@@ -111,7 +234,7 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
       Project(selection.sql, selection.columns, target_,
               {.rules = {.raw_dates = selection.raw_dates,
                          .integer_ticks = selection.integer_ticks,
-                         .far_years = far_years_,
+                         .far_years = target_.far_years,
                          .skip_unknown = target_.options.skip_unknown_columns},
                .whole_rows = selection.whole_rows,
                .clamped_dates = selection.clamped_dates,
@@ -125,55 +248,20 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
   }
   if (!settings.empty()) sql += " SETTINGS " + Join(settings, ", ");
   uint64_t total = 0;
-  std::string good;
+  BlockChecker checker(*this, selection, projection);
   // Each piece is one Native block: the numbers of columns and rows, then each column in turn.
-  connection_.Stream(sql, "Native", [&](std::string_view block, uint64_t) {
-    std::string_view rest = block;
-    const uint64_t columns = TakeVarint(rest);
-    const uint64_t rows = TakeVarint(rest);
-    if (selection.admit) selection.admit(rows, block.size());
-    uint64_t kept = rows;
-    if (projection.checked) {
-      TakeNativeString(rest);
-      TakeNativeString(rest);
-      for (uint64_t i = 0; i < rows; ++i) {
-        const std::string_view problem = TakeNativeString(rest);
-        if (problem.empty()) continue;
-        const BadResultRow row = ParseProblem(problem, total + i, projection.fields, target_);
-        if (!selection.bad_row) {
-          throw Error(ErrorKind::kBadInput, fmt::format("row {}: {}", row.index + 1, row.reason),
-                      row.hint);
-        }
-        selection.bad_row(row);
-        --kept;
-      }
-      good.clear();
-      if (kept == rows) {
-        PutVarint(good, columns - 1);
-        PutVarint(good, rows);
-        good += rest;
-      } else if (kept > 0) {
-        good = DropBadRows(block, projection.fields);
-      }
-      block = good;
-    }
-    if (kept > 0) sink.Append({projection.fields, kept, block});
-    total += rows;
+  connection_.Stream(sql, "Native", [&](std::string_view native, uint64_t) {
+    const types::Block block = checker.Check(native, total);
+    if (block.rows > 0) sink.Append(block);
+    total += checker.rows();
     if (selection.progress) selection.progress(total);
   });
   return total;
 }
 
-std::string CheckedSelect::DropBadRows(std::string_view block,
-                                       const std::vector<types::Field>& fields) {
+engine::Connection& CheckedSelect::Spare() {
   if (!spare_) spare_.emplace(ConnectForSelects(engine_, 1, {}));
-  const File file = MakeMemoryFile();
-  file.Write(block);
-  const std::string structure = fmt::format("{} String, {}", kProblemColumn, StructureOf(fields));
-  return spare_->Query(
-      fmt::format("SELECT * EXCEPT {0} FROM file('{1}', Native, {2}) WHERE empty({0})",
-                  kProblemColumn, PathOfDescriptor(file.fd()), SqlString(structure)),
-      "Native");
+  return *spare_;
 }
 
 std::string StructureOf(const std::vector<types::Field>& fields) {

@@ -52,9 +52,8 @@ struct Selection {
 // Keeps its connections between runs. For one thread at a time.
 class CheckedSelect {
  public:
-  // `engine` outlives it. `server_version` decides which years a DateTime64 holds.
-  CheckedSelect(const engine::Engine& engine, TextTarget target, std::string_view server_version,
-                int threads);
+  // `engine` outlives it.
+  CheckedSelect(const engine::Engine& engine, TextTarget target, int threads);
 
   // The connection that runs the selections, for settings and temporary tables.
   engine::Connection& connection() { return connection_; }
@@ -68,11 +67,12 @@ class CheckedSelect {
   uint64_t Run(const Selection& selection, types::BlockSink& sink);
 
  private:
-  std::string DropBadRows(std::string_view block, const std::vector<types::Field>& fields);
+  class BlockChecker;
+
+  engine::Connection& Spare();
 
   const engine::Engine& engine_;
   TextTarget target_;
-  bool far_years_;
   engine::Connection connection_;
   std::optional<engine::Connection> spare_;  // The first is busy while it streams.
 };

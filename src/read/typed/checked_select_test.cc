@@ -84,20 +84,21 @@ constexpr ConversionCase kConversions[] = {
     {"String", "Enum8('it\\'s' = 1)", "'it\\'s', 'x'", "it's !"},
     {"String", "UInt8",
      "'255', ' +007 ', '1.0', '256', '-1', '', '1.5', 'x', '18446744073709551617'",
-     "255 7 1 ! ! ! ! ! !"},
+     "255 7 1 ! ! 0 ! ! !"},
     {"String", "Int8", "'-128', '-0', '0', '-129'", "-128 0 0 !"},
     {"String", "Decimal(4, 2)", "'1.50', '-.5', '1.500', '1.505', '100', '.', ''",
-     "1.5 -0.5 1.5 ! ! ! !"},
-    {"String", "Float32", "'1.5', '-inf', '1e39', '1e999', '', '1x'", "1.5 -inf ! ! ! !"},
+     "1.5 -0.5 1.5 ! ! ! 0"},
+    {"String", "Float32", "'1.5', '-inf', '1e39', '1e999', '', '1x'", "1.5 -inf ! ! 0 !"},
     {"String", "Bool", "'Yes', '0', '2'", "true false !"},
     {"String", "Date",
      "'2024-02-29', '20240229', '2024-02-30', '1969-01-01', '2024-01-01 10:00:00', ''",
-     "2024-02-29 2024-02-29 ! ! ! !"},
+     "2024-02-29 2024-02-29 ! ! ! 1970-01-01"},
     {"String", "DateTime('America/New_York')",
      "'2024-01-01 10:00:00', '2024-01-01T10:00:00+02:00', '2024-01-01', '2024-03-10 02:30:00', "
      "'2024-02-30T10:00:00Z', "
      "'2024-01-01 25:00:00', '2024-01-01 10:00:00.5', '2200-01-01 00:00:00'",
-     "2024-01-01T15:00:00Z 2024-01-01T08:00:00Z 2024-01-01T05:00:00Z ! ! ! ! !"},
+     "2024-01-01T15:00:00Z 2024-01-01T08:00:00Z 2024-01-01T05:00:00Z 2024-03-10T06:30:00Z "
+     "! ! ! !"},
     {"String", "Time64(1)", "'01:02:03.5', '01:02:03.55', '01:61:00'", "01:02:03.5 ! !"},
     {"String", "FixedString(2)", "'ab', 'abc'", "ab !"},
     {"String", "UUID", "'00000000-0000-0000-0000-000000000001', 'x'",
@@ -106,6 +107,18 @@ constexpr ConversionCase kConversions[] = {
     {"FixedString(16)", "UUID", "'0123456789abcdef'", "30313233-3435-3637-3839-616263646566"},
     {"String", "Array(UInt8)", "'[1, 255]', '[300]', '[1.5]', '[NULL]'", "[1,255] ! ! !"},
     {"String", "JSON(a UInt8)", R"('{"a":1}', '{"a":300}', '[1]', '{')", R"({"a":1} ! ! !)"},
+    {"Array(Array(Nullable(String)))", "Array(Array(Nullable(Bool)))",
+     "[['on', NULL], []], [], [['no'], ['x', 'y']], [['NA']]", "[[true,NULL],[]] [] ! [[NULL]]"},
+    {"Map(String, String)", "Map(UInt8, LowCardinality(String))",
+     "map('1', 'a'), map('', 'b'), map('2', 'c', '300', 'd')", "{1:'a'} ! !"},
+    {"Array(Tuple(k String, v String))", "Map(String, Date)", "[('a', '13.01.2024')], [('a', 'x')]",
+     "{'a':'2024-01-13'} !"},
+    {"Tuple(`A b` String, n Int64, p Tuple(Float64, Float64))",
+     "Tuple(n UInt8, p Point, a_b Array(LowCardinality(String)), rest Nullable(UUID))",
+     R"(('["x"]', 1, (1., 2.)), ('[', 1, (1., 2.)), ('[]', 256, (1., 2.)))",
+     "(1,(1,2),['x'],NULL) ! !"},
+    {"LowCardinality(String)", "LowCardinality(Nullable(UInt8))", "'1', 'x', ''", "1 ! \\N"},
+    {"Int64", "FixedString(2)", "12, 123", "12 !"},
     {"Tuple(a Int8)", "JSON", "tuple(1)", R"({"a":1})"},
     {"Nullable(Int64)", "UInt8", "1, NULL, 256", "1 ! !"},
     {"Nullable(Int64)", "Nullable(UInt8)", "1, NULL, 256", "1 \\N !"},
@@ -149,7 +162,7 @@ class CheckedSelectTest : public testing::Test, public types::BlockSink {
     fields_.clear();
     bad_.clear();
     std::vector<uint64_t> places;
-    CheckedSelect select(engine_, {std::move(columns), "UTC", std::move(options)}, "24.8.1", 1);
+    CheckedSelect select(engine_, {std::move(columns), "UTC", std::move(options)}, 1);
     select.Run({.sql = sql,
                 .columns = select.Describe("(" + sql + ")"),
                 .bad_row =
@@ -203,9 +216,23 @@ TEST_F(CheckedSelectTest, LoadsWhatFitsAndRejectsWhatWouldChange) {
 TEST_F(CheckedSelectTest, NamesTheFirstBadValueAndKeepsTheRow) {
   EXPECT_EQ(Load("SELECT number * 200 AS a, 'x\"y' AS b, [number] AS c FROM numbers(3)",
                  {{"c", "Array(Bool)"}, {"a", "UInt8"}, {"b", "FixedString(3)"}}),
-            "0\tx\"y\t[false] 200\tx\"y\t[true] !");
+            "x\"y\t0\t[false] x\"y\t200\t[true] !");
   EXPECT_THAT(bad_, testing::ElementsAre(
                         R"(column a: 400 does not fit UInt8 in {"a":400,"b":"x\"y","c":[2]})"));
+}
+
+TEST_F(CheckedSelectTest, KeepsTheRowOfAStringThatDoesNotParse) {
+  EXPECT_EQ(Load("SELECT [1, 300, NULL, 4][number + 1] AS a, map('k', ['1', 'x', 'y', '4']"
+                 "[number + 1]) AS b, ['NA', '2', '3', '4'][number + 1] AS c FROM numbers(4)",
+                 {{"a", "UInt8", "DEFAULT", "7"},
+                  {"b", "Map(String, Int8)"},
+                  {"c", "Int8", "DEFAULT", "7"}}),
+            "{'k':1}\t0\t1\t1\t0 ! ! {'k':4}\t4\t0\t4\t0");
+  EXPECT_THAT(
+      bad_,
+      testing::ElementsAre(
+          R"(column a: 300 does not fit UInt8 in {"a":300,"b":{"k":"x"},"c":"2"})",
+          R"(column b: element 1: "y" is not a valid Int8 in {"a":null,"b":{"k":"y"},"c":"3"})"));
 }
 
 TEST_F(CheckedSelectTest, NullTakesTheDefaultThroughAMask) {

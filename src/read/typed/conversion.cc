@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "read/typed/names.h"
+#include "types/names.h"
 
 namespace partload::read {
 namespace {
@@ -33,28 +33,35 @@ std::string ZeroOf(const Type& type) {
   return fmt::format("defaultValueOfTypeName({})", SqlString(type.name));
 }
 
-// A type that takes any literal meant for `type` without changing it.
-std::string RoomyLiteralType(const Type& outer) {
-  const Type& type = outer.bare();
+// The name of `type` without LowCardinality. Nothing if it holds a type whose size in a Native
+// block only the engine knows, so that StringParser could not step over it.
+std::optional<std::string> PlainName(const Type& type) {
+  if (IsVariable(type) || type.kind == Kind::kJson || type.kind == Kind::kOther) return {};
+  if (type.kind == Kind::kLowCardinality) return PlainName(type.children[0]);
   std::vector<std::string> children;
-  children.reserve(type.children.size());
-  for (const Type& child : type.children) children.push_back(RoomyLiteralType(child));
-  switch (type.kind) {
-    case Kind::kArray:
-      return fmt::format("Array({})", children[0]);
-    case Kind::kTuple:
-      return fmt::format("Tuple({})", Join(children, ", "));
-    case Kind::kInt:
-    case Kind::kUInt:
-    case Kind::kDecimal:
-      return "Nullable(Decimal(76, 36))";
-    case Kind::kFloat:
-      return "Nullable(Float64)";
-    case Kind::kBool:
-      return "Nullable(Bool)";
-    default:
-      return "Nullable(String)";
+  for (const Type& child : type.children) {
+    const std::optional<std::string> name = PlainName(child);
+    if (!name) return {};
+    children.push_back(*name);
   }
+  return children.empty() ? type.name : types::NameWithChildren(type, children);
+}
+
+// Conversion::unparsed_type of a tuple or map, given that of each of its children.
+std::string UnparsedTypeOf(const Type& type, std::vector<std::string> children) {
+  if (std::ranges::all_of(children, &std::string::empty)) return "";
+  for (size_t i = 0; i < children.size(); ++i) {
+    if (!children[i].empty()) continue;
+    const std::optional<std::string> plain = PlainName(type.children[i]);
+    if (!plain) {
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("strings cannot be parsed beside the {} in {}", type.children[i].name,
+                              type.name),
+                  "convert the strings in a --query");
+    }
+    children[i] = *plain;
+  }
+  return types::NameWithChildren(type, children);
 }
 
 class Converter {
@@ -69,11 +76,16 @@ class Converter {
       return Any(fmt::format("if(isNull({0}), NULL, toString({0}))", x),
                  types::ParseType("Nullable(String)"), to);
     }
-    if (!from.nullable()) return NotNull(x, from.bare(), to.bare());
-
-    const std::string inner = fmt::format("assumeNotNull({})", x);
+    const std::string inner = from.nullable() ? fmt::format("assumeNotNull({})", x) : x;
     Conversion result = NotNull(inner, from.bare(), to.bare());
-    if (!takes_null) return {result.value, Either(fmt::format("isNull({})", x), result.bad)};
+    if (to.nullable() && !result.unparsed_type.empty()) {
+      result.unparsed_type = fmt::format("Nullable({})", result.unparsed_type);
+    }
+    if (!from.nullable()) return result;
+    if (!takes_null) {
+      result.bad = Either(fmt::format("isNull({})", x), result.bad);
+      return result;
+    }
     if (!result.bad.empty()) result.bad = fmt::format("(isNotNull({}) AND {})", x, result.bad);
     result.value =
         result.value == inner ? x : fmt::format("if(isNull({}), NULL, {})", x, result.value);
@@ -82,6 +94,7 @@ class Converter {
 
  private:
   Conversion NotNull(const std::string& x, const Type& from, const Type& to) {
+    if (from.name == to.name && !(rules_.raw_dates && HoldsDates(from))) return {x, ""};
     if (to.kind == Kind::kJson) return ToJson(x, from, to);
     if (IsVariable(to)) return Settle(x, from, rules_);
     if (from.kind == Kind::kJson && to.kind == Kind::kString) {
@@ -91,10 +104,7 @@ class Converter {
       const Conversion settled = Settle(x, from, rules_);
       return {fmt::format("toString({})", settled.value), settled.bad};
     }
-    if (from.kind == Kind::kString && (to.kind == Kind::kArray || to.kind == Kind::kTuple)) {
-      const Type roomy = types::ParseType(RoomyLiteralType(to));
-      return Any(CastTo(x, roomy.name), roomy, to);
-    }
+    if (from.kind == Kind::kString && IsComposite(to)) return {x, "", "String"};
     if (!IsComposite(from) && !IsComposite(to)) return ConvertScalar(x, from, to, rules_);
 
     if (from.kind == Kind::kTuple && to.kind == Kind::kTuple) return Tuple(x, from, to);
@@ -106,8 +116,13 @@ class Converter {
     if (!from_entry || !to_entry) RefuseConversion(from, to);
     const std::string entries = CastTo(x, fmt::format("Array({})", from_entry->name));
     Conversion result = Array(entries, *from_entry, *to_entry);
-    result.value =
-        result.value == entries && from.kind == to.kind ? x : CastTo(result.value, to.name);
+    if (to.kind == Kind::kMap && !result.unparsed_type.empty()) {
+      const Type entry = types::ParseType(result.unparsed_type).children[0];
+      result.unparsed_type =
+          types::NameWithChildren(to, {entry.children[0].name, entry.children[1].name});
+    }
+    const std::string& type = result.unparsed_type.empty() ? to.name : result.unparsed_type;
+    result.value = result.value == entries && from.kind == to.kind ? x : CastTo(result.value, type);
     return result;
   }
 
@@ -131,6 +146,7 @@ class Converter {
       result.value = fmt::format("arrayMap({} -> {}, {})", item, each.value, x);
     }
     if (!each.bad.empty()) result.bad = fmt::format("arrayExists({} -> {}, {})", item, each.bad, x);
+    if (!each.unparsed_type.empty()) result.unparsed_type = "Array(" + each.unparsed_type + ")";
     return result;
   }
 
@@ -142,7 +158,8 @@ class Converter {
       for (size_t i = 0; i < sources.size(); ++i) sources[i] = i;
       return sources;
     }
-    const std::vector<std::optional<size_t>> targets = MatchNames(from.child_names, to.child_names);
+    const std::vector<std::optional<size_t>> targets =
+        types::NameMatcher(to.child_names).FindEach(from.child_names);
     for (size_t i = 0; i < targets.size(); ++i) {
       if (targets[i]) {
         sources[*targets[i]] = i;
@@ -160,6 +177,7 @@ class Converter {
     const std::vector<std::optional<size_t>> sources = PairElements(from, to);
     bool same = from.children.size() == to.children.size() && from.child_names == to.child_names;
     std::vector<std::string> values;
+    std::vector<std::string> unparsed(sources.size());
     std::string bad;
     for (size_t i = 0; i < sources.size(); ++i) {
       if (!sources[i]) {
@@ -170,29 +188,20 @@ class Converter {
       const Conversion each = Any(element, from.children[*sources[i]], to.children[i]);
       same = same && each.value == element;
       values.push_back(each.value);
+      unparsed[i] = each.unparsed_type;
       bad = Either(bad, each.bad);
     }
-    return {same ? x : CastTo(fmt::format("tuple({})", Join(values, ", ")), to.name), bad};
+    const std::string type = UnparsedTypeOf(to, std::move(unparsed));
+    const std::string tuple = fmt::format("tuple({})", Join(values, ", "));
+    return {same ? x : CastTo(tuple, type.empty() ? to.name : type), bad, type};
   }
 
+  // JSON is checked as text, because the engine would wrap the values of its typed paths.
   Conversion ToJson(const std::string& x, const Type& from, const Type& to) {
-    Conversion text = Settle(x, from, rules_);
-    if (from.kind != Kind::kString) {
-      if (from.kind != Kind::kJson && !IsComposite(from)) RefuseConversion(from, to);
-      text.value = fmt::format("toJSONString({})", text.value);
-    }
-    std::string bad = Either(text.bad, fmt::format("JSONType({}) != 'Object'", text.value));
-    // The engine wraps the values of paths that have a declared type.
-    for (size_t i = 0; i < to.children.size(); ++i) {
-      const Type& declared = to.children[i].bare();
-      if (!declared.children.empty() || IsVariable(declared)) continue;
-      std::string path = text.value;
-      for (const std::string& key : Split(to.child_names[i], '.')) path += ", " + SqlString(key);
-      const std::string found = fmt::format("JSONExtract({}, 'Nullable(String)')", path);
-      const Type wanted = types::ParseType(fmt::format("Nullable({})", declared.name));
-      bad = Either(bad, Any(found, types::ParseType("Nullable(String)"), wanted).bad);
-    }
-    return {CastTo(fmt::format("if({}, '{{}}', {})", bad, text.value), to.name), bad};
+    if (from.kind == Kind::kString) return {x, "", "String"};
+    if (from.kind != Kind::kJson && !IsComposite(from)) RefuseConversion(from, to);
+    const Conversion settled = Settle(x, from, rules_);
+    return {fmt::format("toJSONString({})", settled.value), settled.bad, "String"};
   }
 
   const ConversionRules& rules_;

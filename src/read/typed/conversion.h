@@ -1,5 +1,5 @@
 // SQL that takes a value from one type to another, and tells whether that would change it. The
-// engine's own casts wrap and clamp, so none is trusted.
+// engine's own casts wrap and clamp, so none is trusted. Strings are left to StringParser.
 #pragma once
 
 #include <string>
@@ -10,9 +10,12 @@ namespace partload::read {
 
 struct Conversion {
   // Casts to the target type without loss. Arbitrary where `bad` holds, but it never throws,
-  // except for targets that only the engine can judge: JSON, Variant, AggregateFunction.
+  // except for targets that only the engine can judge: Variant, AggregateFunction.
   std::string value;
   std::string bad;  // True where the value does not fit; empty if it always does.
+  // Not empty if `value` has strings that are yet to be parsed. It then casts to this type, which
+  // is the target type with String in those places, and without LowCardinality.
+  std::string unparsed_type;
 };
 
 struct ConversionRules {
@@ -21,7 +24,7 @@ struct ConversionRules {
   bool raw_dates = false;
   // An integer counts the ticks of a DateTime64, not seconds. So INSERT reads Avro.
   bool integer_ticks = false;
-  bool far_years = false;     // The server's DateTime64 has the years 0 to 9999, not 1900 to 2299.
+  bool far_years = false;     // See types::HasFarYears().
   bool skip_unknown = false;  // Elements that the target tuple lacks are dropped.
 };
 

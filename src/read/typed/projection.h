@@ -6,6 +6,7 @@
 
 #include "read/text/text.h"
 #include "read/typed/conversion.h"
+#include "read/typed/string_parser.h"
 #include "types/block.h"
 
 namespace partload::read {
@@ -13,11 +14,15 @@ namespace partload::read {
 constexpr std::string_view kProblemColumn = "__problem";
 
 struct Projection {
-  // Gives `fields`. If `checked`, a String named kProblemColumn comes first. It is empty in a good
-  // row, and else has three lines: an index into `fields`, that value, and the row, both as JSON.
+  // Gives the `unparsed` columns, and then `fields`. If `checked`, a String named kProblemColumn
+  // comes first. It is empty in a good row, and else has three lines: an index into `names`, that
+  // column's value, and the row, both as JSON.
   std::string sql;
   bool checked = false;
+  std::vector<UnparsedColumn> unparsed;
   std::vector<types::Field> fields;
+  std::vector<std::string> names;  // Of the table's columns that it fills, in the input's order.
+  std::string row_json;            // An expression over what `sql` gives: the row as JSON.
 };
 
 struct ProjectionOptions {

@@ -21,10 +21,6 @@ std::string ZoneArgument(const Type& type) {
   return type.time_zone.empty() ? "" : ", " + SqlString(type.time_zone);
 }
 
-std::string Mismatch(const std::string& text, const std::string& pattern) {
-  return fmt::format("NOT match({}, {})", text, SqlString(pattern));
-}
-
 // For an expression that is NULL where it fails.
 Conversion UnlessNull(const std::string& x) {
   return {fmt::format("assumeNotNull({})", x), fmt::format("isNull({})", x)};
@@ -42,11 +38,11 @@ class ScalarConverter {
     if (from.kind == Kind::kEnum && IsInteger(to_)) {
       return Via({fmt::format("toInt16({})", x), ""}, "Int16");
     }
-    if (from.kind == Kind::kEnum || to_.kind == Kind::kString || to_.kind == Kind::kFixedString ||
-        (from.kind == Kind::kIpv4 && to_.kind == Kind::kIpv6)) {
+    if (from.kind == Kind::kIpv4 && to_.kind == Kind::kIpv6) return {CastTo(x, "IPv6"), ""};
+    if (from.kind == Kind::kEnum || to_.kind == Kind::kString || to_.kind == Kind::kFixedString) {
       return FromText(fmt::format("toString({})", x));
     }
-    if (to_.kind == Kind::kEnum && IsInteger(from)) return ToEnum(x, false);
+    if (to_.kind == Kind::kEnum && IsInteger(from)) return ToEnum(x);
     if (to_.kind == Kind::kFloat) return ToFloat(x, from);
     if (!IsScaled(to_)) RefuseConversion(from, to_);
     if (from.kind == Kind::kFloat) return FromFloat(x, from);
@@ -69,7 +65,7 @@ class ScalarConverter {
     const Type type = types::ParseType(name);
     const Conversion second =
         scaled ? ConvertScaled(first.value, type, to_, rules_) : From(first.value, type);
-    return {second.value, Either(first.bad, second.bad)};
+    return {second.value, Either(first.bad, second.bad), second.unparsed_type};
   }
 
   Conversion FromBytes(const std::string& x, const Type& from) const {
@@ -88,15 +84,13 @@ class ScalarConverter {
     return FromText(fmt::format("toString({})", x));
   }
 
-  Conversion ToEnum(const std::string& x, bool by_name) const {
+  Conversion ToEnum(const std::string& x) const {
     std::vector<std::string> members;
     members.reserve(to_.enum_values.size());
-    for (const auto& [name, number] : to_.enum_values) {
-      members.push_back(by_name ? SqlString(name) : std::to_string(number));
-    }
-    const std::string key = by_name ? x : fmt::format("toInt32({})", x);
-    std::string bad = fmt::format("{} NOT IN ({})", key, Join(members, ", "));
-    if (!by_name) bad = Either(bad, fmt::format("{} != {}", key, x));
+    for (const auto& [name, number] : to_.enum_values) members.push_back(std::to_string(number));
+    const std::string key = fmt::format("toInt32({})", x);
+    const std::string bad =
+        fmt::format("({0} NOT IN ({1}) OR {0} != {2})", key, Join(members, ", "), x);
     return {CastTo(fmt::format("if({}, {}, {})", bad, members[0], key), to_.name), bad};
   }
 
@@ -129,93 +123,10 @@ class ScalarConverter {
   }
 
   Conversion FromText(const std::string& x) const {
-    const std::string text = fmt::format("trimBoth({})", x);
-    switch (to_.kind) {
-      case Kind::kString:
-        return {x, ""};
-      case Kind::kFixedString:
-        return {fmt::format("toFixedString(substring({0}, 1, {1}), {1})", x, to_.size),
-                fmt::format("length({}) > {}", x, to_.size)};
-      case Kind::kEnum:
-        return ToEnum(x, true);
-      case Kind::kInt:
-      case Kind::kUInt:
-        return TextToInteger(text);
-      case Kind::kDecimal:
-        return TextToDecimal(text);
-      case Kind::kFloat:
-        return TextToFloat(text);
-      case Kind::kBool:
-        return {fmt::format("lower({}) IN ('1', 'true', 't', 'yes', 'y', 'on')", text),
-                Mismatch(text, "(?i)^([01tfyn]|true|false|yes|no|on|off)$")};
-      case Kind::kDate:
-      case Kind::kDate32:
-      case Kind::kDateTime:
-      case Kind::kDateTime64:
-        return TextToDate(fmt::format(
-            R"(replaceRegexpOne({}, '^(\\d{{4}})[-/]?(\\d\\d)[-/]?(\\d\\d)', '\\1-\\2-\\3'))",
-            text));
-      case Kind::kTime:
-      case Kind::kTime64: {
-        const std::string bad =
-            Mismatch(text, R"(^-?\d{1,3}:[0-5]\d:[0-5]\d)" + FractionPattern() + "$");
-        return {CastTo(fmt::format("if({}, '00:00:00', {})", bad, text), to_.name), bad};
-      }
-      case Kind::kUuid:
-      case Kind::kIpv4:
-      case Kind::kIpv6:
-        return UnlessNull(fmt::format("to{}OrNull({})", to_.name, text));
-      default:
-        return {CastTo(x, to_.name), ""};
-    }
-  }
-
-  std::string FractionPattern() const { return fmt::format(R"((\.\d{{0,{}}}0*)?)", to_.scale); }
-
-  Conversion TextToInteger(const std::string& text) const {
-    const std::string plain =
-        fmt::format(R"(replaceRegexpOne({}, '^(?:\\+|(-))?0*(\\d+)(?:\\.0*)?$', '\\1\\2'))", text);
-    const std::string value = fmt::format("to{}OrZero({})", to_.name, plain);
-    return {value, fmt::format("(toString({0}) != {1} AND {1} != '-0')", value, plain)};
-  }
-
-  Conversion TextToDecimal(const std::string& text) const {
-    const bool huge = to_.size > 16;
-    Conversion decimal =
-        UnlessNull(fmt::format("toDecimal{}OrNull({}, {})", huge ? 256 : 128, text, to_.scale));
-    decimal.bad = Either(
-        decimal.bad,
-        Either(Mismatch(text, R"(^[+-]?\d*)" + FractionPattern() + "$"), Mismatch(text, R"(\d)")));
-    return Via(decimal, fmt::format("Decimal({}, {})", huge ? 76 : 38, to_.scale), true);
-  }
-
-  Conversion TextToFloat(const std::string& text) const {
-    Conversion number = UnlessNull(fmt::format("toFloat64OrNull({})", text));
-    number.bad = Either(number.bad, fmt::format("(isInfinite({}) AND {})", number.value,
-                                                Mismatch(text, "(?i)inf")));
-    return Via(number, "Float64");
-  }
-
-  // The parsers carry February 30 into March, and shift an hour that the clocks skipped, so the
-  // result must spell the same.
-  Conversion TextToDate(const std::string& text) const {
-    const std::string day = R"(^\d{4}-\d\d-\d\d)";
-    if (IsDay(to_)) {
-      const std::string value = fmt::format("toDate32OrZero(substring({}, 1, 10))", text);
-      return Via({value, Either(Mismatch(text, day + R"(([ T]00:00(:00(\.0*)?)?)?$)"),
-                                fmt::format("toString({}) != substring({}, 1, 10)", value, text))},
-                 "Date32", true);
-    }
-    const std::string clock = R"([ T]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)" + FractionPattern() + ")?";
-    const std::string offset = R"( ?(Z|[+-][01]\d(:?[0-5]\d)?))";
-    Conversion moment = UnlessNull(fmt::format("parseDateTime64BestEffortOrNull({}, {}{})", text,
-                                               to_.scale, ZoneArgument(to_)));
-    const std::string moved = fmt::format(
-        "({} AND NOT startsWith(toString({}), replaceOne(substring({}, 1, 16), 'T', ' ')))",
-        Mismatch(text, day + clock + offset + "$"), moment.value, text);
-    moment.bad = Either(Either(moment.bad, moved),
-                        Mismatch(text, fmt::format("{}({}({})?)?$", day, clock, offset)));
-    return Via(moment, fmt::format("DateTime64({})", to_.scale), true);
+    if (to_.kind == Kind::kString) return {x, ""};
+    // Only the engine can read an aggregate state, as with text input.
+    if (to_.kind == Kind::kOther) return {CastTo(x, to_.name), ""};
+    return {x, "", "String"};
   }
 
   const Type& to_;
@@ -235,7 +146,7 @@ Conversion ConvertScalar(const std::string& x, const Type& from, const Type& to,
   widest.far_years = true;
   const Conversion settled = ConvertScaled(x, from, from, widest);
   const Conversion result = converter.From(settled.value, from);
-  return {result.value, Either(settled.bad, result.bad)};
+  return {result.value, Either(settled.bad, result.bad), result.unparsed_type};
 }
 
 }  // namespace partload::read

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "types/range.h"
+
 namespace partload::read {
 namespace {
 
@@ -48,24 +50,19 @@ Limits IntegerLimits(int size, bool is_signed) {
 }
 
 Limits LimitsOf(const Type& type, bool far_years) {
-  const std::string nines(type.scale, '9');
   switch (type.kind) {
     case Kind::kBool:
       return {"0", "1"};
     case Kind::kDecimal:
       return {std::string(type.precision, '9'), std::string(type.precision, '9')};
+    case Kind::kDate:
     case Kind::kDate32:
-      return {"25567", "120529"};
+    case Kind::kDateTime:
+    case Kind::kDateTime64:
     case Kind::kTime:
-    case Kind::kTime64:
-      return {"3599999" + nines, "3599999" + nines};
-    case Kind::kDateTime64: {
-      const Limits years{ShiftDigits(far_years ? "62167219200" : "2208988800", type.scale),
-                         (far_years ? "253402300799" : "10413791999") + nines};
-      const Limits ticks = IntegerLimits(8, true);
-      return {
-          std::min(years.below, ticks.below, [](auto& a, auto& b) { return DigitsExceed(b, a); }),
-          DigitsExceed(years.above, ticks.above) ? ticks.above : years.above};
+    case Kind::kTime64: {
+      const types::Range range = types::StoredRange(type, far_years);
+      return {std::to_string(0 - static_cast<uint64_t>(range.first)), std::to_string(range.last)};
     }
     default:
       return IntegerLimits(type.size, type.kind == Kind::kInt);

@@ -94,8 +94,7 @@ TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockS
     : context_(context),
       tally_(tally),
       sink_(sink),
-      select_(context.engine, TargetOf(context.plan), context.plan.layout.version,
-              context.threads) {}
+      select_(context.engine, TargetOf(context.plan), context.threads) {}
 
 bool TypedReader::Joins(const std::string& format) {
   return format == "Parquet" || format == "ArrowStream" || format == "Avro";

@@ -31,6 +31,10 @@ inline uint64_t TakeVarint(std::string_view& bytes) {
   ThrowDamaged();
 }
 
+inline std::string_view TakeNativeString(std::string_view& bytes) {
+  return TakeBytes(bytes, TakeVarint(bytes));
+}
+
 inline int64_t TakeZigzag(std::string_view& bytes) {
   const uint64_t value = TakeVarint(bytes);
   return static_cast<int64_t>((value >> 1) ^ (0 - (value & 1)));
