@@ -17,14 +17,15 @@ partload_folder(transform USES plan types engine)
 partload_folder(store USES plan PkgConfig::isal)
 partload_folder(cluster USES plan CURL::libcurl)
 
-partload_folder(read HOT USES transform engine CURL::libcurl PkgConfig::hwy simdjson::simdjson
-                PkgConfig::zstd PkgConfig::isal PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2
-                rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto PkgConfig::pugixml)
+partload_folder(source HOT USES plan CURL::libcurl PkgConfig::zstd PkgConfig::isal PkgConfig::lzma
+                PkgConfig::lz4 BZip2::BZip2 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto
+                PkgConfig::pugixml)
+partload_folder(format HOT USES source transform engine PkgConfig::hwy simdjson::simdjson)
 partload_folder(route HOT USES plan types engine)
 partload_folder(write HOT USES route PkgConfig::lz4 PkgConfig::zstd)
 partload_folder(journal USES cluster SQLite::SQLite3)
 partload_folder(commit USES journal store PkgConfig::zstd)
-partload_folder(worker USES read write commit)
+partload_folder(worker USES format write commit)
 partload_folder(executor USES worker)
 partload_folder(placement USES write store cluster)
 partload_folder(precheck USES placement executor)
@@ -51,13 +52,13 @@ set_source_files_properties(src/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS PARTLOAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(reader_bench EXCLUDE_FROM_ALL bench/reader_bench.cc)
-target_link_libraries(reader_bench PRIVATE partload_read)
+target_link_libraries(reader_bench PRIVATE partload_format)
 
 if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzz.cc)
   foreach(source ${fuzzers})
     get_filename_component(fuzzer ${source} NAME_WE)
     add_executable(${fuzzer} ${source})
-    target_link_libraries(${fuzzer} PRIVATE partload_read partload_jobfile -fsanitize=fuzzer)
+    target_link_libraries(${fuzzer} PRIVATE partload_format partload_jobfile -fsanitize=fuzzer)
   endforeach()
 endif()

@@ -17,7 +17,11 @@
 #include "base/sql_lexer.h"
 #include "base/text.h"
 #include "engine/engine.h"
-#include "read/text/text.h"
+#include "format/target.h"
+#include "format/text/binding.h"
+#include "format/text/detect/detect.h"
+#include "format/text/parse/reader.h"
+#include "source/byte_stream.h"
 
 namespace partload {
 namespace {
@@ -31,7 +35,7 @@ struct Workload {
   std::string select;
 };
 
-class FileStream : public read::ByteStream {
+class FileStream : public source::ByteStream {
  public:
   explicit FileStream(const std::string& path) : file_(File::OpenToRead(path)) {}
   size_t Read(char* buffer, size_t size) override { return file_.Read(buffer, size); }
@@ -98,15 +102,15 @@ Workload Logs(uint64_t rows) {
 }
 
 void ReadWithOurs(const std::string& path, const Workload& workload, FileSink sink) {
-  read::TextTarget target;
+  format::Target target;
   for (const std::string& column : SplitSqlList(workload.structure)) {
     target.columns.push_back(
         {column.substr(0, column.find(' ')), column.substr(column.find(' ') + 1)});
   }
   FileStream file(path);
-  read::PeekStream input(file);
-  const read::TextSlice slice{path, read::DetectText(input, path, target)};
-  read::TextReader reader(target, {}, sink);
+  source::PeekStream input(file);
+  const format::TextSlice slice{path, format::DetectText(input, path, target)};
+  format::TextReader reader(target, {}, sink);
   reader.Read(input, slice);
   reader.Flush();
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/run_command.h"
 #include "cluster/endpoint.h"
+#include "format/batch/detect.h"
 
 namespace partload::cli {
 namespace {
@@ -127,7 +128,10 @@ OptionGroup InputGroup(Job& job) {
           {{"format", "FORMAT",
             "CSV, TSV, JSONEachRow, Parquet, ORC, Arrow, Avro, Native, or another of ClickHouse's "
             "names for them",
-            Into(read.format)},
+            [&read](const std::string& value) {
+              format::CheckFormatName(value);
+              read.format = value;
+            }},
            {"delimiter", "TEXT", "What separates fields; \\t or tab for a tab",
             [&read](const std::string& value) {
               read.delimiter = value == "\\t" || value == "tab" ? "\t" : value;

@@ -16,9 +16,9 @@
 #include "cli/output.h"
 #include "cluster/endpoint.h"
 #include "jobfile/job_file.h"
-#include "read/file_filter.h"
 #include "run/batch_runner.h"
 #include "run/stream_runner.h"
+#include "source/file_filter.h"
 
 namespace partload::cli {
 namespace {
@@ -67,7 +67,7 @@ void ApplyFlags(const RunRequest& request, Job& job) {
   ApplyDefaults(job);
   if (!job.temp_dir.empty()) job.temp_dir = AbsolutePath(job.temp_dir);
   for (const std::string& host : job.server.hosts) cluster::Endpoint::Parse(host);
-  const read::FileChooser compiles(job.read.files);
+  const source::FileChooser compiles(job.read.files);
 }
 
 jobfile::JobFile ReadJobFile(const RunRequest& request) {

@@ -1,8 +1,12 @@
 // Detection and then reading: any bytes give rows, bad rows or a refusal of the input.
 #include "base/error.h"
-#include "read/text/text.h"
+#include "format/target.h"
+#include "format/text/binding.h"
+#include "format/text/detect/detect.h"
+#include "format/text/parse/reader.h"
+#include "source/byte_stream.h"
 
-namespace partload::read {
+namespace partload::format {
 namespace {
 
 struct RowCounter : types::BlockSink {
@@ -11,16 +15,15 @@ struct RowCounter : types::BlockSink {
 };
 
 void DetectAndRead(uint8_t choice, std::string_view text) {
-  TextTarget target{
-      .columns = {{"id", "UInt8"}, {"name", "LowCardinality(String)", "DEFAULT", "'x'"}}};
+  Target target{.columns = {{"id", "UInt8"}, {"name", "LowCardinality(String)", "DEFAULT", "'x'"}}};
   if ((choice & 1) != 0) target.columns.push_back({"day", "Nullable(Date)"});
   if ((choice & 2) != 0) target.columns.push_back({"n.price", "Decimal(9, 2)"});
   if ((choice & 4) != 0) target.columns.push_back({"t", "Tuple(a Array(Int8), b String)"});
   target.options = {.skip_unknown_columns = (choice & 8) != 0, .ragged_rows = (choice & 16) != 0};
   if ((choice & 32) != 0) target.options.nulls = {"-"};
   if ((choice & 64) != 0) target.options.encoding = "gbk";
-  MemoryStream memory(text);
-  PeekStream input(memory);
+  source::MemoryStream memory(text);
+  source::PeekStream input(memory);
   const TextSlice slice{"input", DetectText(input, "input", target)};
   ParseTextFormat(SerializeTextFormat(slice.format));
 
@@ -34,12 +37,12 @@ void DetectAndRead(uint8_t choice, std::string_view text) {
 }
 
 }  // namespace
-}  // namespace partload::read
+}  // namespace partload::format
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     if (size > 0)
-      partload::read::DetectAndRead(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1});
+      partload::format::DetectAndRead(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1});
   } catch (const partload::Error& error) {
     using partload::ErrorKind;
     if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kCheck) throw;

@@ -6,9 +6,9 @@
 #include <ctime>
 
 #include "base/error.h"
-#include "read/net/urls.h"
-#include "read/query.h"
-#include "read/stream/kafka.h"
+#include "source/net/urls.h"
+#include "source/query.h"
+#include "source/stream/kafka.h"
 
 namespace partload::executor {
 namespace {
@@ -18,8 +18,8 @@ constexpr int kIdleCpuPercent = 2;
 
 bool ComesFromElsewhere(const Slice& slice) {
   const Input& input = slice.input;
-  return !input.repeatable || read::IsUrl(input.name) || read::IsKafka(input.name) ||
-         read::IsQuery(input);
+  return !input.repeatable || source::IsUrl(input.name) || source::IsKafka(input.name) ||
+         source::IsQuery(input);
 }
 
 }  // namespace

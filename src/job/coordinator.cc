@@ -7,12 +7,13 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "format/batch/cut.h"
 #include "job/account.h"
 #include "job/decide.h"
 #include "job/dispatch.h"
 #include "job/roll_forward.h"
-#include "read/query.h"
 #include "route/budget.h"
+#include "source/query.h"
 
 namespace partload::job {
 
@@ -87,7 +88,7 @@ void Coordinator::Detected(const std::string& message) {
   if (detected_.size() < kMostKinds && detected_.insert(finding).second) reporter_.Note(message);
 }
 
-std::unique_ptr<read::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
+std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
   touched_ = true;
   std::vector<Slice> done = Positions();
   std::set<std::string> finished;
@@ -95,12 +96,12 @@ std::unique_ptr<read::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
     if (slice.last) finished.insert(slice.input.name);
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
-  return read::CutInputs(now_, job_.secrets, std::move(inputs),
-                         {.batch_bytes = BatchBytes(),
-                          .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
-                          .workers = executor().width(),
-                          .done = std::move(done),
-                          .detected = [this](const std::string& message) { Detected(message); }});
+  return format::CutInputs(now_, job_.secrets, std::move(inputs),
+                           {.batch_bytes = BatchBytes(),
+                            .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
+                            .workers = executor().width(),
+                            .done = std::move(done),
+                            .detected = [this](const std::string& message) { Detected(message); }});
 }
 
 void Coordinator::UseOneWorker() {
@@ -108,7 +109,7 @@ void Coordinator::UseOneWorker() {
   pool_->Configure(held_->plan(), job_.secrets, shares_);
 }
 
-bool Coordinator::Stage(read::Batcher* batcher, uint64_t limit_bytes) {
+bool Coordinator::Stage(format::Batcher* batcher, uint64_t limit_bytes) {
   touched_ = true;
   return StageBatches(*held_, executor(), batcher, limit_bytes);
 }
@@ -242,7 +243,7 @@ std::string JobKey(const Job& job, const std::vector<std::string>& inputs) {
   if (!job.name.empty()) return "name:" + job.name;
   std::string text =
       fmt::format("{} {} {} {}", static_cast<int>(job.method), job.again, job.replace_partitions,
-                  job.secrets.query.empty() ? "" : read::QueryInput(job.secrets.query).name);
+                  job.secrets.query.empty() ? "" : source::QueryInput(job.secrets.query).name);
   for (const std::string& input : inputs) text += '\0' + input;
   return Fingerprint(text);
 }

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "executor/worker_pool.h"
+#include "format/batch/cut.h"
 #include "job/claims.h"
 #include "job/events.h"
-#include "read/read.h"
 #include "worker/work_dir.h"
 
 namespace partload::job {
@@ -46,14 +46,14 @@ class Coordinator {
   void Pin(const std::vector<Slice>& positions);
 
   // Batches of claimed files, behind Positions(). The coordinator outlives the result.
-  std::unique_ptr<read::Batcher> Cut(std::vector<Input> inputs);
+  std::unique_ptr<format::Batcher> Cut(std::vector<Input> inputs);
   // The decoded input that makes one batch.
   uint64_t BatchBytes() const;
 
   // Gives one worker all the threads and memory, for input that is a single batch.
   void UseOneWorker();
   // See StageBatches(). `batcher` may be null.
-  bool Stage(read::Batcher* batcher, uint64_t limit_bytes = 0);
+  bool Stage(format::Batcher* batcher, uint64_t limit_bytes = 0);
 
   // Commits what is staged, if anything. Each slice's end becomes its input's position with the
   // decision; an input whose `last` slice it has counts as loaded. With `final`, the workers go.

@@ -6,6 +6,7 @@
 #include "base/failpoint.h"
 #include "base/text.h"
 #include "executor/spark_executor.h"
+#include "format/batch/detect.h"
 #include "job/account.h"
 #include "job/coordinator.h"
 #include "job/roll_forward.h"
@@ -14,6 +15,7 @@
 #include "precheck/prechecks.h"
 #include "precheck/sample.h"
 #include "precheck/sink_options.h"
+#include "source/inputs.h"
 #include "write/builder.h"
 #include "write/checks.h"
 
@@ -48,7 +50,7 @@ int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
 int ThreadsPerWorker(const Job& job, const std::vector<Input>& inputs) {
   const bool writes_on_threads = job.method == Method::kParts && job.build.clickhouse_local.empty();
   if (!writes_on_threads || job.stream.follow || job.batch_bytes != 0 || inputs.empty()) return 1;
-  return read::SuitsThreads(std::ranges::max(inputs, {}, &Input::size), job.read) ? 2 : 1;
+  return format::SuitsThreads(std::ranges::max(inputs, {}, &Input::size), job.read) ? 2 : 1;
 }
 
 // Whether batches that were staged under one plan hold the rows that the other would give.
@@ -115,7 +117,7 @@ bool Coordinator::Hold(const std::string& key, const std::vector<Input>& inputs)
   // Runs that read their own pipes are different jobs, however alike their commands.
   const bool shareable =
       job_.name.empty() &&
-      (std::ranges::any_of(job_.inputs, read::IsStandardInput) ||
+      (std::ranges::any_of(job_.inputs, source::IsStandardInput) ||
        std::ranges::any_of(inputs, [&](const Input& input) { return IsPipe(job_, input); }));
   journal_->Transaction([&] {
     for (int slot = 0; !lock; ++slot) {

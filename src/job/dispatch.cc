@@ -10,6 +10,7 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
+#include "format/batch/cut.h"
 
 namespace partload::job {
 namespace {
@@ -19,7 +20,7 @@ constexpr int kMostBatchRetries = 3;
 
 class Dispatcher {
  public:
-  Dispatcher(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+  Dispatcher(HeldJob& job, executor::Executor& executor, format::Batcher* batcher,
              uint64_t limit_bytes)
       : job_(job), executor_(executor), batcher_(batcher), limit_bytes_(limit_bytes) {
     rejected_ = job.log().Record().rows.rejected;
@@ -108,7 +109,7 @@ class Dispatcher {
   executor::Executor& executor_;
 
   std::mutex cutting_;  // Guards this group.
-  read::Batcher* batcher_;
+  format::Batcher* batcher_;
   const uint64_t limit_bytes_;
   uint64_t held_bytes_ = 0;
   std::deque<Batch> pending_;
@@ -120,7 +121,7 @@ class Dispatcher {
 
 }  // namespace
 
-bool StageBatches(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* batcher,
                   uint64_t limit_bytes) {
   return Dispatcher(job, executor, batcher, limit_bytes).Run();
 }

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
+#include "format/batch/cut.h"
 #include "job/held_job.h"
-#include "read/read.h"
 
 namespace partload::job {
 
@@ -12,7 +12,7 @@ namespace partload::job {
 // be null, until the job holds `limit_bytes` of input (0 means no limit). Returns whether the
 // batcher may have more. Temporary failures are retried. The first other failure cancels the
 // executor and is thrown once all work has stopped.
-bool StageBatches(HeldJob& job, executor::Executor& executor, read::Batcher* batcher,
+bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* batcher,
                   uint64_t limit_bytes);
 
 // Throws kBadInput if `rejected` rows are more than the plan allows.

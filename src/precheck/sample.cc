@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "format/batch/cut.h"
 #include "precheck/prechecks.h"
-#include "read/read.h"
 
 namespace partload::precheck {
 namespace {
@@ -37,15 +37,15 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   if (!Passes("build", sampled, [&] { pool.Try({}); })) return sampled;
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
 
-  const read::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
-                                 .detected = detected};
+  const format::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
+                                   .detected = detected};
   Batch sample;
   worker::Trial trial;
   size_t matched = 0;
   const auto match_and_try = [&] {
     for (const Input& input : inputs) {
       if (!input.repeatable || matched == (thorough ? kMostInputsMatched : 1)) continue;
-      const std::optional<Batch> first = read::CutInputs(plan, secrets, {input}, options)->Next();
+      const std::optional<Batch> first = format::CutInputs(plan, secrets, {input}, options)->Next();
       if (first && sample.slices.empty()) sample = *first;
       ++matched;
     }

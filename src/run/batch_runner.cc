@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/batch/cut.h"
 #include "job/account.h"
-#include "read/stream/kafka.h"
+#include "source/inputs.h"
+#include "source/stream/kafka.h"
 
 namespace partload::run {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 // The same command in another folder names other files. A signature changes between runs.
 std::string ArgumentForKey(const std::string& argument) {
   if (argument == "-") return argument;
-  return Contains(argument, "://") ? read::PublicArgument(argument) : AbsolutePath(argument);
+  return Contains(argument, "://") ? source::PublicArgument(argument) : AbsolutePath(argument);
 }
 
 // A job that a stopped run had all but finished has committed what came through its pipes. Whether
@@ -33,7 +35,7 @@ void RefuseUnreadPipes(job::Coordinator& coordinator, const std::vector<Input>& 
       ErrorKind::kMismatch,
       fmt::format("an earlier run stopped while it committed its {}; that is now loaded, "
                   "and this run's input was not read",
-                  read::IsStandardInput(unread->name) ? unread->label : "pipe " + unread->label),
+                  source::IsStandardInput(unread->name) ? unread->label : "pipe " + unread->label),
       "if this is other data, run the command again; with --job-id, partload can tell");
 }
 
@@ -43,7 +45,7 @@ NamedInputs NameInputs(Job& job) {
   std::vector<std::string> arguments(job.inputs.size());
   std::ranges::transform(job.inputs, arguments.begin(), ArgumentForKey);
   return {job::JobKey(job, arguments),
-          read::ListInputs(job.inputs, job.read, job.secrets, job.patience)};
+          source::ListInputs(job.inputs, job.read, job.secrets, job.patience)};
 }
 
 std::vector<Input> ClaimForBatchJob(job::Coordinator& coordinator,
@@ -83,7 +85,7 @@ void LoadClaimed(job::Coordinator& coordinator, std::vector<Input> claimed) {
         bytes - std::min(bytes, job::StagedInputBytes(coordinator.held().log())));
   }
   const std::string last_name = claimed.empty() ? "" : claimed.back().name;
-  const std::unique_ptr<read::Batcher> batcher = coordinator.Cut(std::move(claimed));
+  const std::unique_ptr<format::Batcher> batcher = coordinator.Cut(std::move(claimed));
   if (journal::JobLog& log = coordinator.held().log(); !log.HasBatches()) {
     if (const std::optional<Batch> first = batcher->Next()) {
       log.AddBatch(*first);
@@ -129,7 +131,7 @@ job::Summary ResumeJob(Job job, const std::string& job_id, job::Observer& observ
     const std::vector<journal::FileRecord> files = journal.FilesOf(job_id, false);
     const auto is_file = [](const journal::FileRecord& file) { return file.input.repeatable; };
     // A job that reads Kafka never ends, since it holds the offsets for its next run.
-    const auto is_kafka = [](const Slice& slice) { return read::IsKafka(slice.input.name); };
+    const auto is_kafka = [](const Slice& slice) { return source::IsKafka(slice.input.name); };
     const bool is_stream =
         record.request.stream.follow || std::ranges::any_of(coordinator.Positions(), is_kafka);
     const journal::JobLog& log = coordinator.held().log();
@@ -149,7 +151,7 @@ job::Summary ResumeJob(Job job, const std::string& job_id, job::Observer& observ
     std::vector<Input> inputs;
     for (const journal::FileRecord& file : files) {
       if (auto now =
-              read::Restat(file.input, coordinator.job().secrets, coordinator.job().patience))
+              source::Restat(file.input, coordinator.job().secrets, coordinator.job().patience))
         inputs.push_back(*now);
     }
     LoadClaimed(coordinator, ClaimForBatchJob(coordinator, inputs));

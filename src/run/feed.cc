@@ -9,9 +9,11 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "read/stream/arrivals.h"
-#include "read/stream/row_spool.h"
-#include "read/transforms.h"
+#include "format/batch/cut.h"
+#include "format/batch/row_spool.h"
+#include "format/batch/transforms.h"
+#include "source/inputs.h"
+#include "source/stream/arrivals.h"
 
 namespace partload::run {
 namespace {
@@ -33,7 +35,7 @@ class FolderFeed : public Feed {
   std::string Key() const override {
     std::vector<std::string> names = {"follow"};
     for (const std::string& argument : job_.inputs) {
-      names.push_back(Contains(argument, "://") ? read::PublicArgument(argument)
+      names.push_back(Contains(argument, "://") ? source::PublicArgument(argument)
                                                 : AbsolutePath(argument));
     }
     if (!job_.read.files.pattern.empty() || !job_.read.files.suffix.empty()) {
@@ -86,14 +88,14 @@ class FolderFeed : public Feed {
 
   job::Coordinator& coordinator_;
   const Job& job_;
-  read::Arrivals arrivals_;
+  source::Arrivals arrivals_;
   std::vector<Input> offered_;  // Between looks, those that another process was loading.
-  std::unique_ptr<read::Batcher> batcher_;
+  std::unique_ptr<format::Batcher> batcher_;
   uint64_t claimed_ = 0;
   bool first_ = true;
 };
 
-class StandardInputFeed : public Feed, read::Batcher {
+class StandardInputFeed : public Feed, format::Batcher {
  public:
   explicit StandardInputFeed(job::Coordinator& coordinator) : coordinator_(coordinator) {}
 
@@ -107,7 +109,7 @@ class StandardInputFeed : public Feed, read::Batcher {
           "an earlier run stopped with rows of its standard input unloaded; they are lost");
       job.Discard();
     }
-    spool_.emplace(STDIN_FILENO, coordinator_.work_dir(), read::DetectionTarget(*job.plan()));
+    spool_.emplace(STDIN_FILENO, coordinator_.work_dir(), format::DetectionTarget(*job.plan()));
   }
 
   void Wait(Clock::time_point deadline) override {
@@ -146,7 +148,7 @@ class StandardInputFeed : public Feed, read::Batcher {
   }
 
   job::Coordinator& coordinator_;
-  std::optional<read::RowSpool> spool_;
+  std::optional<format::RowSpool> spool_;
   std::optional<Slice> slice_;
 };
 

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "base/failpoint.h"
-#include "read/stream/kafka.h"
+#include "format/batch/cut.h"
 #include "run/feed.h"
+#include "source/stream/kafka.h"
 
 namespace partload::run {
 namespace {
@@ -14,11 +15,11 @@ namespace {
 constexpr uint64_t kOffsetsInBatch = 1'000'000;
 constexpr uint64_t kOffsetsInCheckpoint = 8 * kOffsetsInBatch;  // Of a stream; a batch job has one.
 
-Slice OffsetRange(const read::KafkaPartition& partition, uint64_t begin, uint64_t end) {
+Slice OffsetRange(const source::KafkaPartition& partition, uint64_t begin, uint64_t end) {
   return {.input = partition.input, .begin = begin, .end = end, .last = false};
 }
 
-class KafkaFeed : public Feed, read::Batcher {
+class KafkaFeed : public Feed, format::Batcher {
  public:
   explicit KafkaFeed(job::Coordinator& coordinator)
       : coordinator_(coordinator),
@@ -51,7 +52,7 @@ class KafkaFeed : public Feed, read::Batcher {
       PinNewPartitions(known);
     });
     positions_.clear();
-    for (const read::KafkaPartition& partition : partitions_) {
+    for (const source::KafkaPartition& partition : partitions_) {
       positions_.push_back(Checked(partition, known.at(partition.input.name)));
     }
     started_ = true;
@@ -104,20 +105,20 @@ class KafkaFeed : public Feed, read::Batcher {
   // A start is recorded before anything is read, so that "latest" means the same after a crash. A
   // partition that appears later holds only messages that came later, and is read whole.
   void PinNewPartitions(std::map<std::string, uint64_t>& known) {
-    const auto is_new = [&](const read::KafkaPartition& p) {
+    const auto is_new = [&](const source::KafkaPartition& p) {
       return !known.contains(p.input.name);
     };
     if (started_ && std::ranges::none_of(partitions_, is_new)) return;
     if (!job_.again) TakeOverPositions(known);
     if (std::ranges::none_of(partitions_, is_new)) return;
     std::set<std::string> begun;
-    for (const read::KafkaPartition& partition : partitions_) {
+    for (const source::KafkaPartition& partition : partitions_) {
       if (!is_new(partition)) begun.insert(partition.topic);
     }
     const bool all_begun = started_ || (job_.read.kafka.pattern && !begun.empty());
-    std::vector<read::KafkaPartition> fresh;
+    std::vector<source::KafkaPartition> fresh;
     std::vector<Slice> pins;
-    for (const read::KafkaPartition& partition : partitions_) {
+    for (const source::KafkaPartition& partition : partitions_) {
       if (!is_new(partition)) continue;
       if (all_begun || begun.contains(partition.topic)) {
         pins.push_back(OffsetRange(partition, partition.first, partition.first));
@@ -183,7 +184,7 @@ class KafkaFeed : public Feed, read::Batcher {
     }
   }
 
-  uint64_t Checked(const read::KafkaPartition& partition, uint64_t position) {
+  uint64_t Checked(const source::KafkaPartition& partition, uint64_t position) {
     const std::string& label = partition.input.label;
     // An open transaction may hold the end below the first offset.
     if (position > std::max(partition.end, partition.first)) {
@@ -207,8 +208,8 @@ class KafkaFeed : public Feed, read::Batcher {
 
   job::Coordinator& coordinator_;
   const Job& job_;
-  read::KafkaTopics topics_;
-  std::vector<read::KafkaPartition> partitions_;
+  source::KafkaTopics topics_;
+  std::vector<source::KafkaPartition> partitions_;
   std::vector<uint64_t> positions_;  // For each partition, where the next slice begins.
   std::deque<Slice> ranges_;         // Of this checkpoint, not yet in a batch.
   bool started_ = false;

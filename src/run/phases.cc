@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/batch/cut.h"
 #include "job/dispatch.h"
 #include "plan/disks.h"
 #include "run/admin.h"
 #include "run/batch_runner.h"
 #include "run/orphans.h"
+#include "source/inputs.h"
 
 namespace partload::run {
 namespace {
@@ -19,7 +21,7 @@ constexpr uint64_t kAttemptNumbers = uint64_t{1} << 48;
 
 void CutAll(job::Coordinator& coordinator, const std::vector<Input>& inputs, PlanFile& file) {
   journal::JobLog& log = coordinator.held().log();
-  const std::unique_ptr<read::Batcher> batcher =
+  const std::unique_ptr<format::Batcher> batcher =
       coordinator.Cut(ClaimForBatchJob(coordinator, inputs));
   while (const std::optional<Batch> batch = batcher->Next()) log.AddBatch(*batch);
   for (journal::BatchRecord& record : log.Batches())
@@ -36,8 +38,8 @@ Batch BatchToStage(Job& job, const Plan& plan, const PlanFile& file, uint64_t nu
   if (!file.batches.empty()) {
     throw Error(ErrorKind::kUsage, "this plan has batches of its own, so it takes no other input");
   }
-  const std::unique_ptr<read::Batcher> batcher = read::CutInputs(
-      plan, job.secrets, read::ListInputs(job.inputs, plan.read, job.secrets, plan.patience),
+  const std::unique_ptr<format::Batcher> batcher = format::CutInputs(
+      plan, job.secrets, source::ListInputs(job.inputs, plan.read, job.secrets, plan.patience),
       {.batch_bytes = 1024 * kGiB});
   Batch whole{number};
   while (std::optional<Batch> batch = batcher->Next()) {

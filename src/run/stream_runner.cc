@@ -12,8 +12,9 @@
 #include "base/text.h"
 #include "job/account.h"
 #include "plan/definition.h"
-#include "read/stream/kafka.h"
 #include "run/feed.h"
+#include "source/inputs.h"
+#include "source/stream/kafka.h"
 
 namespace partload::run {
 namespace {
@@ -47,12 +48,12 @@ class CountingObserver : public job::Observer {
 };
 
 bool ReadsStandardInput(const Job& job) {
-  return std::ranges::any_of(job.inputs, read::IsStandardInput);
+  return std::ranges::any_of(job.inputs, source::IsStandardInput);
 }
 
 std::unique_ptr<Feed> NewFeed(job::Coordinator& coordinator) {
   const Job& job = coordinator.job();
-  const bool kafka = std::ranges::any_of(job.inputs, read::IsKafka);
+  const bool kafka = std::ranges::any_of(job.inputs, source::IsKafka);
   if (!job.secrets.query.empty()) throw Error(ErrorKind::kUsage, "--query cannot be followed");
   if (job.replace_partitions)
     throw Error(ErrorKind::kUsage, "a stream cannot use --replace-partitions");
@@ -163,7 +164,7 @@ class Stream {
 }  // namespace
 
 bool IsStream(const Job& job) {
-  return job.stream.follow || std::ranges::any_of(job.inputs, read::IsKafka);
+  return job.stream.follow || std::ranges::any_of(job.inputs, source::IsKafka);
 }
 
 job::Summary RunStream(const Job& job, job::Observer& observer, Metrics& metrics) {

@@ -16,7 +16,9 @@
 #include "base/queue.h"
 #include "base/shortage.h"
 #include "commit/insert/insert.h"
-#include "read/read.h"
+#include "format/batch/read.h"
+#include "format/context.h"
+#include "format/memory.h"
 #include "route/budget.h"
 #include "store/shipper.h"
 #include "worker/insert_builder.h"
@@ -57,7 +59,7 @@ class Meter {
     Enter("read");
   }
 
-  void Read(const read::ReadCounts& counts) {
+  void Read(const format::ReadCounts& counts) {
     Update([&](StageProgress& progress) {
       progress.rows_read = counts.rows;
       progress.bytes_read = counts.bytes;
@@ -101,7 +103,7 @@ void AppendWithin(const Share& share, write::Builder& builder, const types::Bloc
 // Freed memory goes first, before the builder has to give up rows.
 uint64_t PurgedAbove(const Share& share) { return route::CrowdedBytes(share) - 48 * kMiB; }
 
-read::ReadMemory MemoryForReading(const Share& share, std::function<void()> make_room) {
+format::ReadMemory MemoryForReading(const Share& share, std::function<void()> make_room) {
   return {.spare_bytes = share.memory_bytes - route::EngineBytes(),
           .reserved_bytes = route::EngineBytes() + kCoordinatorMemory,
           .make_room = std::move(make_room)};
@@ -236,7 +238,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   });
 
   meter.Enter("read");
-  const read::ReadCounts counts = read::ReadBatch(
+  const format::ReadCounts counts = format::ReadBatch(
       {.plan = plan_,
        .secrets = secrets_,
        .engine = engine_,
@@ -244,7 +246,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
        .work_dir = read_dir.path(),
        .max_errors = task.max_errors,
        .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
-       .progress = [&](const read::ReadCounts& read) { meter.Read(read); },
+       .progress = [&](const format::ReadCounts& read) { meter.Read(read); },
        .memory = MemoryForReading(share_, [&] { meter.Build([&] { builder->MakeRoom(); }); })},
       task.batch, sink);
   meter.Read(counts);
@@ -284,15 +286,15 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
     meter.Build([&] { AppendWithin(share_, *builder, block); });
   });
   meter.Enter("read");
-  const read::ReadCounts counts =
-      read::ReadBatch({.plan = plan_,
-                       .secrets = secrets_,
-                       .engine = engine_,
-                       .work_dir = read_dir.path(),
-                       .row_limit = kSampleRows,
-                       .max_errors = plan_.read.max_errors,
-                       .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); })},
-                      sample, sink);
+  const format::ReadCounts counts =
+      format::ReadBatch({.plan = plan_,
+                         .secrets = secrets_,
+                         .engine = engine_,
+                         .work_dir = read_dir.path(),
+                         .row_limit = kSampleRows,
+                         .max_errors = plan_.read.max_errors,
+                         .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); })},
+                        sample, sink);
   meter.Enter("build");
   builder->Finish();
   return {counts.rows, partitions.size(), columns.size()};

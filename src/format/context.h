@@ -1,0 +1,37 @@
+// What every reader of a batch is given, and what it counts.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "engine/engine.h"
+#include "format/memory.h"
+#include "plan/plan.h"
+
+namespace partload::format {
+
+struct ReadCounts {
+  uint64_t rows = 0;  // Rejected and filtered ones included.
+  uint64_t rejected = 0;
+  uint64_t filtered = 0;
+  uint64_t bytes = 0;  // Ends at the sum of the slices' `bytes`, where they are known.
+};
+
+struct ReadContext {
+  const Plan& plan;
+  const Secrets& secrets;
+  const engine::Engine& engine;
+  int threads = 1;
+  std::string work_dir;  // Private to this call.
+  // Reads no further once this many rows have been read; 0 means all. For samples.
+  uint64_t row_limit = 0;
+  // Bad rows to tolerate in this batch. They are saved, synced, in `rejects_dir`, which is made
+  // on the first one; with an empty `rejects_dir` they are only counted.
+  uint64_t max_errors = 0;
+  std::string rejects_dir;
+  std::function<void(const ReadCounts&)> progress;  // The batch's totals so far; may be empty.
+  ReadMemory memory;
+};
+
+}  // namespace partload::format

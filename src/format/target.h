@@ -1,0 +1,26 @@
+// The table that rows are read for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace partload::format {
+
+struct Target {
+  std::vector<ColumnDef> columns;  // All of the table's, such as plan.layout.target.columns.
+  std::string time_zone = "UTC";   // For columns whose type names none.
+  ReadOptions options;
+  bool far_years = false;  // See types::HasFarYears().
+
+  // Whether NULL becomes 0 or '' in a column that has neither NULL nor a DEFAULT.
+  bool NullIsZero() const {
+    const auto found = options.settings.find("input_format_null_as_default");
+    return found != options.settings.end() && found->second == "1";
+  }
+};
+
+Target TargetOf(const Plan& plan);
+
+}  // namespace partload::format

@@ -1,0 +1,29 @@
+// What the user's options say about a text input.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/text/text_format.h"
+#include "plan/options.h"
+
+namespace partload::format {
+
+// A field is empty where the options leave it to detection.
+struct GivenText {
+  std::optional<TextFormat::Syntax> syntax;  // kJsonLines stands for any JSON.
+  std::string delimiter;
+  std::optional<bool> backslash;  // Whether it escapes: quotes in CSV, anything in TSV.
+  std::optional<bool> header;
+  bool types_line = false;  // A line of type names follows the header.
+  char decimal = 0;
+};
+
+// Throws kUsage for a value that means nothing.
+GivenText GivenBy(const ReadOptions& options);
+
+// "a, b, c and 97 more"
+std::string ListNames(const std::vector<std::string>& names);
+
+}  // namespace partload::format

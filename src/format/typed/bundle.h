@@ -1,0 +1,82 @@
+// A scratch file for the engine, made of pieces of one or more inputs that have the same schema.
+// It lets the engine read part of a large input, a stream, or thousands of small files at once.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "format/typed/framing/parquet.h"
+#include "plan/batch.h"
+#include "source/byte_stream.h"
+#include "source/folder_columns.h"
+
+namespace partload::format {
+
+// Whole rows in one of the formats that can be joined: a row group, a record batch or a block.
+struct Piece {
+  std::string_view schema;  // For Parquet a footer, else what a file starts with.
+  uint64_t rows = 0;
+  // Its bytes: `before`, then `size` bytes from `body`, then `after`.
+  std::string_view before;
+  source::ByteStream* body = nullptr;
+  uint64_t size = 0;
+  std::string_view after;
+  const RowGroup* group = nullptr;  // For Parquet.
+};
+
+// Takes each piece in turn, and reads its body. Returns false to stop.
+using PieceSink = std::function<bool(const Piece&)>;
+
+// Where a run of a file's rows came from.
+struct Origin {
+  const Slice* slice = nullptr;
+  uint64_t first_row = 1;  // In the input.
+  uint64_t start = 0;      // How many rows of the file come before it.
+  source::Constants folders;
+};
+
+class Bundle {
+ public:
+  Bundle(std::string format, std::string_view schema, std::string directory);
+
+  bool Takes(const std::string& format, const Piece& piece) const;
+  // Sets `origin.start`. Throws kBadInput if the body ends early.
+  void Add(const Piece& piece, const Origin& origin);
+  // Completes the file. Nothing may be added afterwards.
+  const File& Finish();
+  // A complete file of the first `count` origins.
+  File Prefix(size_t count) const;
+
+  const std::string& format() const { return format_; }
+  const std::string& schema() const { return schema_; }
+  const std::vector<Origin>& origins() const { return origins_; }
+  uint64_t rows() const { return end_.rows; }
+  uint64_t pieces() const { return end_.pieces; }
+
+ private:
+  struct End {
+    uint64_t bytes = 0;
+    uint64_t rows = 0;
+    uint64_t pieces = 0;
+    uint64_t entry_bytes = 0;
+  };
+
+  std::string Trailer(const End& end) const;
+
+  const std::string format_;
+  const std::string schema_;
+  const std::string directory_;
+  File file_;
+  std::string entries_;  // Parquet's footer entries.
+  std::vector<Origin> origins_;
+  std::vector<End> ends_;  // One for each origin.
+  End end_;
+};
+
+[[noreturn]] void ThrowTruncated(std::string_view what);
+
+}  // namespace partload::format

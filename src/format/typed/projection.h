@@ -1,0 +1,42 @@
+// Matches the columns of a SELECT with the table's, and writes the query that converts them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/target.h"
+#include "format/typed/conversion.h"
+#include "format/typed/string_parser.h"
+#include "types/block.h"
+
+namespace partload::format {
+
+constexpr std::string_view kProblemColumn = "__problem";
+
+struct Projection {
+  // Gives the `unparsed` columns, and then `fields`. If `checked`, a String named kProblemColumn
+  // comes first. It is empty in a good row, and else has three lines: an index into `names`, that
+  // column's value, and the row, both as JSON.
+  std::string sql;
+  bool checked = false;
+  std::vector<UnparsedColumn> unparsed;
+  std::vector<types::Field> fields;
+  std::vector<std::string> names;  // Of the table's columns that it fills, in the input's order.
+  std::string row_json;            // An expression over what `sql` gives: the row as JSON.
+};
+
+struct ProjectionOptions {
+  ConversionRules rules;
+  bool whole_rows = false;  // Otherwise a problem's third line is empty.
+  // The source turns later dates into the last Date32, which is therefore bad.
+  bool clamped_dates = false;
+  // More columns, as names and expressions of Nullable(String), or of String. One that the table
+  // lacks, or that the SELECT has too, is ignored.
+  std::vector<std::pair<std::string, std::string>> extras;
+};
+
+// `select` gives `columns`. Throws kCheck for columns that the table cannot take.
+Projection Project(const std::string& select, const std::vector<types::Field>& columns,
+                   const Target& target, const ProjectionOptions& options);
+
+}  // namespace partload::format

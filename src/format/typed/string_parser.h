@@ -1,0 +1,50 @@
+// Strings in typed input mean what they mean in a CSV file. So the engine does not convert them:
+// it passes them on as strings, at any depth of arrays, maps and tuples, and they are parsed here
+// by the columns of src/types.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "types/block.h"
+#include "types/buffer.h"
+#include "types/value.h"
+
+namespace partload::format {
+
+// One of the table's columns, whose values reach us with strings still to be parsed.
+struct UnparsedColumn {
+  std::string name;
+  std::string given_type;  // Conversion::unparsed_type
+  std::string type;        // The table's.
+  bool has_default = false;
+};
+
+// The first fault of each bad row, by the row's index in its block.
+using RowFaults = std::map<uint64_t, types::Fault>;
+
+class StringParser {
+ public:
+  StringParser(const std::vector<UnparsedColumn>& columns, const types::Spelling& spelling);
+  ~StringParser();
+
+  // Of what Parse() writes: the columns, each followed by its mask if it has a default.
+  const std::vector<types::Field>& fields() const { return fields_; }
+
+  // Takes the columns from the front of `native`, the inside of a Native block of `rows` rows, and
+  // appends them to `out`, parsed. A string that is refused becomes a zero there.
+  RowFaults Parse(std::string_view& native, uint64_t rows, types::Bytes& out);
+
+ private:
+  class Node;
+
+  std::vector<Node> columns_;
+  std::vector<types::Field> fields_;
+  types::Bytes padded_;
+};
+
+}  // namespace partload::format

@@ -1,0 +1,380 @@
+#include "format/typed/typed_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/shortage.h"
+#include "base/text.h"
+#include "format/typed/file_selection.h"
+#include "format/typed/framing/arrow.h"
+#include "format/typed/framing/avro.h"
+#include "source/folder_columns.h"
+#include "source/query.h"
+
+namespace partload::format {
+namespace {
+
+// No input is to blame for a failure of the next stage.
+class WatchedSink : public types::BlockSink {
+ public:
+  explicit WatchedSink(types::BlockSink& sink) : sink_(sink) {}
+
+  void Append(const types::Block& block) override {
+    try {
+      sink_.Append(block);
+    } catch (const Error& error) {
+      throw FinalError(error);
+    }
+  }
+
+ private:
+  types::BlockSink& sink_;
+};
+
+bool IsReadFailure(const Error& error) {
+  return error.kind() == ErrorKind::kOther && error.server_code() != 0 &&
+         error.server_code() != kMemoryLimitCode;
+}
+
+bool ReachedMemoryLimit(const Error& error) {
+  return error.kind() == ErrorKind::kOther && error.server_code() == kMemoryLimitCode;
+}
+
+// Stops a run whose blocks are too large.
+struct LargeBlock : std::exception {
+  explicit LargeBlock(uint64_t rows) : fitting_rows(rows) {}
+  uint64_t fitting_rows;
+};
+
+void MakeRoom(const ReadMemory& memory) {
+  try {
+    if (memory.make_room) memory.make_room();
+  } catch (const Error& error) {
+    throw FinalError(error);
+  }
+}
+
+const Origin& OriginOfRow(const std::vector<Origin>& origins, uint64_t index) {
+  return *--std::ranges::upper_bound(origins, index, {}, &Origin::start);
+}
+
+// "a.parquet row 7".
+std::string PlaceOfRow(const std::vector<Origin>& origins, uint64_t index) {
+  const Origin& origin = OriginOfRow(origins, index);
+  return fmt::format("{} row {}", origin.slice->input.label,
+                     origin.first_row + index - origin.start);
+}
+
+// The engine's complaint about a file, without its scratch path, its code and our SQL.
+Error UnreadableFile(const Error& error, const std::string& format, const std::string& label) {
+  std::string message = error.message();
+  for (const std::string_view lead : {"format file. Error:\n", "DB::Exception: "}) {
+    if (const size_t at = message.find(lead); at != std::string::npos)
+      message.erase(0, at + lead.size());
+  }
+  for (const char* tail : {": (in file/uri", ": While executing", ": while executing", " (version ",
+                           "You can specify the structure", ": In scope ", ". In scope "}) {
+    message = message.substr(0, message.find(tail));
+  }
+  return {ErrorKind::kBadInput,
+          fmt::format("{}: cannot read it as {}: {}", label, format, Trim(message)), "",
+          error.server_code()};
+}
+
+bool SameFolderKeys(const Origin& a, const Origin& b) {
+  constexpr auto kKey = &source::Constants::value_type::first;
+  return std::ranges::equal(a.folders, b.folders, {}, kKey, kKey);
+}
+
+}  // namespace
+
+TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockSink& sink)
+    : context_(context),
+      tally_(tally),
+      sink_(sink),
+      select_(context.engine, TargetOf(context.plan), context.threads) {}
+
+bool TypedReader::Joins(const std::string& format) {
+  return format == "Parquet" || format == "ArrowStream" || format == "Avro";
+}
+
+Origin TypedReader::OriginOf(const Slice& slice) const {
+  return {.slice = &slice,
+          .first_row = slice.first_line,
+          .folders = source::FolderColumns(slice.input, context_.plan.read)};
+}
+
+void TypedReader::ReadRowGroups(const Slice& slice, const source::Source& source) {
+  AddRowGroups(slice, source, slice.begin, slice.last ? source::kToTheEnd : slice.end);
+}
+
+void TypedReader::AddRowGroups(const Slice& slice, const source::Source& source, uint64_t begin,
+                               uint64_t end) {
+  const ParquetFooter footer(source);
+  const std::string schema = footer.Schema();
+  Origin origin = OriginOf(slice);
+  uint64_t bytes_left = slice.bytes;
+  RowGroupReader reader(source);
+  for (uint64_t i = begin; i < std::min<uint64_t>(end, footer.groups().size()); ++i) {
+    const RowGroup& group = footer.groups()[i];
+    if (group.rows == 0) continue;
+    const std::unique_ptr<source::ByteStream> pages = reader.Open(group);
+    const Piece piece{.schema = schema,
+                      .rows = group.rows,
+                      .body = pages.get(),
+                      .size = group.end - group.begin,
+                      .group = &group};
+    if (!AddPiece("Parquet", piece, origin)) return;
+    const uint64_t bytes = std::min(bytes_left, piece.size);
+    held_bytes_ += bytes;
+    bytes_left -= bytes;
+  }
+  held_bytes_ += bytes_left;
+}
+
+void TypedReader::ReadFile(const Slice& slice, const std::string& format,
+                           const source::Source& source, source::DecodedStream& stream) {
+  if (format == "ArrowStream" || format == "Avro") {
+    Origin origin = OriginOf(slice);
+    uint64_t counted = 0;
+    const auto count = [&] {
+      const uint64_t stored = stream.stored_bytes();
+      held_bytes_ += stored - counted;
+      counted = stored;
+    };
+    (format == "Avro" ? SplitAvro : SplitArrowStream)(stream.bytes(), [&](const Piece& piece) {
+      count();
+      return AddPiece(format, piece, origin);
+    });
+    return count();
+  }
+  // The other formats are read from their end, or by the engine alone.
+  std::unique_ptr<source::Source> copy;
+  if (source.file() == nullptr || !stream.compression().empty()) {
+    File file = source::MakeScratchFile(context_.work_dir);
+    source::CopyStream(stream.bytes(), file);
+    copy = source::SourceOfFile(std::move(file));
+  }
+  if (slice.bytes == 0) held_bytes_ += stream.stored_bytes();
+  if (format == "Parquet") return AddRowGroups(slice, copy ? *copy : source, 0, source::kToTheEnd);
+  ReadWholeFile(slice, format, copy ? *copy : source);
+}
+
+bool TypedReader::AddPiece(const std::string& format, const Piece& piece, Origin& origin) {
+  if (bundle_) {
+    const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
+    const bool same_keys = SameFolderKeys(bundle_->origins().back(), origin);
+    if (enough || !same_keys || !bundle_->Takes(format, piece)) Flush();
+  }
+  if (tally_.done()) return false;
+  if (!bundle_) bundle_.emplace(format, piece.schema, context_.work_dir);
+  bundle_->Add(piece, origin);
+  origin.first_row += piece.rows;
+  return true;
+}
+
+void TypedReader::Flush() {
+  if (!bundle_) {
+    if (held_bytes_ > 0) tally_.Add(0, std::exchange(held_bytes_, 0));
+    return;
+  }
+  const std::string& format = bundle_->format();
+  const std::string& first_label = bundle_->origins()[0].slice->input.label;
+  const File& file = bundle_->Finish();
+  try {
+    if (described_schema_ != bundle_->schema()) {
+      described_.clear();
+      described_ = select_.Describe(FileFunction(file.fd(), format));
+      described_schema_ = bundle_->schema();
+    }
+    if (format == "ArrowStream" && HasArrowDate64(described_)) RelabelArrowDates(file, true);
+    const std::vector<Origin>& origins = bundle_->origins();
+    const bool small =
+        format != "Avro" && bundle_->pieces() > 16 && bundle_->rows() / bundle_->pieces() < 4096;
+    const uint64_t rows = RunFile(file.fd(), format, described_, origins, small);
+    if (rows != bundle_->rows() && !tally_.done()) {
+      throw Error(
+          ErrorKind::kBadInput,
+          fmt::format(
+              "it is damaged, or one of the files after it is: {} were declared and {} read",
+              FormatCount(bundle_->rows(), "row"), FormatCount(rows)));
+    }
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!IsReadFailure(error)) {
+      throw FinalError(error.kind() == ErrorKind::kBadInput ? source::Labelled(error, first_label)
+                                                            : error);
+    }
+    throw FinalError(
+        UnreadableFile(error, format, FindDamage(*bundle_, described_).slice->input.label));
+  }
+  bundle_.reset();
+  tally_.Add(0, std::exchange(held_bytes_, 0));
+}
+
+const Origin& TypedReader::FindDamage(const Bundle& bundle,
+                                      const std::vector<types::Field>& described) {
+  const std::vector<Origin>& origins = bundle.origins();
+  size_t sound = 0;  // So many origins can be read, and `damaged` many cannot.
+  size_t damaged = described.empty() ? 1 : origins.size();
+  while (damaged - sound > 1) {
+    const size_t middle = (sound + damaged) / 2;
+    const File prefix = bundle.Prefix(middle);
+    try {
+      select_.connection().Query(SelectFile(prefix.fd(), bundle.format(), described, origins).sql,
+                                 "Null");
+      sound = middle;
+    } catch (const Error& error) {
+      if (!IsReadFailure(error)) throw;
+      damaged = middle;
+    }
+  }
+  return origins[damaged - 1];
+}
+
+void TypedReader::ReadWholeFile(const Slice& slice, const std::string& format,
+                                const source::Source& source) {
+  Flush();
+  if (tally_.done() || source.size() == 0) return tally_.Add(0, slice.bytes);
+  if (format == "Arrow" &&
+      !source.ReadRange(source.size() - 6, source.size()).starts_with("ARROW1")) {
+    ThrowTruncated("the Arrow file");
+  }
+  try {
+    int fd = source.file()->fd();
+    const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
+    File copy;
+    if (format == "Arrow" && HasArrowDate64(described)) {
+      copy = source::MakeScratchFile(context_.work_dir);
+      source::CopyStream(*source.Open(0, source::kToTheEnd), copy);
+      RelabelArrowDates(copy, false);
+      fd = copy.fd();
+    }
+    const std::vector<Origin> origins = {OriginOf(slice)};
+    RunFile(fd, format, described, origins, false);
+  } catch (const FinalError&) {
+    source.CheckUnchanged();
+    throw;
+  } catch (const Error& error) {
+    source.CheckUnchanged();
+    if (!IsReadFailure(error)) throw;
+    throw UnreadableFile(error, format, slice.input.label)
+        .As(ErrorKind::kBadInput, "check that the file is complete, and not truncated");
+  }
+  source.CheckUnchanged();
+  tally_.Add(0, slice.bytes);
+}
+
+void TypedReader::ReadQuery(const Slice& slice) {
+  Flush();
+  const std::string& query = context_.secrets.query;
+  if (query.empty()) {
+    throw Error(ErrorKind::kUsage, "the job loads a query, whose text is not kept",
+                "run the same command again, with its --query");
+  }
+  try {
+    const std::string sql = source::BareQuery(query);
+    uint64_t done = 0;
+    Run({.sql = sql,
+         .columns = select_.Describe("(\n" + sql + "\n)"),
+         .clamped_dates = source::ClampsDates(sql),
+         .settings = {{"max_memory_usage", std::to_string(context_.memory.MostDecodingBytes())}}},
+        {{.slice = &slice}}, done);
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    if (ReachedMemoryLimit(error)) {
+      throw context_.memory.DecodingRefusal(error).Within(slice.input.label);
+    }
+    throw source::Labelled(source::ScrubQueryError(error, query), slice.input.label);
+  }
+}
+
+// No format's metadata says for sure how large its rows are. So the file is first read as it comes,
+// under a limit, and after a failure it is read on from the same row in smaller blocks.
+uint64_t TypedReader::RunFile(int fd, const std::string& format,
+                              const std::vector<types::Field>& described,
+                              const std::vector<Origin>& origins, bool small_pieces) {
+  constexpr uint64_t kFirstCutRows = 1024;
+  constexpr uint64_t kShrinking = 16;
+  constexpr uint64_t kColumnBytes = 96 * kKiB;  // Its pages, and its share of the query's plan.
+  const ReadMemory& memory = context_.memory;
+  uint64_t limit = std::min(memory.UsualDecodingBytes() + described.size() * kColumnBytes,
+                            memory.MostDecodingBytes());
+  uint64_t done = 0;
+  for (Blocking blocking{.joined = small_pieces};; blocking.skipped = done) {
+    Selection selection = SelectFile(fd, format, described, origins, blocking);
+    selection.settings["max_memory_usage"] = std::to_string(limit);
+    selection.admit = [&](uint64_t rows, uint64_t bytes) {
+      if (rows > 1 && bytes > memory.LargestBlock()) {
+        throw LargeBlock(std::max<uint64_t>(1, rows * kBlockBytes / bytes));
+      }
+      if (rows == 1 && !memory.FitsRow(bytes)) {
+        throw FinalError(memory.RowRefusal(bytes).Within(PlaceOfRow(origins, done)));
+      }
+    };
+    try {
+      Run(std::move(selection), origins, done);
+      return done;
+    } catch (const LargeBlock& block) {
+      blocking.most_rows = block.fitting_rows;
+    } catch (const FinalError&) {
+      throw;
+    } catch (const Error& error) {
+      if (!ReachedMemoryLimit(error)) throw;
+      if (blocking.most_rows == 1 && limit == memory.MostDecodingBytes()) {
+        const std::string& label = OriginOfRow(origins, done).slice->input.label;
+        throw FinalError(memory.DecodingRefusal(error).Within(label));
+      }
+      blocking.most_rows = blocking.most_rows == 0
+                               ? kFirstCutRows
+                               : std::max<uint64_t>(1, blocking.most_rows / kShrinking);
+      limit = memory.MostDecodingBytes();
+      MakeRoom(memory);
+    }
+    if (tally_.done()) return done;
+  }
+}
+
+void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done) {
+  if (columns_wanted_ != nullptr) {
+    *columns_wanted_ = selection.columns;
+    return tally_.Add(1, 0);
+  }
+  const uint64_t skipped = done;
+  selection.row_limit = tally_.rows_left();
+  selection.whole_rows = tally_.saves_rejects();
+  selection.bad_row = [&](const BadResultRow& row) {
+    const std::string& label = OriginOfRow(origins, skipped + row.index).slice->input.label;
+    const std::string place = PlaceOfRow(origins, skipped + row.index);
+    try {
+      tally_.Reject({.label = label, .extension = ".jsonl"}, std::string(row.json) + "\n",
+                    {ErrorKind::kBadInput, place + ": " + row.reason, row.hint});
+    } catch (const Error& error) {
+      throw FinalError(error);
+    }
+  };
+  selection.progress = [&](uint64_t selected) {
+    const uint64_t rows = skipped + selected;
+    const uint64_t step = rows - done;
+    // The bundle's bytes are told in step with its rows.
+    const uint64_t rows_left = bundle_ ? std::max(bundle_->rows(), rows) - done : 0;
+    const uint64_t bytes = rows_left == 0 ? 0 : held_bytes_ / rows_left * step;
+    held_bytes_ -= bytes;
+    done = rows;
+    tally_.Add(step, bytes);
+  };
+  WatchedSink sink(sink_);
+  try {
+    select_.Run(selection, sink);
+  } catch (const FinalError&) {
+    throw;
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::kCheck ? error.Within(origins[0].slice->input.label) : error;
+  }
+}
+
+}  // namespace partload::format

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "source/byte_stream.h"
+
+namespace partload::source {
+
+constexpr size_t kCompressionMagicBytes = 10;
+
+// "gzip", "zstd", "xz", "bz2" or "lz4" for bytes that start like one; otherwise empty. Throws
+// kBadInput for an archive or a compression that is known but not read.
+std::string CompressionOf(std::string_view start);
+
+// Reads any number of members or frames in a row, and checks their checksums. The stream throws
+// kBadInput if `input`, which outlives it, is truncated or damaged.
+std::unique_ptr<ByteStream> Decompress(const std::string& compression, ByteStream& input);
+
+}  // namespace partload::source

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "plan/options.h"
+
+namespace partload::source {
+
+// A regular expression that must match the whole of a text, as Java's matches() has it.
+class WholePattern {
+ public:
+  // Throws kUsage.
+  explicit WholePattern(const std::string& pattern);
+  bool Matches(std::string_view text) const;
+
+ private:
+  std::shared_ptr<void> code_;
+};
+
+// Applies a FileFilter.
+class FileChooser {
+ public:
+  explicit FileChooser(const FileFilter& filter) : filter_(filter), pattern_(filter.pattern) {}
+
+  // `path` is one of the files that `argument` stands for.
+  bool Wants(std::string_view argument, const std::string& path) const;
+
+ private:
+  FileFilter filter_;
+  WholePattern pattern_;
+};
+
+}  // namespace partload::source
