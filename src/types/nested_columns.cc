@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "base/text.h"
@@ -214,6 +215,15 @@ class TupleColumn final : public ParentColumn {
     return indexes;
   }
 
+  // The same unknown keys come in row after row, and matching one is slow.
+  bool IsNearName(std::string_view key) {
+    constexpr size_t kMostStrangers = 256;
+    if (strangers_.contains(key)) return false;
+    if (matcher_.Find(key)) return true;
+    if (strangers_.size() < kMostStrangers && key.size() < 200) strangers_.emplace(key);
+    return false;
+  }
+
   Fault ParseByName(std::string_view text) {
     Elements elements(text);
     std::vector<size_t> matched;  // Made only once a key is no element's exact name.
@@ -222,7 +232,7 @@ class TupleColumn final : public ParentColumn {
       if (index >= names_.size() || names_[index] != key) {
         index = std::find(names_.begin(), names_.end(), key) - names_.begin();
       }
-      if (index == names_.size() && matcher_.Find(key)) {
+      if (index == names_.size() && IsNearName(key)) {
         if (matched.empty()) matched = MatchKeys(text);
         index = matched[place];
       }
@@ -245,6 +255,7 @@ class TupleColumn final : public ParentColumn {
 
   std::vector<std::string> names_;
   NameMatcher matcher_;
+  std::set<std::string, std::less<>> strangers_;  // Keys that match no element.
   bool skip_unknown_;
   size_t size_ = 0;
 };

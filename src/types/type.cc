@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "base/error.h"
@@ -205,6 +206,16 @@ const Type& Type::bare() const {
 }
 
 Type ParseType(std::string_view name) { return TypeName(name, 0).Parse(); }
+
+bool LooksLikeType(std::string_view bytes) {
+  const size_t open = bytes.find('(');
+  if (open == std::string_view::npos) {
+    return std::ranges::count(kPlainTypes, bytes, &PlainType::name) > 0 ||
+           std::ranges::any_of(kGeoTypes, [&](const auto& geo) { return geo.first == bytes; });
+  }
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0; };
+  return open >= 3 && bytes.ends_with(')') && std::ranges::all_of(bytes.substr(0, open), in_word);
+}
 
 std::string NameWithChildren(const Type& type, const std::vector<std::string>& children) {
   std::vector<std::string> arguments = children;

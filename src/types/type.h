@@ -61,6 +61,9 @@ struct Type {
 // more than 64 deep, throws kUsage.
 Type ParseType(std::string_view name);
 
+// Whether any bytes are the name of a known type, or a word with something in brackets behind it.
+bool LooksLikeType(std::string_view bytes);
+
 // The name of a Nullable, Array, Map or Tuple that is like `type`, but has these children.
 std::string NameWithChildren(const Type& type, const std::vector<std::string>& children);
 

@@ -1,66 +1,32 @@
 #include "format/batch/detect.h"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
-
-#include <algorithm>
 
 #include "base/text.h"
-#include "format/target.h"
-#include "format/text/detect/detect.h"
-#include "format/typed/varint.h"
-#include "source/folder_columns.h"
+#include "format/files/formats.h"
 #include "source/inputs.h"
-#include "types/type.h"
 
 namespace partload::format {
+
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::string_view kEngineFormats[] = {"Parquet",     "ORC",  "Arrow",
-                                               "ArrowStream", "Avro", "Native"};
 constexpr size_t kMagicBytes = 1024;
 
-std::string EngineFormatNamed(std::string_view name) {
-  for (const std::string_view format : kEngineFormats) {
-    if (EqualsIgnoringCase(format, name)) return std::string(format);
+// Null if there is none.
+const Format* FormatCalled(std::string_view option) {
+  for (const auto& format : Formats()) {
+    if (format->IsCalled(option)) return format.get();
   }
-  return "";
+  return nullptr;
 }
 
-bool HasControlBytes(std::string_view bytes) {
-  return std::ranges::any_of(bytes, [](unsigned char c) { return c == 0 || (c > 1 && c < '\t'); });
-}
-
-// Native has no magic number. It starts with two counts, a name, and a type's name.
-bool LooksLikeNative(std::string_view start) {
-  if (!HasControlBytes(start)) return false;
-  try {
-    TakeVarint(start);
-    TakeVarint(start);
-    TakeBytes(start, TakeVarint(start));
-    return types::ParseType(TakeBytes(start, TakeVarint(start))).kind != types::Kind::kOther;
-  } catch (const Error&) {
-    return false;
+const Format* FormatByExtension(const std::string& label) {
+  const std::string name = Lower(label);
+  for (const auto& format : Formats()) {
+    const std::string_view extension = format->traits().extension;
+    if (!extension.empty() && name.ends_with(extension)) return format.get();
   }
-}
-
-std::string FormatByContent(std::string_view start) {
-  // A header may start with these letters too.
-  if (HasControlBytes(start)) {
-    if (start.starts_with("PAR1") || start.starts_with("PARE")) return "Parquet";
-    if (start.starts_with("ORC")) return "ORC";
-  }
-  if (start.starts_with("ARROW1\0\0"sv)) return "Arrow";
-  if (start.starts_with("\xFF\xFF\xFF\xFF")) return "ArrowStream";
-  if (start.starts_with("Obj\x01")) return "Avro";
-  return LooksLikeNative(start) ? "Native" : "";
-}
-
-std::string FormatByExtension(const std::string& label) {
-  const size_t dot = label.rfind('.');
-  return dot == std::string::npos ? "" : EngineFormatNamed(label.substr(dot + 1));
+  return nullptr;
 }
 
 void RefuseLeftovers(std::string_view start, const Input& input) {
@@ -69,13 +35,35 @@ void RefuseLeftovers(std::string_view start, const Input& input) {
                 "unpack it, and load the folder");
   }
   if (!start.empty() || !input.repeatable || input.size > 0) return;
-  // Writers of these formats put something even in a file of no rows.
-  for (const char* extension :
-       {".parquet", ".orc", ".arrow", ".avro", ".gz", ".zst", ".xz", ".bz2", ".lz4"}) {
-    if (!Lower(input.label).ends_with(extension)) continue;
-    throw Error(ErrorKind::kBadInput, "the file is truncated: it has no bytes at all",
-                "wait until it is written completely, or remove it");
+  const Format* named = FormatByExtension(input.label);
+  bool never_empty = named != nullptr && named->traits().never_empty;
+  for (const char* extension : {".gz", ".zst", ".xz", ".bz2", ".lz4"}) {
+    never_empty |= Lower(input.label).ends_with(extension);
   }
+  if (!never_empty) return;
+  throw Error(ErrorKind::kBadInput, "the file is truncated: it has no bytes at all",
+              "wait until it is written completely, or remove it");
+}
+
+// Weighs the content against --format, which is `option`, or else against the extension.
+const Format& ChooseFormat(std::string_view start, const std::string& label,
+                           const std::string& option) {
+  constexpr size_t kLongestMagic = 8;
+  const Format& text = *Formats().back();
+  const Format& found = FormatByContent(start);
+  const Format* named = option.empty() ? FormatByExtension(label) : FormatCalled(option);
+  if (named == nullptr || named == &found) return found;
+  const Format::Traits& traits = named->traits();
+  if (&found == &text && traits.magic == Format::Magic::kNone) return *named;
+  if (start.empty() || (!traits.family.empty() && traits.family == found.traits().family))
+    return found;
+  // An extension may be wrong. It only tells of a file that was cut off inside its magic number.
+  if (option.empty() && (&found != &text || start.size() >= kLongestMagic)) return found;
+  if (named == &text && found.traits().magic != Format::Magic::kSure) return text;
+  throw Error(ErrorKind::kBadInput,
+              &found == &text ? fmt::format("the file does not start as {} does", traits.name)
+                              : fmt::format("the file is {}, not {}", found.traits().name, option),
+              option.empty() ? "" : "leave out --format");
 }
 
 }  // namespace
@@ -83,29 +71,10 @@ void RefuseLeftovers(std::string_view start, const Input& input) {
 Detected Detect(source::DecodedStream& stream, const Input& input, const Target& target) {
   const std::string_view start = stream.bytes().Peek(kMagicBytes);
   RefuseLeftovers(start, input);
-  Detected detected{.format = FormatByContent(start), .compression = stream.compression()};
-  const std::string& wanted = target.options.format;
-  const std::string named =
-      wanted.empty() ? FormatByExtension(input.label) : EngineFormatNamed(wanted);
-  if (named == "Native" && detected.format.empty()) detected.format = named;
-  // "Arrow" covers both of its layouts.
-  const bool agrees = detected.format.substr(0, 5) == named.substr(0, 5);
-  const bool too_short = start.size() < 8 && !start.empty();
-  if (!agrees && !start.empty() && (!wanted.empty() || (detected.format.empty() && too_short))) {
-    if (IsTextFormatName(wanted) && detected.format != "Parquet" && detected.format != "Avro") {
-      detected.format.clear();
-    } else {
-      throw Error(ErrorKind::kBadInput,
-                  detected.format.empty()
-                      ? fmt::format("the file does not start as {} does", named)
-                      : fmt::format("the file is {}, not {}", detected.format, wanted),
-                  wanted.empty() ? "" : "leave out --format");
-    }
-  }
-  if (detected.format.empty() && !start.empty()) {
-    detected.text = DetectText(stream.bytes(), input.label, target,
-                               source::FolderColumns(input, target.options));
-  }
+  const Format& format = ChooseFormat(start, input.label, target.options.format);
+  Detected detected{.format = std::string(format.traits().name),
+                    .compression = stream.compression()};
+  if (!start.empty()) format.Inspect(stream.bytes(), input, target, detected);
   return detected;
 }
 
@@ -116,46 +85,22 @@ bool SuitsThreads(const Input& input, const ReadOptions& options) {
     const std::unique_ptr<source::Source> source = source::OpenSource(input, {}, {});
     source::DecodedStream stream(*source, 0, source::kToTheEnd, false);
     if (stream.compression() == "xz" || stream.compression() == "bz2") return false;
-    const std::string format = FormatByContent(stream.bytes().Peek(kMagicBytes));
-    return format.empty() || format == "Parquet";
+    return FormatByContent(stream.bytes().Peek(kMagicBytes)).traits().suits_threads;
   } catch (const Error&) {
     return false;  // Its reader will report it.
   }
 }
 
 void CheckFormatName(std::string_view name) {
-  if (name.empty() || IsTextFormatName(name) || !EngineFormatNamed(name).empty()) return;
-  std::vector<std::string> known = {"CSV", "CSVWithNames", "TSV", "TSVWithNames", "JSONEachRow"};
-  known.insert(known.end(), std::begin(kEngineFormats), std::end(kEngineFormats));
-  throw Error(
-      ErrorKind::kUsage, fmt::format("unknown --format {}{}", name, Suggest(name, known)),
-      fmt::format("the formats are {}; for another, use --query with file()", Join(known, ", ")));
-}
-
-std::string SerializeDetected(const Detected& detected) {
-  nlohmann::json json = {{"format", detected.format}, {"compression", detected.compression}};
-  if (detected.format.empty()) {
-    json["text"] = SerializeTextFormat(detected.text);
-    json["next_line"] = detected.next_line;
-  } else {
-    json["row_groups"] = detected.row_groups;
+  if (name.empty() || FormatCalled(name) != nullptr) return;
+  std::vector<std::string> known;
+  for (const auto& format : Formats()) {
+    const std::vector<std::string_view>& names = format->traits().option_names;
+    known.insert(known.end(), names.begin(), names.end());
   }
-  return json.dump();
-}
-
-Detected ParseDetected(std::string_view text) {
-  const nlohmann::json json = nlohmann::json::parse(text);
-  Detected detected{.format = json.value("format", ""),
-                    .compression = json.value("compression", ""),
-                    .row_groups = json.value("row_groups", false),
-                    .next_line = json.value<uint64_t>("next_line", 1)};
-  if (detected.format.empty()) detected.text = ParseTextFormat(json.value("text", ""));
-  return detected;
-}
-
-std::string Describe(const Detected& detected) {
-  const std::string format = detected.format.empty() ? Describe(detected.text) : detected.format;
-  return detected.compression.empty() ? format : detected.compression + ", " + format;
+  throw Error(
+      ErrorKind::kUsage, fmt::format("unknown format {}{}", name, Suggest(name, known)),
+      fmt::format("the formats are {}; for another, use --query with file()", Join(known, ", ")));
 }
 
 }  // namespace partload::format

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "format/batch/detect.h"
+#include "format/files/format.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
 
@@ -22,16 +23,6 @@ struct Probe {
 // Reads the input's start, or its footer. Any thread may call it.
 Probe ProbeInput(const Input& input, const Plan& plan, const Target& target,
                  const Secrets& secrets);
-
-// Cuts one splittable input.
-class Splitter {
- public:
-  virtual ~Splitter() = default;
-  virtual uint64_t decoded_bytes_left() const = 0;
-  // The next slice: whole rows, as near to `decoded_bytes` as they go, and never none. kToTheEnd
-  // takes the rest without reading it.
-  virtual Slice Next(uint64_t decoded_bytes) = 0;
-};
 
 // Starts behind `done`, or at the start if that is null.
 std::unique_ptr<Splitter> SplitInput(const Probe& probe, const Slice* done, const Plan& plan,

@@ -73,7 +73,9 @@ void SideBySide::Read(std::span<const Slice> slices) const {
       runs.push_back({run, pool.Run([this, run]() -> std::optional<HeldRows> {
                         try {
                           HeldRows held;
-                          held.counts = try_reading(run, held);
+                          const std::optional<ReadCounts> counts = try_reading(run, held);
+                          if (!counts) return std::nullopt;
+                          held.counts = *counts;
                           return held;
                         } catch (const Error&) {
                           return std::nullopt;

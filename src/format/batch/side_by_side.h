@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "format/context.h"
@@ -15,9 +16,9 @@ size_t CountSmallSlices(std::span<const Slice> slices);
 
 struct SideBySide {
   int threads;
-  // Reads a run of slices on another thread. Whatever it throws, the run goes to `read_in_turn`,
-  // which is thus the only one to deal with bad rows and to report errors.
-  std::function<ReadCounts(std::span<const Slice>, types::BlockSink&)> try_reading;
+  // Reads a run of slices on another thread. If it returns nothing or fails, the run goes to
+  // `read_in_turn`, which is thus the only one to deal with bad rows and to report errors.
+  std::function<std::optional<ReadCounts>(std::span<const Slice>, types::BlockSink&)> try_reading;
   // These are called on the caller's thread, in input order.
   std::function<void(const types::Block&)> take_block;
   std::function<void(const ReadCounts&)> take_counts;

@@ -46,7 +46,7 @@ class TextFixture : public testing::Test, private types::BlockSink {
   }
 
   // `structure` is like "a Int8, b String DEFAULT 'x'".
-  Target Target(const std::string& structure) const {
+  Target TargetFor(const std::string& structure) const {
     Target target{.time_zone = time_zone_, .options = options_};
     for (const std::string& text : SplitSqlList(structure)) {
       const size_t space = text.find(' ');
@@ -62,7 +62,7 @@ class TextFixture : public testing::Test, private types::BlockSink {
 
   // Detects and reads, into `native_`.
   void Read(const std::string& structure, std::string_view text) {
-    const Target target = Target(structure);
+    const Target target = TargetFor(structure);
     source::MemoryStream memory(text);
     source::PeekStream input(memory);
     format_ = ParseTextFormat(SerializeTextFormat(DetectText(input, "in", target, constants_)));

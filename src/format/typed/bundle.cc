@@ -8,20 +8,20 @@
 
 namespace partload::format {
 
-Bundle::Bundle(std::string format, std::string_view schema, std::string directory)
-    : format_(std::move(format)),
+Bundle::Bundle(const EngineFormat& format, std::string_view schema, std::string directory)
+    : format_(format),
       schema_(schema),
       directory_(std::move(directory)),
       file_(source::MakeScratchFile(directory_)) {
-  const std::string_view header = format_ == "Parquet" ? kParquetMagic : schema;
+  const std::string_view header = format.trailer != nullptr ? format.first_bytes : schema;
   file_.Write(header);
   end_.bytes = header.size();
 }
 
-bool Bundle::Takes(const std::string& format, const Piece& piece) const {
+bool Bundle::Takes(const EngineFormat& format, const Piece& piece) const {
   constexpr uint64_t kFullBytes = 32 * kMiB;
   constexpr uint64_t kFullEntryBytes = 2 * kMiB;  // The engine's footer is ten times as large.
-  return format == format_ && end_.bytes < kFullBytes && entries_.size() < kFullEntryBytes &&
+  return &format == &format_ && end_.bytes < kFullBytes && entries_.size() < kFullEntryBytes &&
          piece.schema == schema_;
 }
 
@@ -35,7 +35,7 @@ void Bundle::Add(const Piece& piece, const Origin& origin) {
   if (source::CopyStream(*piece.body, file_, piece.size) != piece.size)
     ThrowTruncated("a block of rows");
   file_.Write(piece.after);
-  if (piece.group != nullptr) entries_ += MoveRowGroup(*piece.group, end_.bytes, file_);
+  if (piece.entry) entries_ += piece.entry(end_.bytes, file_);
   end_ = {file_.Size(), end_.rows + piece.rows, end_.pieces + 1, entries_.size()};
   ends_.back() = end_;
 }
@@ -55,9 +55,9 @@ File Bundle::Prefix(size_t count) const {
 }
 
 std::string Bundle::Trailer(const End& end) const {
-  if (format_ != "Parquet") return "";
-  return ParquetTrailer(schema_, end.rows, end.pieces,
-                        std::string_view(entries_).substr(0, end.entry_bytes));
+  if (format_.trailer == nullptr) return "";
+  return format_.trailer(schema_, end.rows, end.pieces,
+                         std::string_view(entries_).substr(0, end.entry_bytes));
 }
 
 void ThrowTruncated(std::string_view what) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "format/typed/framing/parquet.h"
+#include "format/typed/engine_format.h"
 #include "plan/batch.h"
 #include "source/byte_stream.h"
 #include "source/folder_columns.h"
@@ -25,7 +25,8 @@ struct Piece {
   source::ByteStream* body = nullptr;
   uint64_t size = 0;
   std::string_view after;
-  const RowGroup* group = nullptr;  // For Parquet.
+  // Its entry in the footer, once it stands at `begin` in `file`. Empty if there is no footer.
+  std::function<std::string(uint64_t begin, const File& file)> entry;
 };
 
 // Takes each piece in turn, and reads its body. Returns false to stop.
@@ -41,9 +42,9 @@ struct Origin {
 
 class Bundle {
  public:
-  Bundle(std::string format, std::string_view schema, std::string directory);
+  Bundle(const EngineFormat& format, std::string_view schema, std::string directory);
 
-  bool Takes(const std::string& format, const Piece& piece) const;
+  bool Takes(const EngineFormat& format, const Piece& piece) const;
   // Sets `origin.start`. Throws kBadInput if the body ends early.
   void Add(const Piece& piece, const Origin& origin);
   // Completes the file. Nothing may be added afterwards.
@@ -51,7 +52,7 @@ class Bundle {
   // A complete file of the first `count` origins.
   File Prefix(size_t count) const;
 
-  const std::string& format() const { return format_; }
+  const EngineFormat& format() const { return format_; }
   const std::string& schema() const { return schema_; }
   const std::vector<Origin>& origins() const { return origins_; }
   uint64_t rows() const { return end_.rows; }
@@ -67,11 +68,11 @@ class Bundle {
 
   std::string Trailer(const End& end) const;
 
-  const std::string format_;
+  const EngineFormat& format_;
   const std::string schema_;
   const std::string directory_;
   File file_;
-  std::string entries_;  // Parquet's footer entries.
+  std::string entries_;  // Of the footer.
   std::vector<Origin> origins_;
   std::vector<End> ends_;  // One for each origin.
   End end_;

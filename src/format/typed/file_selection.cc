@@ -59,10 +59,6 @@ std::string WideName(const Type& type, bool stored, bool in_struct) {
   }
 }
 
-bool HoldsDateTime(const Type& type) {
-  return type.kind == Kind::kDateTime || std::ranges::any_of(type.children, HoldsDateTime);
-}
-
 // All the origins have the same keys. Their values are looked up by row number.
 std::vector<std::pair<std::string, std::string>> FolderExpressions(
     const std::vector<Origin>& origins, uint64_t skipped) {
@@ -91,23 +87,17 @@ std::vector<std::pair<std::string, std::string>> FolderExpressions(
 
 }  // namespace
 
-std::string FileFunction(int fd, const std::string& format,
+std::string FileFunction(int fd, const EngineFormat& format,
                          const std::vector<types::Field>& columns) {
-  return fmt::format("file('{}', {}{})", PathOfDescriptor(fd), format,
+  return fmt::format("file('{}', {}{})", PathOfDescriptor(fd), format.name,
                      columns.empty() ? "" : ", " + SqlString(StructureOf(columns)));
 }
 
-bool HasArrowDate64(const std::vector<types::Field>& described) {
-  return std::ranges::any_of(described, [](const types::Field& field) {
-    return HoldsDateTime(types::ParseType(field.type));
-  });
-}
-
-Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
+Selection SelectFile(int fd, const EngineFormat& format, const std::vector<types::Field>& described,
                      const std::vector<Origin>& origins, const Blocking& blocking) {
   Selection selection{.columns = described,
-                      .raw_dates = format != "Native",
-                      .integer_ticks = format == "Avro",
+                      .raw_dates = format.raw_dates,
+                      .integer_ticks = format.integer_ticks,
                       .extras = FolderExpressions(origins, blocking.skipped),
                       .in_order = true};
   std::vector<types::Field> stored;

@@ -10,11 +10,8 @@
 namespace partload::format {
 
 // The table function for the open file `fd`. Without `columns`, the engine infers them.
-std::string FileFunction(int fd, const std::string& format,
+std::string FileFunction(int fd, const EngineFormat& format,
                          const std::vector<types::Field>& columns = {});
-
-// Whether an Arrow input that the engine describes so needs RelabelArrowDates().
-bool HasArrowDate64(const std::vector<types::Field>& described);
 
 // How the engine's blocks are made larger or smaller than the file's own.
 struct Blocking {
@@ -24,7 +21,7 @@ struct Blocking {
 };
 
 // Sets what depends on the file, with `extras` for the origins' key=value folders.
-Selection SelectFile(int fd, const std::string& format, const std::vector<types::Field>& described,
+Selection SelectFile(int fd, const EngineFormat& format, const std::vector<types::Field>& described,
                      const std::vector<Origin>& origins, const Blocking& blocking = {});
 
 }  // namespace partload::format

@@ -8,8 +8,6 @@
 #include "base/shortage.h"
 #include "base/text.h"
 #include "format/typed/file_selection.h"
-#include "format/typed/framing/arrow.h"
-#include "format/typed/framing/avro.h"
 #include "source/folder_columns.h"
 #include "source/query.h"
 
@@ -68,7 +66,7 @@ std::string PlaceOfRow(const std::vector<Origin>& origins, uint64_t index) {
 }
 
 // The engine's complaint about a file, without its scratch path, its code and our SQL.
-Error UnreadableFile(const Error& error, const std::string& format, const std::string& label) {
+Error UnreadableFile(const Error& error, const EngineFormat& format, const std::string& label) {
   std::string message = error.message();
   for (const std::string_view lead : {"format file. Error:\n", "DB::Exception: "}) {
     if (const size_t at = message.find(lead); at != std::string::npos)
@@ -79,7 +77,7 @@ Error UnreadableFile(const Error& error, const std::string& format, const std::s
     message = message.substr(0, message.find(tail));
   }
   return {ErrorKind::kBadInput,
-          fmt::format("{}: cannot read it as {}: {}", label, format, Trim(message)), "",
+          fmt::format("{}: cannot read it as {}: {}", label, format.name, Trim(message)), "",
           error.server_code()};
 }
 
@@ -96,61 +94,31 @@ TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockS
       sink_(sink),
       select_(context.engine, TargetOf(context.plan), context.threads) {}
 
-bool TypedReader::Joins(const std::string& format) {
-  return format == "Parquet" || format == "ArrowStream" || format == "Avro";
-}
-
 Origin TypedReader::OriginOf(const Slice& slice) const {
   return {.slice = &slice,
           .first_row = slice.first_line,
           .folders = source::FolderColumns(slice.input, context_.plan.read)};
 }
 
-void TypedReader::ReadRowGroups(const Slice& slice, const source::Source& source) {
-  AddRowGroups(slice, source, slice.begin, slice.last ? source::kToTheEnd : slice.end);
-}
-
-void TypedReader::AddRowGroups(const Slice& slice, const source::Source& source, uint64_t begin,
-                               uint64_t end) {
-  const ParquetFooter footer(source);
-  const std::string schema = footer.Schema();
+void TypedReader::ReadStream(const Slice& slice, const EngineFormat& format, Framing framing,
+                             source::DecodedStream& stream) {
   Origin origin = OriginOf(slice);
-  uint64_t bytes_left = slice.bytes;
-  RowGroupReader reader(source);
-  for (uint64_t i = begin; i < std::min<uint64_t>(end, footer.groups().size()); ++i) {
-    const RowGroup& group = footer.groups()[i];
-    if (group.rows == 0) continue;
-    const std::unique_ptr<source::ByteStream> pages = reader.Open(group);
-    const Piece piece{.schema = schema,
-                      .rows = group.rows,
-                      .body = pages.get(),
-                      .size = group.end - group.begin,
-                      .group = &group};
-    if (!AddPiece("Parquet", piece, origin)) return;
-    const uint64_t bytes = std::min(bytes_left, piece.size);
-    held_bytes_ += bytes;
-    bytes_left -= bytes;
-  }
-  held_bytes_ += bytes_left;
+  uint64_t counted = 0;
+  const auto count = [&] {
+    const uint64_t stored = stream.stored_bytes();
+    held_bytes_ += stored - counted;
+    counted = stored;
+  };
+  framing(stream.bytes(), [&](const Piece& piece) {
+    count();
+    return AddPiece(format, piece, origin);
+  });
+  count();
 }
 
-void TypedReader::ReadFile(const Slice& slice, const std::string& format,
-                           const source::Source& source, source::DecodedStream& stream) {
-  if (format == "ArrowStream" || format == "Avro") {
-    Origin origin = OriginOf(slice);
-    uint64_t counted = 0;
-    const auto count = [&] {
-      const uint64_t stored = stream.stored_bytes();
-      held_bytes_ += stored - counted;
-      counted = stored;
-    };
-    (format == "Avro" ? SplitAvro : SplitArrowStream)(stream.bytes(), [&](const Piece& piece) {
-      count();
-      return AddPiece(format, piece, origin);
-    });
-    return count();
-  }
-  // The other formats are read from their end, or by the engine alone.
+std::unique_ptr<source::Source> TypedReader::LocalCopy(const Slice& slice,
+                                                       const source::Source& source,
+                                                       source::DecodedStream& stream) {
   std::unique_ptr<source::Source> copy;
   if (source.file() == nullptr || !stream.compression().empty()) {
     File file = source::MakeScratchFile(context_.work_dir);
@@ -158,11 +126,10 @@ void TypedReader::ReadFile(const Slice& slice, const std::string& format,
     copy = source::SourceOfFile(std::move(file));
   }
   if (slice.bytes == 0) held_bytes_ += stream.stored_bytes();
-  if (format == "Parquet") return AddRowGroups(slice, copy ? *copy : source, 0, source::kToTheEnd);
-  ReadWholeFile(slice, format, copy ? *copy : source);
+  return copy;
 }
 
-bool TypedReader::AddPiece(const std::string& format, const Piece& piece, Origin& origin) {
+bool TypedReader::AddPiece(const EngineFormat& format, const Piece& piece, Origin& origin) {
   if (bundle_) {
     const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
     const bool same_keys = SameFolderKeys(bundle_->origins().back(), origin);
@@ -180,7 +147,7 @@ void TypedReader::Flush() {
     if (held_bytes_ > 0) tally_.Add(0, std::exchange(held_bytes_, 0));
     return;
   }
-  const std::string& format = bundle_->format();
+  const EngineFormat& format = bundle_->format();
   const std::string& first_label = bundle_->origins()[0].slice->input.label;
   const File& file = bundle_->Finish();
   try {
@@ -189,10 +156,10 @@ void TypedReader::Flush() {
       described_ = select_.Describe(FileFunction(file.fd(), format));
       described_schema_ = bundle_->schema();
     }
-    if (format == "ArrowStream" && HasArrowDate64(described_)) RelabelArrowDates(file, true);
+    if (format.NeedsMending(described_)) format.mend(file);
     const std::vector<Origin>& origins = bundle_->origins();
-    const bool small =
-        format != "Avro" && bundle_->pieces() > 16 && bundle_->rows() / bundle_->pieces() < 4096;
+    const bool small = format.block_per_piece && bundle_->pieces() > 16 &&
+                       bundle_->rows() / bundle_->pieces() < 4096;
     const uint64_t rows = RunFile(file.fd(), format, described_, origins, small);
     if (rows != bundle_->rows() && !tally_.done()) {
       throw Error(
@@ -235,22 +202,28 @@ const Origin& TypedReader::FindDamage(const Bundle& bundle,
   return origins[damaged - 1];
 }
 
-void TypedReader::ReadWholeFile(const Slice& slice, const std::string& format,
+void TypedReader::ReadWholeFile(const Slice& slice, const EngineFormat& format,
+                                const source::Source& source, source::DecodedStream& stream) {
+  const std::unique_ptr<source::Source> copy = LocalCopy(slice, source, stream);
+  ReadLocalFile(slice, format, copy ? *copy : source);
+}
+
+void TypedReader::ReadLocalFile(const Slice& slice, const EngineFormat& format,
                                 const source::Source& source) {
   Flush();
   if (tally_.done() || source.size() == 0) return tally_.Add(0, slice.bytes);
-  if (format == "Arrow" &&
-      !source.ReadRange(source.size() - 6, source.size()).starts_with("ARROW1")) {
-    ThrowTruncated("the Arrow file");
+  const uint64_t tail = source.size() - std::min<uint64_t>(source.size(), format.last_bytes.size());
+  if (source.ReadRange(tail, source.size()) != format.last_bytes) {
+    ThrowTruncated(fmt::format("the {} file", format.name));
   }
   try {
     int fd = source.file()->fd();
     const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
     File copy;
-    if (format == "Arrow" && HasArrowDate64(described)) {
+    if (format.NeedsMending(described)) {
       copy = source::MakeScratchFile(context_.work_dir);
       source::CopyStream(*source.Open(0, source::kToTheEnd), copy);
-      RelabelArrowDates(copy, false);
+      format.mend(copy);
       fd = copy.fd();
     }
     const std::vector<Origin> origins = {OriginOf(slice)};
@@ -295,7 +268,7 @@ void TypedReader::ReadQuery(const Slice& slice) {
 
 // No format's metadata says for sure how large its rows are. So the file is first read as it comes,
 // under a limit, and after a failure it is read on from the same row in smaller blocks.
-uint64_t TypedReader::RunFile(int fd, const std::string& format,
+uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
                               const std::vector<types::Field>& described,
                               const std::vector<Origin>& origins, bool small_pieces) {
   constexpr uint64_t kFirstCutRows = 1024;

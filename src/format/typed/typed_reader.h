@@ -1,7 +1,7 @@
-// Reads the inputs whose values already have types, through the engine: Parquet, ORC, Arrow, Avro,
-// Native, and queries.
+// Reads the inputs whose values already have types, through the engine: files and queries.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,13 +27,25 @@ class TypedReader {
  public:
   TypedReader(const ReadContext& context, Tally& tally, types::BlockSink& sink);
 
-  // Whether small inputs of this format are read together.
-  static bool Joins(const std::string& format);
+  // Cuts a stream into pieces, and gives them to the sink until that returns false.
+  using Framing = void (*)(source::PeekStream&, const PieceSink&);
 
-  void ReadRowGroups(const Slice& slice, const source::Source& source);
-  // All of an input. `stream` stands at its start.
-  void ReadFile(const Slice& slice, const std::string& format, const source::Source& source,
-                source::DecodedStream& stream);
+  // All of an input, in a format whose pieces can be told apart as they stream by.
+  void ReadStream(const Slice& slice, const EngineFormat& format, Framing framing,
+                  source::DecodedStream& stream);
+  // All of an input, in a format that only the engine can take apart.
+  void ReadWholeFile(const Slice& slice, const EngineFormat& format, const source::Source& source,
+                     source::DecodedStream& stream);
+  // A plain local copy of an input, or null if `source` is one. `stream` stands at its start.
+  std::unique_ptr<source::Source> LocalCopy(const Slice& slice, const source::Source& source,
+                                            source::DecodedStream& stream);
+
+  // For a caller that finds the pieces itself. AddPiece() moves `origin` on, and returns false once
+  // no more rows are wanted. CountBytes() tells how many stored bytes the pieces stand for.
+  Origin OriginOf(const Slice& slice) const;
+  bool AddPiece(const EngineFormat& format, const Piece& piece, Origin& origin);
+  void CountBytes(uint64_t bytes) { held_bytes_ += bytes; }
+
   void ReadQuery(const Slice& slice);
   void Flush();
 
@@ -41,13 +53,10 @@ class TypedReader {
   void OnlyDescribe(std::vector<types::Field>& columns) { columns_wanted_ = &columns; }
 
  private:
-  Origin OriginOf(const Slice& slice) const;
-  void AddRowGroups(const Slice& slice, const source::Source& source, uint64_t begin, uint64_t end);
-  bool AddPiece(const std::string& format, const Piece& piece, Origin& origin);
-  void ReadWholeFile(const Slice& slice, const std::string& format, const source::Source& source);
+  void ReadLocalFile(const Slice& slice, const EngineFormat& format, const source::Source& source);
   const Origin& FindDamage(const Bundle& bundle, const std::vector<types::Field>& described);
   // Reads the open file `fd` in blocks that fit the memory. Returns the number of rows.
-  uint64_t RunFile(int fd, const std::string& format, const std::vector<types::Field>& described,
+  uint64_t RunFile(int fd, const EngineFormat& format, const std::vector<types::Field>& described,
                    const std::vector<Origin>& origins, bool small_pieces);
   // `done` is how many of the origins' rows come before the selection's, and grows with each block.
   void Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,22 @@ namespace partload::format {
   throw Error(ErrorKind::kBadInput, "the file is damaged: its metadata cannot be read");
 }
 
+// Takes one from the front of `bytes`, if there is one.
+inline std::optional<uint64_t> TryTakeVarint(std::string_view& bytes) {
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= static_cast<uint64_t>(byte & 0x7F) << shift;
+    if (byte < 0x80) return value;
+  }
+  return std::nullopt;
+}
+
+inline int64_t FromZigzag(uint64_t value) {
+  return static_cast<int64_t>((value >> 1) ^ (0 - (value & 1)));
+}
+
 // These take from the front of `bytes`, and throw kBadInput if it ends too soon.
 inline std::string_view TakeBytes(std::string_view& bytes, uint64_t count) {
   if (count > bytes.size()) ThrowDamaged();
@@ -22,23 +39,16 @@ inline std::string_view TakeBytes(std::string_view& bytes, uint64_t count) {
 }
 
 inline uint64_t TakeVarint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(TakeBytes(bytes, 1)[0]);
-    value |= static_cast<uint64_t>(byte & 0x7F) << shift;
-    if (byte < 0x80) return value;
-  }
-  ThrowDamaged();
+  const std::optional<uint64_t> value = TryTakeVarint(bytes);
+  if (!value) ThrowDamaged();
+  return *value;
 }
 
 inline std::string_view TakeNativeString(std::string_view& bytes) {
   return TakeBytes(bytes, TakeVarint(bytes));
 }
 
-inline int64_t TakeZigzag(std::string_view& bytes) {
-  const uint64_t value = TakeVarint(bytes);
-  return static_cast<int64_t>((value >> 1) ^ (0 - (value & 1)));
-}
+inline int64_t TakeZigzag(std::string_view& bytes) { return FromZigzag(TakeVarint(bytes)); }
 
 inline void PutVarint(std::string& bytes, uint64_t value) {
   for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);

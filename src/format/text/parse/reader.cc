@@ -94,8 +94,8 @@ uint64_t LastLineOf(const TextLane& lane) {
 
 }  // namespace
 
-void BadRow::Throw() const {
-  throw Error(ErrorKind::kBadInput, fmt::format("{} line {}: {}", slice.label, line, reason), hint);
+Error BadRow::AsError() const {
+  return {ErrorKind::kBadInput, fmt::format("{} line {}: {}", slice.label, line, reason), hint};
 }
 
 class TextReader::Impl {
@@ -287,7 +287,7 @@ class TextReader::Impl {
     if (line == 1 && row.hint.empty() && !slice.format.json() && !bound_to_message_) {
       row.hint = "if this line is a header with other names, pass --header yes and --columns";
     }
-    if (!options_.bad_row) row.Throw();
+    if (!options_.bad_row) throw row.AsError();
     options_.bad_row(row);
   }
 

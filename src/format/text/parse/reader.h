@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "format/memory.h"
 #include "format/target.h"
 #include "format/text/binding.h"
@@ -23,14 +24,14 @@ struct BadRow {
   std::string hint;      // What to do about it; may be empty.
   std::string_view raw;  // The row, in UTF-8, ending in a line end.
 
-  // Throws kBadInput: "a.csv line 7: <reason>".
-  [[noreturn]] void Throw() const;
+  // kBadInput: "a.csv line 7: <reason>".
+  Error AsError() const;
 };
 
 struct TextReaderOptions {
   int threads = 1;         // For parsing. The callbacks and the sink run on the caller's thread.
   uint64_t row_limit = 0;  // Reads no further once this many rows have been read; 0 means all.
-  // Told of each bad row, in order. The row is left out unless it throws. Empty means Throw().
+  // Told of each bad row, in order. The row is left out unless it throws. Empty throws it.
   std::function<void(const BadRow&)> bad_row;
   std::function<void(uint64_t rows)> progress;  // Told rows() about once a MiB; may be empty.
   ReadMemory memory;

@@ -103,7 +103,7 @@ TEST_F(TextReaderTest, TakesRaggedRowsWhenAsked) {
 
 TEST_F(TextReaderTest, MessagesShareABlockAndFailAlone) {
   std::vector<uint64_t> bad;
-  TextReader reader(Target("k Int8"),
+  TextReader reader(TargetFor("k Int8"),
                     {.bad_row = [&](const BadRow& row) { bad.push_back(row.line); }}, sink());
   TextSlice slice{.format = {.syntax = TextFormat::Syntax::kJsonLines}};
   for (const char* message : {R"({"k":1})", R"({"k":)", "{\n\"k\":2\n}", "junk"}) {
@@ -140,7 +140,7 @@ class EndlessText : public source::ByteStream {
 
 TEST_F(TextReaderTest, RefusesARowPastTheLimitsInBoundedMemory) {
   EndlessText input("1,a\n2,\"never closed", '\n');
-  TextReader reader(Target("k Int8, s String"), {}, sink());
+  TextReader reader(TargetFor("k Int8, s String"), {}, sink());
   EXPECT_THAT([&] { reader.Read(input, {.label = "in"}); },
               testing::ThrowsMessage<Error>(HasSubstr("in line 2: the row \"2,\"never closed")));
   EXPECT_LE(input.given, kLongestRow + kMiB);

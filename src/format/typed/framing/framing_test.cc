@@ -6,6 +6,8 @@
 #include "format/typed/checked_select.h"
 #include "format/typed/framing/arrow.h"
 #include "format/typed/framing/avro.h"
+#include "format/typed/framing/parquet.h"
+#include "source/source.h"
 
 namespace partload::format {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "format/typed/framing/thrift.h"
 
@@ -25,20 +24,18 @@ struct Page {
 Page ReadPageHeader(const File& file, uint64_t at) {
   std::string bytes(kLargestPageHeader, '\0');
   bytes.resize(file.ReadAt(at, bytes.data(), bytes.size()));
-  try {
-    const ThriftStruct header(bytes);
-    const int64_t stored = header.Integer(kPageStoredBytes).value_or(-1);
-    if (stored < 0 || stored > INT32_MAX / 2) return {};
-    Page page{.bytes = static_cast<int64_t>(header.size()) + stored};
-    for (const int id : {kPageData, kPageDataV2}) {
-      if (header.Find(id).empty()) continue;
-      page.values = ThriftStruct(header.Find(id)).Integer(kDataPageValues).value_or(0);
-      if (page.values <= 0 || page.values > INT32_MAX) return {};
-    }
-    return page;
-  } catch (const Error&) {
-    return {};  // If it is damaged, the engine will say so.
+  const std::optional<ThriftStruct> header = ThriftStruct::Parse(bytes);
+  if (!header) return {};  // If it is damaged, the engine will say so.
+  const int64_t stored = header->Integer(kPageStoredBytes).value_or(-1);
+  if (stored < 0 || stored > INT32_MAX / 2) return {};
+  Page page{.bytes = static_cast<int64_t>(header->size()) + stored};
+  for (const int id : {kPageData, kPageDataV2}) {
+    if (header->Find(id).empty()) continue;
+    const std::optional<ThriftStruct> data = ThriftStruct::Parse(header->Find(id));
+    page.values = data ? data->Integer(kDataPageValues).value_or(0) : 0;
+    if (page.values <= 0 || page.values > INT32_MAX) return {};
   }
+  return page;
 }
 
 }  // namespace

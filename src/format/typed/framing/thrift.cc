@@ -23,72 +23,92 @@ enum ThriftType : uint8_t {
 
 constexpr int kDeepestThrift = 32;
 
-void TakeThriftStruct(std::string_view& bytes, int depth, std::vector<ThriftField>* fields);
-void TakeThriftList(std::string_view& bytes, int depth, std::vector<std::string_view>* items);
+// These move `bytes` past a value, and return false if it is malformed.
+bool SkipThriftStruct(std::string_view& bytes, int depth, std::vector<ThriftField>* fields);
+bool SkipThriftList(std::string_view& bytes, int depth, std::vector<std::string_view>* items);
+
+bool SkipThriftBytes(std::string_view& bytes, std::optional<uint64_t> count) {
+  if (!count || *count > bytes.size()) return false;
+  bytes.remove_prefix(*count);
+  return true;
+}
 
 // A field's header holds a boolean's value, but in a list it takes a byte.
-std::string_view TakeThriftValue(std::string_view& bytes, uint8_t type, bool in_list, int depth) {
-  if (depth > kDeepestThrift) ThrowDamaged();
-  const std::string_view start = bytes;
+bool SkipThriftValue(std::string_view& bytes, uint8_t type, bool in_list, int depth) {
+  if (depth > kDeepestThrift) return false;
   switch (type) {
     case kThriftTrue:
     case kThriftFalse:
-      TakeBytes(bytes, in_list ? 1 : 0);
-      break;
+      return SkipThriftBytes(bytes, in_list ? 1 : 0);
     case kThriftByte:
-      TakeBytes(bytes, 1);
-      break;
+      return SkipThriftBytes(bytes, 1);
     case kThriftI16:
     case kThriftI32:
     case kThriftI64:
-      TakeVarint(bytes);
-      break;
+      return TryTakeVarint(bytes).has_value();
     case kThriftDouble:
-      TakeBytes(bytes, 8);
-      break;
+      return SkipThriftBytes(bytes, 8);
     case kThriftBinary:
-      TakeBytes(bytes, TakeVarint(bytes));
-      break;
+      return SkipThriftBytes(bytes, TryTakeVarint(bytes));
     case kThriftList:
     case kThriftSet:
-      TakeThriftList(bytes, depth + 1, nullptr);
-      break;
+      return SkipThriftList(bytes, depth + 1, nullptr);
     case kThriftStruct:
-      TakeThriftStruct(bytes, depth + 1, nullptr);
-      break;
+      return SkipThriftStruct(bytes, depth + 1, nullptr);
     default:  // Parquet has no maps.
-      ThrowDamaged();
+      return false;
   }
-  return start.substr(0, start.size() - bytes.size());
 }
 
-void TakeThriftList(std::string_view& bytes, int depth, std::vector<std::string_view>* items) {
+bool SkipThriftList(std::string_view& bytes, int depth, std::vector<std::string_view>* items) {
+  if (bytes.empty()) return false;
   const auto header = static_cast<uint8_t>(TakeBytes(bytes, 1)[0]);
-  const uint64_t count = header >> 4 == 15 ? TakeVarint(bytes) : header >> 4;
-  for (uint64_t i = 0; i < count; ++i) {
-    const std::string_view item = TakeThriftValue(bytes, header & 15, true, depth);
-    if (items != nullptr) items->push_back(item);
+  const std::optional<uint64_t> count = header >> 4 == 15 ? TryTakeVarint(bytes) : header >> 4;
+  for (uint64_t i = 0; i < count.value_or(0); ++i) {
+    const std::string_view start = bytes;
+    if (!SkipThriftValue(bytes, header & 15, true, depth)) return false;
+    if (items != nullptr) items->push_back(start.substr(0, start.size() - bytes.size()));
   }
+  return count.has_value();
 }
 
-void TakeThriftStruct(std::string_view& bytes, int depth, std::vector<ThriftField>* fields) {
-  for (int16_t id = 0;;) {
+bool SkipThriftStruct(std::string_view& bytes, int depth, std::vector<ThriftField>* fields) {
+  for (int16_t id = 0; !bytes.empty();) {
     const auto header = static_cast<uint8_t>(TakeBytes(bytes, 1)[0]);
-    if (header == kThriftStop) return;
-    id = static_cast<int16_t>(header >> 4 == 0 ? TakeZigzag(bytes) : id + (header >> 4));
+    if (header == kThriftStop) return true;
+    id = static_cast<int16_t>(id + (header >> 4));
+    if (header >> 4 == 0) {
+      const std::optional<uint64_t> whole_id = TryTakeVarint(bytes);
+      if (!whole_id) return false;
+      id = static_cast<int16_t>(FromZigzag(*whole_id));
+    }
     const uint8_t type = header & 15;
-    const std::string_view value = TakeThriftValue(bytes, type, false, depth);
-    if (fields != nullptr) fields->push_back({id, type, value});
+    const std::string_view start = bytes;
+    if (!SkipThriftValue(bytes, type, false, depth)) return false;
+    if (fields != nullptr)
+      fields->push_back({id, type, start.substr(0, start.size() - bytes.size())});
   }
+  return false;
 }
 
 }  // namespace
 
+std::optional<ThriftStruct> ThriftStruct::Parse(std::string_view bytes) {
+  ThriftStruct result;
+  if (!result.Read(bytes)) return std::nullopt;
+  return result;
+}
+
 ThriftStruct::ThriftStruct(std::string_view bytes) {
+  if (!Read(bytes)) ThrowDamaged();
+}
+
+bool ThriftStruct::Read(std::string_view bytes) {
   fields_.reserve(12);
   std::string_view rest = bytes;
-  TakeThriftStruct(rest, 0, &fields_);
+  const bool whole = SkipThriftStruct(rest, 0, &fields_);
   size_ = bytes.size() - rest.size();
+  return whole;
 }
 
 std::string_view ThriftStruct::Find(int id) const {
@@ -100,13 +120,15 @@ std::string_view ThriftStruct::Find(int id) const {
 
 std::optional<int64_t> ThriftStruct::Integer(int id) const {
   std::string_view value = Find(id);
-  if (value.empty()) return std::nullopt;
-  return TakeZigzag(value);
+  const std::optional<uint64_t> encoded = TryTakeVarint(value);
+  if (!encoded) return std::nullopt;
+  return FromZigzag(*encoded);
 }
 
 std::vector<std::string_view> ThriftStruct::List(int id) const {
   std::vector<std::string_view> items;
-  if (std::string_view value = Find(id); !value.empty()) TakeThriftList(value, 0, &items);
+  std::string_view value = Find(id);
+  if (!value.empty() && !SkipThriftList(value, 0, &items)) ThrowDamaged();
   return items;
 }
 

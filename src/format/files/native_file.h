@@ -1,0 +1,12 @@
+// ClickHouse's Native format, which is read a whole file at a time.
+#pragma once
+
+#include <memory>
+
+#include "format/files/format.h"
+
+namespace partload::format {
+
+std::unique_ptr<Format> NewNativeFile();
+
+}  // namespace partload::format
