@@ -128,8 +128,9 @@ class CheckedSelect::BlockChecker {
     std::string_view rest = block;
     TakeVarint(rest);
     const uint64_t rows = TakeVarint(rest);
-    if (selection_.admit) selection_.admit(rows, block.size());
     rows_ = rows;
+    uint64_t size = block.size();
+    Admit(size);
     if (rows == 0 || (!projection_.checked && projection_.unparsed.empty())) {
       return {fields_, rows, block};
     }
@@ -139,8 +140,11 @@ class CheckedSelect::BlockChecker {
     types::PutVarint(fields_.size(), parsed_);
     types::PutVarint(rows, parsed_);
     const size_t head = parsed_.size();
-    AddFaults(parser_.Parse(rest, rows, parsed_), given, first, bad);
+    const auto grow = [&](uint64_t bytes) { Admit(size += bytes); };
+    const RowFaults faults = parser_.Parse(rest, rows, grow, parsed_);
     types::PutBytes(rest, parsed_);
+    Admit(parsed_.size());
+    AddFaults(faults, given, first, bad);
     if (bad.empty()) return {fields_, rows, parsed_.bytes()};
 
     std::string good(rows, 1);
@@ -158,6 +162,10 @@ class CheckedSelect::BlockChecker {
   uint64_t rows() const { return rows_; }
 
  private:
+  void Admit(uint64_t bytes) const {
+    if (selection_.admit) selection_.admit(rows_, bytes);
+  }
+
   // The rows that the engine found bad, by their index in the block.
   std::map<uint64_t, BadResultRow> TakeProblems(std::string_view& native, uint64_t first) const {
     std::map<uint64_t, BadResultRow> bad;

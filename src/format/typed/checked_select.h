@@ -42,7 +42,8 @@ struct Selection {
   // first throws kBadInput: "row 7: <reason>".
   std::function<void(const BadResultRow&)> bad_row;
   bool whole_rows = false;  // Whether BadResultRow::json is wanted.
-  // Sees each block's size first, and may throw to stop the run; may be empty.
+  // Sees each block's size first, and again as parsing its strings adds to it. It may throw to stop
+  // the run, and may be empty.
   std::function<void(uint64_t rows, uint64_t bytes)> admit;
   std::function<void(uint64_t rows)> progress;  // After each block; may be empty.
 };

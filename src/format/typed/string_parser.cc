@@ -19,6 +19,7 @@ class StringParser::Node {
     if (given.bare().kind == Kind::kString && wanted.bare().kind != Kind::kString) {
       column_ = types::NewColumn(wanted, spelling);
       type_ = column_->type();
+      width_ = wanted.bare().size;
       return;
     }
     if (given.children.empty()) return;
@@ -39,8 +40,11 @@ class StringParser::Node {
   std::string_view mask() const { return mask_; }
 
   // Takes `count` values from `native`, which is padded. Returns the faults by the value's index.
-  RowFaults Read(std::string_view& native, uint64_t count) {
-    if (column_) return ParseStrings(native, count);
+  RowFaults Read(std::string_view& native, uint64_t count, const Grow& grow) {
+    if (column_) {
+      grow(count * width_);
+      return ParseStrings(native, count);
+    }
     const std::string_view start = native;
     uint64_t inner_count = count;
     if (given_.kind == Kind::kString) {
@@ -53,7 +57,7 @@ class StringParser::Node {
 
     RowFaults faults;
     for (size_t i = 0; i < children_.size(); ++i) {
-      faults.merge(Lift(i, children_[i].Read(native, inner_count)));
+      faults.merge(Lift(i, children_[i].Read(native, inner_count, grow)));
     }
     return faults;
   }
@@ -147,6 +151,7 @@ class StringParser::Node {
 
   // Only for strings that are parsed.
   std::unique_ptr<types::Column> column_;
+  uint64_t width_ = 0;  // Of a parsed value, where that is fixed.
   bool is_key_ = false;
   bool has_default_ = false;
   std::vector<std::string_view> texts_;
@@ -167,7 +172,8 @@ StringParser::StringParser(const std::vector<UnparsedColumn>& columns,
 
 StringParser::~StringParser() = default;
 
-RowFaults StringParser::Parse(std::string_view& native, uint64_t rows, types::Bytes& out) {
+RowFaults StringParser::Parse(std::string_view& native, uint64_t rows, const Grow& grow,
+                              types::Bytes& out) {
   if (columns_.empty()) return {};
   char* copy = padded_.Room(native.size() + types::kTextPadding);
   std::string_view rest(copy, native.copy(copy, native.size()));
@@ -181,7 +187,7 @@ RowFaults StringParser::Parse(std::string_view& native, uint64_t rows, types::By
   for (Node& column : columns_) {
     TakeNativeString(rest);  // Its name and its type.
     TakeNativeString(rest);
-    for (auto& [row, fault] : column.Read(rest, rows)) {
+    for (auto& [row, fault] : column.Read(rest, rows, grow)) {
       faults.emplace(row, std::move(fault).Within("column " + field->name));
     }
     put_field();

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -29,6 +30,8 @@ using RowFaults = std::map<uint64_t, types::Fault>;
 
 class StringParser {
  public:
+  using Grow = std::function<void(uint64_t bytes)>;
+
   StringParser(const std::vector<UnparsedColumn>& columns, const types::Spelling& spelling);
   ~StringParser();
 
@@ -37,7 +40,9 @@ class StringParser {
 
   // Takes the columns from the front of `native`, the inside of a Native block of `rows` rows, and
   // appends them to `out`, parsed. A string that is refused becomes a zero there.
-  RowFaults Parse(std::string_view& native, uint64_t rows, types::Bytes& out);
+  // Short strings can become wide values, as in a FixedString(10000), so `grow` is told how many
+  // bytes those will take before they are made. It may throw.
+  RowFaults Parse(std::string_view& native, uint64_t rows, const Grow& grow, types::Bytes& out);
 
  private:
   class Node;

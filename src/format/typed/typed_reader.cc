@@ -250,11 +250,19 @@ void TypedReader::ReadQuery(const Slice& slice) {
   }
   try {
     const std::string sql = source::BareQuery(query);
+    const uint64_t limit = context_.memory.MostDecodingBytes();
+    // The engine's limit does not cover what the query's strings become once they are parsed.
+    const auto admit = [&](uint64_t /*rows*/, uint64_t bytes) {
+      if (bytes <= limit) return;
+      throw Error(ErrorKind::kOther, "a block would use " + FormatSize(bytes), "",
+                  kMemoryLimitCode);
+    };
     uint64_t done = 0;
     Run({.sql = sql,
          .columns = select_.Describe("(\n" + sql + "\n)"),
          .clamped_dates = source::ClampsDates(sql),
-         .settings = {{"max_memory_usage", std::to_string(context_.memory.MostDecodingBytes())}}},
+         .settings = {{"max_memory_usage", std::to_string(limit)}},
+         .admit = admit},
         {{.slice = &slice}}, done);
   } catch (const FinalError&) {
     throw;
