@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cli/output.h"
+#include "store/local_store.h"
 
 namespace partload::cli {
 namespace {
@@ -56,12 +57,14 @@ class JsonPrinter : public Printer {
     std::vector<JsonLine> destinations;
     for (const Shard& shard : plan.layout.shards) {
       for (const int i : shard.destinations) {
+        const auto way = outline.stores.find({shard.number, i});
+        const bool local = way != outline.stores.end() && way->second == &store::LocalStore();
         destinations.push_back(JsonLine()
                                    .Add("shard", shard.number)
                                    .Add("weight", shard.weight)
                                    .Add("endpoint", shard.replicas[i].endpoint)
                                    .Add("data_path", shard.replicas[i].data_path)
-                                   .Add("local", shard.replicas[i].local));
+                                   .Add("local", local));
       }
     }
     JsonEvent("plan")

@@ -10,6 +10,7 @@
 #include "cli/run_command.h"
 #include "cluster/endpoint.h"
 #include "format/batch/detect.h"
+#include "store/stores.h"
 
 namespace partload::cli {
 namespace {
@@ -181,12 +182,9 @@ OptionGroup InputGroup(Job& job) {
 OptionGroup CopyGroup(Job& job) {
   ShipOptions& ship = job.ship;
   return {"Copying parts",
-          {{"copy-method",
-            "METHOD",
+          {{"copy-method", "METHOD",
             "The default, auto, is local where the server sees our files, else tar",
-            Into(ship.copy_method),
-            0,
-            {"auto", "local", "scp", "rsync", "tar"}},
+            Into(ship.copy_method), 0, store::CopyMethods()},
            {"ssh-user", "NAME", "Who logs in on the nodes", Into(ship.ssh.user)},
            {"ssh-port", "PORT", "The nodes' SSH port", IntoNumber(ship.ssh.port, 1, 65535)},
            {"ssh-identity", "FILE", "A private key", IntoPath(ship.ssh_identity)},

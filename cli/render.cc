@@ -73,10 +73,9 @@ std::string RenderOutline(const Plan& plan, const job::Outline& outline) {
   for (const Shard& shard : plan.layout.shards) {
     for (const int i : shard.destinations) {
       const Replica& replica = shard.replicas[i];
-      const std::string copy = plan.ship.copy_method == "auto" ? "tar" : plan.ship.copy_method;
-      const std::string by = replica.local ? "local copy" : copy + " over SSH";
+      const auto store = outline.stores.find({shard.number, i});
       rows.push_back({std::to_string(shard.number), std::to_string(shard.weight), replica.endpoint,
-                      plan.method == Method::kInsert ? "INSERT" : by});
+                      store == outline.stores.end() ? "INSERT" : store->second->description()});
     }
   }
   return out + "\n" + RenderTable(rows, 4);

@@ -1,7 +1,9 @@
 """One contract for the four copy methods, the remote ones against a real sshd."""
 
+import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -75,6 +77,12 @@ def other_file_system(tmp_path):
     require(os.stat("/dev/shm").st_dev != tmp_path.stat().st_dev, "/dev/shm as a file system")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield folder
+
+
+def test_the_contract_covers_every_method(partload):
+    manual = partload.run("manual", "markdown").stdout
+    (listed,) = set(re.findall(r"`--copy-method METHOD`.*One of: (.*) \|", manual))
+    assert set(listed.split(", ")) == {*METHODS, "auto"}
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto"])
@@ -217,6 +225,55 @@ def test_wrong_folder(partload, cluster, twins, sshd, tmp_path, method):
         (tmp_path / "namesake" / folder).mkdir(parents=True)
     said = assert_refused(partload, twins, "write-access", *flags, method=method)
     assert "is not the folder" in said
+
+
+@pytest.mark.parametrize("method", ["auto", "local"])
+def test_a_plan_is_not_staged_into_a_namesake(partload, cluster, twins, tmp_path, method):
+    """The planning machine has the servers' folders; the staging one has others at their paths."""
+    mount = tmp_path / "mount"
+    mount.symlink_to(cluster.folder)
+    flags = [f"--copy-method={method}", f"--path-map={cluster.folder}={mount}", "--retries=0"]
+    # An sshd here would reach the namesake too, so none listens.
+    words = ["plan", "--json", *flags, f"--ssh-port={free_port()}"]
+    planned = partload.run(*words, twins.table, "rows.csv")
+    (outline,) = [event for event in planned.events if event["type"] == "plan"]
+    assert all(destination["local"] for destination in outline["destinations"])
+    plan = planned.summary["plan"]
+    for shard in plan["plan"]["layout"]["shards"]:
+        assert "local" not in shard["replicas"][0]
+        shard["replicas"][0]["local"] = True  # As earlier releases wrote it.
+    (tmp_path / "plan").write_text(json.dumps(plan))
+    stage = ("stage", "--plan=plan", "--batch=1")
+
+    mount.unlink()
+    namesakes = [
+        mount / node.detached_folder(twins.db.name, twins.local).relative_to(cluster.folder)
+        for node in cluster.nodes
+    ]
+    for folder in namesakes:
+        folder.mkdir(parents=True)
+    assert "Connection refused" in partload.run(*stage, code=5).stderr
+    assert [name for folder in namesakes for name in folder.iterdir()] == []
+
+    shutil.rmtree(mount)
+    mount.symlink_to(cluster.folder)
+    partload.run("commit", "--plan=plan", "-", input=partload.run(*stage).stdout)
+    assert_loaded(partload, twins)
+
+
+def test_abort_needs_neither_ssh_nor_the_server(tmp_path):
+    with Cluster([1]) as cluster:
+        twins = make_twins(cluster.database(), tmp_path)
+        partload = Partload(tmp_path, cluster.host)
+        flags = [f"--ssh-port={free_port()}", "--retries=0"]
+        plan = partload.run("plan", *flags, twins.table, "rows.csv").stdout
+        (tmp_path / "plan").write_text(plan)
+        partload.run("stage", "--plan=plan", "--batch=1")
+        folder = cluster.nodes[0].detached_folder(twins.db.name, twins.local)
+        assert len(list(folder.iterdir())) == 3
+        cluster.nodes[0].kill()
+        partload.run("abort", json.loads(plan)["job"])
+        assert list(folder.iterdir()) == []
 
 
 def test_host_keys(partload, twins, sshd, tmp_path):

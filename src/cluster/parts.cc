@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "cluster/describe.h"
 #include "plan/release.h"
 
 namespace partload::cluster {
@@ -42,6 +43,16 @@ std::map<std::string, uint64_t> ActiveRows(const std::vector<ServerPart>& parts)
   std::map<std::string, uint64_t> rows;
   for (const ServerPart& part : parts) rows[part.partition_id] += part.active ? part.rows : 0;
   return rows;
+}
+
+std::optional<bool> ListsDetached(const Servers& servers, const Replica& replica,
+                                  const std::string& table, const std::string& name) {
+  Client client = servers.Connect(replica.endpoint);
+  const std::optional<std::string> count = TrySelectValue(
+      client, fmt::format("SELECT count() FROM system.detached_parts WHERE database = {} AND "
+                          "table = {} AND name = {}",
+                          SqlString(replica.database), SqlString(table), SqlString(name)));
+  return count ? std::optional(*count != "0") : std::nullopt;
 }
 
 ReplicaState ReadReplicaState(Client& client, const std::string& database,

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "cluster/client.h"
+#include "plan/table.h"
 
 namespace partload::cluster {
 
@@ -32,6 +34,11 @@ std::vector<ServerPart> ListParts(Client& client, const std::string& database,
 
 // The rows of the active parts, by partition id.
 std::map<std::string, uint64_t> ActiveRows(const std::vector<ServerPart>& parts);
+
+// Whether the replica lists a directory of this name in the table's detached/, or nothing if it
+// will not say.
+std::optional<bool> ListsDetached(const Servers& servers, const Replica& replica,
+                                  const std::string& table, const std::string& name);
 
 // How far one replica of a Replicated table agrees with Keeper.
 struct ReplicaState {

@@ -179,7 +179,7 @@ void PrepareForSpark(Job& job) {
     throw Error(ErrorKind::kUsage, "Spark's executors cannot read our standard input",
                 "leave out --master, or put the data where the executors can read it");
   }
-  // That this machine sees a server's files says nothing about the executors' machines.
+  // The precheck must try SSH, which the executors need even where this machine does not.
   if (job.ship.copy_method == "auto" && !job.master.starts_with("local")) {
     job.ship.copy_method = "tar";
   }

@@ -83,6 +83,14 @@ void WorkerPool::Configure(const std::shared_ptr<const Plan>& plan, const Secret
   for (const std::unique_ptr<Worker>& worker : idle_) Brief(*worker, plan);
 }
 
+void WorkerPool::ShareAccess(worker::Message words) {
+  words.insert(words.begin(), "access");
+  access_ = std::move(words);
+  for (const std::unique_ptr<Worker>& worker : idle_) {
+    if (worker->plan) worker->channel.Send(access_);
+  }
+}
+
 void WorkerPool::LendConnections(worker::Message words) {
   if (words.empty() || idle_.empty()) return;
   words.insert(words.begin(), "connections");
@@ -117,6 +125,7 @@ void WorkerPool::Brief(Worker& worker, const std::shared_ptr<const Plan>& plan) 
       share.bytes_per_second *= shares_.workers;
     }
     worker.channel.Send({"start", ToJson(*plan), secrets_json_, ToJson(share)});
+    worker.channel.Send(access_);
   } else if (worker.plan != plan) {
     worker.channel.Send({"plan", ToJson(*plan)});
   }

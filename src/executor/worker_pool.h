@@ -28,6 +28,8 @@ class WorkerPool : public Executor {
   // Must come before any work, and when none is under way.
   void Configure(const std::shared_ptr<const Plan>& plan, const Secrets& secrets,
                  const worker::WorkerShares& shares);
+  // Gives the words of store::Nodes::KnownLocal() to every worker, when no work is under way.
+  void ShareAccess(worker::Message words);
   // Gives the words of store::Nodes::Lend() to one idle worker, after Configure().
   void LendConnections(worker::Message words);
 
@@ -56,6 +58,7 @@ class WorkerPool : public Executor {
   const Duration timeout_;
   std::shared_ptr<const Plan> plan_;
   std::string secrets_json_;
+  worker::Message access_ = {"access"};
   worker::WorkerShares shares_;
   std::atomic<bool> cancelled_ = false;
   std::shared_mutex turn_;  // Held during a call: shared, or alone once `narrow_` is set.

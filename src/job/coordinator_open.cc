@@ -16,6 +16,7 @@
 #include "precheck/sample.h"
 #include "precheck/sink_options.h"
 #include "source/inputs.h"
+#include "store/stores.h"
 #include "write/builder.h"
 #include "write/checks.h"
 
@@ -210,6 +211,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   if (can_build) {
     pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
                      shares_);
+    pool_->ShareAccess(planner_->nodes().KnownLocal());
     pool_->LendConnections(planner_->nodes().Lend());
     const bool thorough = job_.dry_run || bytes >= kLeastSampledBytes;
     sampled = precheck::SampleInputs(now_, job_.secrets, sorted.wanted, *pool_, thorough,
@@ -227,6 +229,12 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   for (const Input& input : sorted.wanted) outline.labels.push_back(input.label);
   outline.estimated_parts =
       sampled.partitions * now_.layout.shards.size() * (bytes / BatchBytes() + 1);
+  for (const Shard& shard : now_.layout.shards) {
+    if (now_.method != Method::kParts) break;
+    for (const int i : shard.destinations) {
+      outline.stores[{shard.number, i}] = &store::StoreFor(planner_->nodes(), shard.replicas[i]);
+    }
+  }
   reporter_.Planned(now_, outline);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "plan/check.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"
+#include "store/part_store.h"
 
 namespace partload::job {
 
@@ -23,6 +25,8 @@ struct Outline {
   int workers = 1;
   uint64_t estimated_parts = 0;  // 0 without a sample.
   bool resumed = false;
+  // How this run gets parts to each destination, by shard and replica. Empty if it inserts.
+  std::map<std::pair<int, int>, const store::PartStore*> stores;
 };
 
 struct Progress {

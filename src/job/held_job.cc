@@ -25,6 +25,7 @@ HeldJob::HeldJob(Services& services, const std::string& id, File lock)
   journal::JobRecord record = log_.Record();
   request_ = std::move(record.request);
   plan_ = std::make_shared<const Plan>(std::move(record.plan));
+  services.planner.ReachOnDemand(*plan_);
 }
 
 std::shared_ptr<const Plan> HeldJob::plan() const {

@@ -10,12 +10,14 @@
 #include "cluster/codes.h"
 #include "cluster/describe.h"
 #include "cluster/grants.h"
+#include "cluster/parts.h"
 #include "cluster/table_id.h"
 #include "placement/sharding_key.h"
 #include "plan/disks.h"
 #include "store/checks.h"
 #include "store/disk_choice.h"
 #include "store/shell/detached.h"
+#include "store/stores.h"
 #include "write/checks.h"
 
 namespace partload::placement {
@@ -90,6 +92,13 @@ std::string BirthOf(store::Node& node, const Replica& replica) {
   }
 }
 
+store::ServerSees AskServers(const cluster::Servers& servers, const Plan& plan) {
+  return
+      [&servers, table = plan.layout.local.name](const Replica& replica, const std::string& name) {
+        return cluster::ListsDetached(servers, replica, table, name);
+      };
+}
+
 }  // namespace
 
 Planner::Planner(const Job& job)
@@ -130,16 +139,12 @@ Draft Planner::Look(const Plan* earlier) {
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
   if (plan.method != Method::kParts) return {};
   store::ChooseDisks(plan, expected_bytes, earlier);
-  const auto server_sees = [&](const Replica& replica, const std::string& name) {
-    cluster::Client client = servers_.Connect(replica.endpoint);
-    const std::optional<std::string> count = cluster::TrySelectValue(
-        client, fmt::format("SELECT count() FROM system.detached_parts WHERE database = {} AND "
-                            "table = {} AND name = {}",
-                            SqlString(replica.database), SqlString(plan.layout.local.name),
-                            SqlString(name)));
-    return count ? std::optional(*count != "0") : std::nullopt;
-  };
-  return store::CheckDestinations(plan, nodes_, expected_bytes, server_sees);
+  ReachOnDemand(plan);
+  return store::CheckDestinations(plan, nodes_, expected_bytes, AskServers(servers_, plan));
+}
+
+void Planner::ReachOnDemand(const Plan& plan) {
+  store::ProveLocalOnDemand(nodes_, plan, AskServers(servers_, plan), {});
 }
 
 std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {

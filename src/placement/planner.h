@@ -30,6 +30,9 @@ class Planner {
   // reached; and checks the destinations' nodes.
   std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier = nullptr);
 
+  // Has nodes() work out how to reach a replica of this job's plan when it first needs to.
+  void ReachOnDemand(const Plan& plan);
+
   // The ids by which the journal and the ledger know the table. Those of a table without a UUID
   // are exact only after Reach().
   std::vector<std::string> TableIds(const Draft& draft, bool reached);
@@ -47,7 +50,7 @@ class Planner {
 // Throws kTemporary, naming each replica's problem, if a shard that takes rows has no destination.
 void RequireDestinations(const Layout& layout, bool even_of_weight_zero);
 
-// Gives `plan` what may differ between runs: how to reach each replica, and whether it is up. Each
+// Gives `plan` what may differ between runs: where each replica answers, and whether it is up. Each
 // replica keeps its disk, which is where its staged parts are.
 void UpdateReplicas(Plan& plan, const Plan& now);
 

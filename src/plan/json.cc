@@ -30,7 +30,7 @@ PARTLOAD_FIELDS(Table, database, name, engine, create_query, columns, partition_
                 views)
 PARTLOAD_FIELDS(Disk, name, data_path, keep_free_bytes)
 PARTLOAD_FIELDS(Replica, host, native_port, endpoint, database, problem, version, time_zone,
-                table_id, disks, data_path, metadata_version, merge_tree_settings, local, balanced)
+                table_id, disks, data_path, metadata_version, merge_tree_settings, balanced)
 PARTLOAD_FIELDS(Shard, number, weight, internal_replication, replicas, destinations)
 PARTLOAD_FIELDS(Volume, name, disks)
 PARTLOAD_FIELDS(Layout, target, local, cluster, sharding_key, shards, storage_policy, volumes,

@@ -67,8 +67,6 @@ struct Replica {
   int64_t metadata_version = 0;
   Settings merge_tree_settings;  // All of system.merge_tree_settings, without the table's own.
   bool balanced = false;  // The endpoint leads to several servers, as a load balancer's does.
-  // Whether partload works on data_path itself, without SSH. The ship checks decide.
-  bool local = false;
 };
 
 struct Shard {

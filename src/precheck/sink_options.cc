@@ -8,6 +8,7 @@
 #include "base/sql_lexer.h"
 #include "base/text.h"
 #include "placement/sharding_key.h"
+#include "store/stores.h"
 
 namespace partload::precheck {
 namespace {
@@ -56,7 +57,8 @@ std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described,
   }
   const std::map<std::string, std::string>& passwords = job.secrets.ssh_passwords;
   if (!sink.ssh_passwords_required || job.method != Method::kParts ||
-      job.ship.copy_method == "local" || passwords.contains("")) {
+      std::ranges::none_of(store::StoresNamed(job.ship.copy_method), &store::PartStore::uses_ssh) ||
+      passwords.contains("")) {
     return checks;
   }
   std::set<std::string> missing;

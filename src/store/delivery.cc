@@ -3,8 +3,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
+
+#include "base/text.h"
+#include "plan/disks.h"
 
 namespace partload::store {
+
+void DeliverWithRetries(const Shipment& shipment, Node& node,
+                        const std::function<void(const Delivery&)>& attempt) {
+  const Replica& replica = shipment.replica;
+  Detached detached(node, replica.data_path);
+  Delivery delivery = {.items = shipment.items,
+                       .host = replica.host,
+                       .detached = detached.path(),
+                       .bytes_per_second = shipment.bytes_per_second,
+                       .keep_free_bytes = shipment.plan.ship.keep_free_bytes,
+                       .server_keeps_free = ServerKeepsFree(replica)};
+  for (const Item& item : delivery.items) delivery.bytes += item.contents->bytes;
+
+  std::exception_ptr final_error;
+  const RetryPolicy policy = {.retries = shipment.plan.patience.retries};
+  Retry(policy, "copying to " + replica.host, shipment.notify, [&] {
+    if (!delivery.inbox.empty()) detached.Remove({delivery.inbox});
+    delivery.inbox = fmt::format("{}-in{}", delivery.items[0].name, RandomHex(8));
+    try {
+      attempt(delivery);
+    } catch (const FinalError&) {
+      final_error = std::current_exception();
+    }
+  });
+  if (final_error) std::rethrow_exception(final_error);
+}
 
 uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes) {
   const uint64_t ours = keep_free_bytes >= 0

@@ -5,21 +5,17 @@
 // that lives on after its connection was cut cannot damage a later one.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "plan/options.h"
 #include "store/contents.h"
+#include "store/part_store.h"
 #include "store/shell/detached.h"
 
 namespace partload::store {
-
-struct Item {
-  std::string name;    // Its staged name.
-  std::string source;  // Its local directory.
-  const Contents* contents;
-};
 
 struct Delivery {
   std::vector<Item> items;
@@ -37,10 +33,10 @@ struct FinalError : Error {
   explicit FinalError(const Error& error) : Error(error) {}
 };
 
-// With `may_move`, the sources are renamed if they are on the folder's file system.
-void DeliverLocally(const Delivery& delivery, bool may_move);
-// `method` is "tar", "scp" or "rsync".
-void DeliverOverSsh(const Delivery& delivery, SshNode& node, const std::string& method);
+// Calls `attempt`, each time with a new inbox, until it succeeds or throws a FinalError, or the
+// retries run out. `node` holds the replica's folder.
+void DeliverWithRetries(const Shipment& shipment, Node& node,
+                        const std::function<void(const Delivery&)>& attempt);
 
 // The free space that we leave to the server: by default a twentieth of its disk, up to 4 GiB; and
 // never less than the server itself keeps free.

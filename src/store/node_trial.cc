@@ -70,14 +70,21 @@ esac
 
 }  // namespace
 
+std::vector<std::string> NodeTrial::ProgramsHere() const {
+  std::vector<std::string> programs = {"ssh"};
+  if (!needs.program_here.empty()) programs.push_back(needs.program_here);
+  if (replicated) programs.emplace_back("tar");  // To unpack parts that go to another replica.
+  return programs;
+}
+
 std::string NodeTrial::Script() const {
-  const bool needs_tar = method == "tar" || replicated;
+  const bool needs_tar = needs.tar || replicated;
   std::string tools = "cat chmod chown find id ls mkdir mv rm sort stat sync xargs";
   if (needs_tar) tools += " tar";
   if (replicated) tools += " cp";
-  if (method == "rsync") tools += " rsync";
+  if (!needs.program_there.empty()) tools += " " + needs.program_there;
   return fmt::format("folder={} probe={} tools='{}'\nhas_copy_server() {{ {}; }}{}{}{}{}{}",
-                     ShellWord(folder), ShellWord(probe), tools, copy_server_test, kTryFolder,
+                     ShellWord(folder), ShellWord(probe), tools, needs.server_test, kTryFolder,
                      kTryCommands, needs_tar ? kTryTar : "", replicated ? kTryLinks : "",
                      kReportTrial);
 }

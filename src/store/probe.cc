@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "base/failpoint.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "plan/manifest.h"
@@ -29,6 +30,29 @@ bool IsAbandonedProbe(const std::string& name) {
   if (!name.starts_with(ProbePrefix())) return false;
   const std::string rest = name.substr(ProbePrefix().size());
   return !PathExists("/proc/" + rest.substr(0, rest.find('r')));
+}
+
+std::optional<bool> AskAboutProbe(const StoreCheck& check, Detached& detached,
+                                  const std::string& probe) {
+  Failpoint("check.probing");
+  std::optional<bool> seen;
+  try {
+    seen = check.server_sees(check.replica, probe);
+  } catch (...) {
+    detached.Remove({probe});
+    throw;
+  }
+  Retry({.retries = check.plan.patience.retries}, "", {}, [&] { detached.Remove({probe}); });
+  return seen;
+}
+
+Finding NoPlainDisk(const Replica& replica) {
+  return Finding::Failure(
+      "write-access",
+      fmt::format("the table on {} has no plain local disk that can be written, and "
+                  "object-storage and encrypted disks take no copied parts",
+                  replica.endpoint),
+      "use --method insert");
 }
 
 }  // namespace partload::store

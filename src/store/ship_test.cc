@@ -8,6 +8,7 @@
 #include "store/delivery.h"
 #include "store/disk_choice.h"
 #include "store/shipper.h"
+#include "store/stores.h"
 #include "store/tar_stream.h"
 
 namespace partload::store {
@@ -22,7 +23,8 @@ class ShipTest : public ::testing::Test {
   ShipTest() {
     Shard& shard = plan_.layout.shards.emplace_back();
     for (const std::string host : {"a", "b"}) {
-      shard.replicas.push_back({.host = host, .data_path = Path(host + "/"), .local = true});
+      shard.replicas.push_back({.host = host, .data_path = Path(host + "/")});
+      nodes_.SetLocal(shard.replicas.back(), true);
       MakeDirectories(Path(host + "/detached"));
     }
     shard.destinations = {0};
@@ -47,10 +49,18 @@ class ShipTest : public ::testing::Test {
   }
 
   std::vector<Check> Checks(uint64_t bytes, std::optional<bool> seen) {
-    return CheckDestinations(plan_, nodes_, bytes, [&](const Replica& replica, const auto& name) {
+    Nodes nodes({.copy_method = "local"}, {}, {});
+    return CheckDestinations(plan_, nodes, bytes, [&](const Replica& replica, const auto& name) {
       EXPECT_TRUE(IsDirectory(replica.data_path + "detached/" + name));
       return seen;
     });
+  }
+
+  // What a process that has run no precheck makes of the first replica.
+  std::string StoreProven(const std::string& copy_method, const ServerSees& server_sees) {
+    Nodes nodes({.copy_method = copy_method}, {}, {});
+    ProveLocalOnDemand(nodes, plan_, server_sees, {});
+    return StoreFor(nodes, plan_.shard(1).replicas[0]).name();
   }
 
   TempDir root_;
@@ -146,16 +156,29 @@ TEST_F(ShipTest, ChoosesTheDiskAsAnInsertWould) {
 }
 
 TEST_F(ShipTest, AutoIsLocalOnlyWithProof) {
-  plan_.layout.shards[0].destinations = {};
   for (const std::optional<bool> seen : {std::optional<bool>(), {false}, {true}}) {
-    Checks(0, seen);
-    EXPECT_EQ(plan_.layout.shards[0].replicas[0].local, seen.value_or(false));
+    const auto sees = [&](const Replica&, const std::string&) { return seen; };
+    EXPECT_EQ(StoreProven("auto", sees), seen.value_or(false) ? "local" : "tar");
+    EXPECT_EQ(StoreProven("local", sees), seen.value_or(true) ? "local" : "tar");
+    EXPECT_EQ(StoreProven("scp", sees), "scp");
     EXPECT_THAT(ListDirectory(Path("a/detached")), IsEmpty());
   }
 }
 
+TEST_F(ShipTest, WithoutTheServerOnlyTheJobsOwnPartsAreProof) {
+  const ServerSees down = [](const Replica&, const std::string&) -> std::optional<bool> {
+    throw Error(ErrorKind::kTemporary, "down");
+  };
+  plan_.patience.retries = 0;
+  Ship(MakePart());
+  plan_.job_id = "other";
+  EXPECT_EQ(StoreProven("auto", down), "tar");
+  plan_.job_id = "j";
+  EXPECT_EQ(StoreProven("auto", down), "local");
+  EXPECT_EQ(StoreProven("auto", [](const Replica&, const std::string&) { return false; }), "tar");
+}
+
 TEST_F(ShipTest, ChecksRefuseANamesakeAndAFullDisk) {
-  plan_.ship.copy_method = "local";
   EXPECT_EQ(Checks(0, std::nullopt).back().level, Check::Level::kOk);
   EXPECT_THAT(Checks(0, false).at(0).message, HasSubstr("is not the folder"));
   const Check space = Checks(uint64_t{1} << 60, true).back();

@@ -1,9 +1,6 @@
 // The ship stage: copies built parts into replicas' detached/ folders.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +20,6 @@ struct NamedPart {
 class Shipper {
  public:
   Shipper(const Plan& plan, Nodes& nodes, uint64_t bytes_per_second, Notify notify);
-  ~Shipper();
 
   // Puts each part in the detached/ of each of its shard's destinations, verifies the contents
   // there, gives it that folder's owner, and syncs it. Returns an entry for each copy, in the
@@ -35,11 +31,10 @@ class Shipper {
   std::vector<StagedPart> Ship(const std::vector<NamedPart>& parts);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  const Plan& plan_;
+  Nodes& nodes_;
+  const uint64_t bytes_per_second_;
+  const Notify notify_;
 };
-
-// "tar", "scp" or "rsync": how parts reach a replica that is not local.
-std::string SshCopyMethod(const ShipOptions& options);
 
 }  // namespace partload::store

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "store/delivery.h"
+#include "store/part_store.h"
 
 namespace partload::store {
 

@@ -15,12 +15,14 @@
 #include "base/file.h"
 #include "base/queue.h"
 #include "base/shortage.h"
+#include "cluster/parts.h"
 #include "commit/insert/insert.h"
 #include "format/batch/read.h"
 #include "format/context.h"
 #include "format/memory.h"
 #include "route/budget.h"
 #include "store/shipper.h"
+#include "store/stores.h"
 #include "worker/insert_builder.h"
 #include "worker/memory_keeper.h"
 #include "worker/rejects.h"
@@ -200,6 +202,13 @@ void CheckBatchAccount(const Manifest& manifest) {
       "this is a bug in partload; please report it");
 }
 
+store::ServerSees AskServers(const Plan& plan, const Secrets& secrets) {
+  return [&](const Replica& replica, const std::string& name) {
+    const cluster::Servers servers(plan.server, secrets.password, plan.patience.timeout);
+    return cluster::ListsDetached(servers, replica, plan.layout.local.name, name);
+  };
+}
+
 }  // namespace
 
 BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string work_dir)
@@ -228,6 +237,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
 
   Meter meter(listener);
   meter.Enter("build");
+  store::ProveLocalOnDemand(nodes_, plan_, AskServers(plan_, secrets_), listener.notify);
   store::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
   Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
   const std::unique_ptr<write::Builder> builder =

@@ -33,6 +33,8 @@ class WorkerLoop {
         });
       } else if (words[0] == "plan") {
         Prepare([&] { stager_->SetPlan(FromJson<Plan>(words[1])); });
+      } else if (words[0] == "access") {
+        Prepare([&] { stager_->nodes().Trust(std::span(words).subspan(1)); });
       } else if (words[0] == "connections") {
         Prepare([&] { stager_->nodes().Borrow(std::span(words).subspan(1)); });
       } else {

@@ -43,7 +43,7 @@ class TestNode : public Node {
     Call through_tools = call;
     through_tools.script = fmt::format("PATH={}{}; sh {}", ShellWord(tools_.path()),
                                        way_ == Way::kBusyBox ? "" : ":$PATH", ShellWord(script));
-    return nodes_.For({.local = true}).Exchange(through_tools);
+    return nodes_.Here().Exchange(through_tools);
   }
   bool local() const override { return way_ == Way::kLocal; }
   std::string name() const override { return "test"; }

@@ -63,6 +63,11 @@ std::vector<std::string> SshFlags(const ShipOptions& options, const std::string&
   return flags;
 }
 
+std::string ReplicaKey(const Replica& replica) {
+  return fmt::format("{} {} {} {}", replica.host, replica.native_port, replica.endpoint,
+                     replica.database);
+}
+
 }  // namespace
 
 struct Nodes::State {
@@ -74,6 +79,8 @@ struct Nodes::State {
   // By host and flags, so that servers on one host share its connection.
   std::map<std::string, std::unique_ptr<SshNode>> remote;
   std::map<std::string, std::string> borrowed;  // Sockets, by the same keys.
+  std::map<std::string, bool> is_local;         // By ReplicaKey().
+  LocalTest local_test;
 };
 
 Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
@@ -81,10 +88,11 @@ Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
 
 Nodes::~Nodes() = default;
 
-Node& Nodes::For(const Replica& replica) {
-  if (replica.local) return state_->local;
-  return OverSsh(replica);
-}
+const ShipOptions& Nodes::options() const { return state_->options; }
+
+Node& Nodes::For(const Replica& replica) { return IsLocal(replica) ? Here() : OverSsh(replica); }
+
+Node& Nodes::Here() { return state_->local; }
 
 SshNode& Nodes::OverSsh(const Replica& replica) {
   const auto& passwords = state_->secrets.ssh_passwords;
@@ -99,6 +107,41 @@ SshNode& Nodes::OverSsh(const Replica& replica) {
   if (!node) node = std::make_unique<SshNode>(target, state_->options);
   if (const auto lent = state_->borrowed.extract(key)) node->Borrow(lent.mapped());
   return *node;
+}
+
+bool Nodes::IsLocal(const Replica& replica) {
+  std::unique_lock lock(state_->mutex);
+  const auto known = state_->is_local.find(ReplicaKey(replica));
+  if (known != state_->is_local.end()) return known->second;
+  const LocalTest test = state_->local_test;
+  lock.unlock();  // The test may wait for a server.
+  const std::optional<bool> local = test ? test(replica) : std::nullopt;
+  if (local) SetLocal(replica, *local);
+  return local.value_or(false);
+}
+
+void Nodes::SetLocal(const Replica& replica, bool local) {
+  const std::lock_guard lock(state_->mutex);
+  state_->is_local[ReplicaKey(replica)] = local;
+}
+
+void Nodes::SetLocalTest(LocalTest test) {
+  const std::lock_guard lock(state_->mutex);
+  state_->local_test = std::move(test);
+}
+
+std::vector<std::string> Nodes::KnownLocal() {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<std::string> words;
+  for (const auto& [key, local] : state_->is_local) {
+    if (local) words.push_back(key);
+  }
+  return words;
+}
+
+void Nodes::Trust(std::span<const std::string> words) {
+  const std::lock_guard lock(state_->mutex);
+  for (const std::string& key : words) state_->is_local[key] = true;
 }
 
 std::vector<std::string> Nodes::Lend() {

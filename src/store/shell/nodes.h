@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,9 +20,25 @@ class Nodes {
   Nodes(ShipOptions options, Patience patience, Secrets secrets);
   ~Nodes();
 
-  // This machine if `replica.local`.
+  const ShipOptions& options() const;
+
+  // This machine if IsLocal().
   Node& For(const Replica& replica);
+  Node& Here();
   SshNode& OverSsh(const Replica& replica);
+
+  // Whether this process works on the replica's folder itself. That holds only on this machine, so
+  // it is never stored. Unless SetLocal() has told, the test decides; without a test it is false.
+  bool IsLocal(const Replica& replica);
+  void SetLocal(const Replica& replica, bool local);
+  // A test that returns nothing counts as false, and is run again the next time.
+  using LocalTest = std::function<std::optional<bool>(const Replica&)>;
+  void SetLocalTest(LocalTest test);
+
+  // The replicas known to be local, as words for processes on this machine to Trust(), which spares
+  // them the test.
+  std::vector<std::string> KnownLocal();
+  void Trust(std::span<const std::string> words);
 
   // The open connections, as words for one other process to Borrow() before its first use of a
   // node, which spares it the logins. The two must not both be busy: sshd limits sessions.

@@ -1,3 +1,5 @@
+#include "store/local_store.h"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/sendfile.h>
@@ -11,6 +13,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "store/delivery.h"
+#include "store/local_proof.h"
 #include "store/pacer.h"
 
 namespace partload::store {
@@ -81,8 +84,7 @@ void Publish(const Delivery& delivery, const std::string& inbox) {
   SyncDirectory(delivery.detached);
 }
 
-}  // namespace
-
+// With `may_move`, the sources are renamed if they are on the folder's file system.
 void DeliverLocally(const Delivery& delivery, bool may_move) {
   const std::string inbox = delivery.detached + "/" + delivery.inbox;
   struct statvfs disk{};
@@ -116,9 +118,41 @@ void DeliverLocally(const Delivery& delivery, bool may_move) {
     HandOverAndSync(delivery, inbox);
     Publish(delivery, inbox);
   } catch (const Error& error) {
-    if (moved) throw FinalError(error);
-    throw;
+    if (!moved) throw;
+    RemoveTree(inbox);
+    throw FinalError(error);  // The sources are gone.
   }
+}
+
+class LocalPartStore final : public PartStore {
+ public:
+  std::string name() const override { return "local"; }
+  std::string description() const override { return "local copy"; }
+
+  bool Reaches(Nodes& nodes, const Replica& replica) const override {
+    return nodes.IsLocal(replica);
+  }
+
+  Finding Examine(const StoreCheck& check) const override {
+    Finding finding = ExamineLocalFolder(check);
+    // A named store stays the choice, so that its own failure is the one that is reported.
+    check.nodes.SetLocal(check.replica, !finding.failure || check.named);
+    return finding;
+  }
+
+  void Deliver(const Shipment& shipment) const override {
+    // A rename cannot be paced, and the sync after it would write at full speed.
+    const bool may_move = shipment.only_copy && shipment.bytes_per_second == 0;
+    DeliverWithRetries(shipment, shipment.nodes.Here(),
+                       [&](const Delivery& delivery) { DeliverLocally(delivery, may_move); });
+  }
+};
+
+}  // namespace
+
+const PartStore& LocalStore() {
+  static const LocalPartStore store;
+  return store;
 }
 
 }  // namespace partload::store

@@ -1,0 +1,41 @@
+#include "store/tar_store.h"
+
+#include "store/pacer.h"
+#include "store/ssh_store.h"
+#include "store/tar_stream.h"
+
+namespace partload::store {
+namespace {
+
+class TarPartStore final : public SshStore {
+ public:
+  std::string name() const override { return "tar"; }
+
+ private:
+  CopyNeeds Needs(const SshNode& /*node*/) const override { return {.tar = true}; }
+  RunResult TryCopy(SshNode& /*node*/, const std::string& /*into*/) const override { return {}; }
+
+  void Send(const Delivery& delivery, SshNode& node) const override {
+    Pacer pacer(delivery.bytes_per_second);
+    TarStream stream(delivery.items, pacer.piece_bytes());
+    const Feed feed = [&] {
+      const std::string_view piece = stream.Next();
+      pacer.Pass(piece.size());
+      return piece;
+    };
+    // Large reads speed GNU tar up. Others have no such flags, and ignore the variable.
+    const std::string script = OpenInboxScript(delivery) + "TAR_OPTIONS='-B -b 256' tar -xmof -";
+    ThrowIfStepFailed(
+        delivery, "tar",
+        node.Exchange({.script = script, .feed = feed, .feed_bytes = stream.bytes()}));
+  }
+};
+
+}  // namespace
+
+const PartStore& TarStore() {
+  static const TarPartStore store;
+  return store;
+}
+
+}  // namespace partload::store
