@@ -39,7 +39,7 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
     }
   }
   if (state.output.json) {
-    SummaryJson(summary, "aborted").Add("directories_removed", removed).Print();
+    PrintSummary(summary, "aborted", {{"directories_removed", removed}});
   } else if (!state.output.quiet) {
     fmt::print("{}Directories removed from detached/: {}.\n", outcome, FormatCount(removed));
   }
@@ -58,7 +58,7 @@ int RunVerify(StoredJob& state, const std::string& name) {
   if (failed != checks.end())
     summary.error = Error(ErrorKind::kMismatch, failed->message, failed->fix);
   if (state.output.json) {
-    SummaryJson(summary, "verified").Print();
+    PrintSummary(summary, "verified");
   } else {
     fmt::print("\nJob {} {} {}.\n", record.id, summary.error ? "does not match" : "matches",
                summary.table);

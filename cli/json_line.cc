@@ -1,59 +1,25 @@
 #include "cli/json_line.h"
 
-#include <nlohmann/json.hpp>
-
 #include <array>
 #include <cstdio>
 #include <ctime>
 #include <sstream>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace partload::cli {
-namespace {
 
-std::string Dumped(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-}  // namespace
-
-JsonLine& JsonLine::Add(std::string_view key, std::string_view text) {
-  return AddJson(key, Dumped(text));
-}
-
-JsonLine& JsonLine::Add(std::string_view key, const std::vector<std::string>& texts) {
-  return AddJson(key, Dumped(texts));
-}
-
-JsonLine& JsonLine::Add(std::string_view key, const std::vector<JsonLine>& objects) {
-  std::vector<std::string> items;
-  items.reserve(objects.size());
-  for (const JsonLine& object : objects) items.push_back(object.ToString());
-  return AddJson(key, "[" + Join(items, ",") + "]");
-}
-
-JsonLine& JsonLine::AddJson(std::string_view key, std::string_view json) {
-  fields_ += (fields_.empty() ? "" : ",") + Dumped(key) + ":";
-  fields_ += json;
-  return *this;
-}
-
-void JsonLine::Print() const {
-  std::puts(ToString().c_str());
+void PrintEvent(std::string_view type, const Json& fields) {
+  Json event = {{"type", type}, {"time", FormatTime(std::time(nullptr))}};
+  event.update(fields);
+  std::puts(event.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
   std::fflush(stdout);
 }
 
-JsonLine JsonEvent(std::string_view type) {
-  return JsonLine().Add("type", type).Add("time", FormatTime(std::time(nullptr)));
-}
-
-JsonLine JsonSuccess(std::string_view status) {
-  return JsonEvent("summary")
-      .Add("schema_version", kSchemaVersion)
-      .Add("status", status)
-      .Add("exit_code", 0);
+void PrintSuccess(std::string_view status, const Json& fields) {
+  Json summary = {{"schema_version", kSchemaVersion}, {"status", status}, {"exit_code", 0}};
+  summary.update(fields);
+  PrintEvent("summary", summary);
 }
 
 std::vector<std::string> JsonValuesIn(const std::string& text, const std::string& key) {

@@ -1,7 +1,8 @@
-// One JSON object, built field by field.
+// The output of --json: one object a line.
 #pragma once
 
-#include <concepts>
+#include <nlohmann/json.hpp>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,33 +11,15 @@ namespace partload::cli {
 
 inline constexpr int kSchemaVersion = 1;
 
-class JsonLine {
- public:
-  // Bytes that are not UTF-8 become U+FFFD.
-  JsonLine& Add(std::string_view key, std::string_view text);
-  JsonLine& Add(std::string_view key, const std::vector<std::string>& texts);
-  JsonLine& Add(std::string_view key, const std::vector<JsonLine>& objects);
-  template <typename T>
-    requires std::is_arithmetic_v<T>
-  JsonLine& Add(std::string_view key, T value) {
-    if constexpr (std::same_as<T, bool>) return AddJson(key, value ? "true" : "false");
-    return AddJson(key, std::to_string(value));
-  }
-  // `json` is already JSON.
-  JsonLine& AddJson(std::string_view key, std::string_view json);
+// Keeps fields in the order in which they are given.
+using Json = nlohmann::ordered_json;
 
-  std::string ToString() const { return "{" + fields_ + "}"; }
-  void Print() const;  // To stdout, flushed.
-
- private:
-  std::string fields_;
-};
-
-// An event: it starts with its `type` and the `time`.
-JsonLine JsonEvent(std::string_view type);
+// Prints `type`, `time` and then `fields` to stdout, flushed. Bytes that are not UTF-8 become
+// U+FFFD.
+void PrintEvent(std::string_view type, const Json& fields);
 
 // The summary of a command that runs no job, and has succeeded.
-JsonLine JsonSuccess(std::string_view status);
+void PrintSuccess(std::string_view status, const Json& fields);
 
 // The JSON values in `text`, one after another. Of --json's events, only a summary gives one: its
 // field `key`. Throws kUsage.

@@ -7,6 +7,8 @@
 namespace partload::cli {
 
 // The last line of every command. `status` replaces "loaded" for commands that load nothing.
-JsonLine SummaryJson(const job::Summary& summary, std::string_view status = "");
+// The fields of `more` come last.
+void PrintSummary(const job::Summary& summary, std::string_view status = "",
+                  const Json& more = Json::object());
 
 }  // namespace partload::cli

@@ -47,7 +47,7 @@ void PrintOutput(std::string_view text, bool json) {
   sigemptyset(&pipe);
   sigaddset(&pipe, SIGPIPE);
   pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
-  if (json) return JsonSuccess("done").Add("output", text).Print();
+  if (json) return PrintSuccess("done", {{"output", text}});
   File(dup(STDOUT_FILENO), "standard output").Write(text);
 }
 

@@ -58,7 +58,7 @@ std::unique_ptr<Printer> PrinterBesideResult(OutputOptions output) {
 int PrintResult(const OutputOptions& output, const job::Summary& summary, std::string_view status,
                 std::string_view key, const std::string& json) {
   if (output.json) {
-    SummaryJson(summary, status).AddJson(key, json).Print();
+    PrintSummary(summary, status, {{key, Json::parse(json)}});
   } else {
     File(dup(STDOUT_FILENO), "standard output").Write(json + "\n");
   }

@@ -33,25 +33,22 @@ int SandboxNumber(const std::string& text) {
 }
 
 void PrintSandboxJson(const std::vector<sandbox::Node>& nodes) {
-  std::vector<JsonLine> list;
+  std::vector<Json> list;
   list.reserve(nodes.size());
   for (const sandbox::Node& node : nodes) {
-    list.push_back(JsonLine()
-                       .Add("shard", node.shard)
-                       .Add("replica", node.replica)
-                       .Add("weight", node.weight)
-                       .Add("host", node.host)
-                       .Add("http_port", node.http_port)
-                       .Add("native_port", node.native_port)
-                       .Add("folder", node.folder)
-                       .Add("pid", node.pid));
+    list.push_back({{"shard", node.shard},
+                    {"replica", node.replica},
+                    {"weight", node.weight},
+                    {"host", node.host},
+                    {"http_port", node.http_port},
+                    {"native_port", node.native_port},
+                    {"folder", node.folder},
+                    {"pid", node.pid}});
   }
-  JsonSuccess("up")
-      .Add("cluster", sandbox::kClusterName)
-      .Add("host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port))
-      .Add("folder", ParentPath(nodes[0].folder))
-      .Add("nodes", list)
-      .Print();
+  PrintSuccess("up", {{"cluster", sandbox::kClusterName},
+                      {"host", fmt::format("{}:{}", nodes[0].host, nodes[0].http_port)},
+                      {"folder", ParentPath(nodes[0].folder)},
+                      {"nodes", list}});
 }
 
 void PrintSandboxGuide(const SandboxFlags& flags, const std::vector<sandbox::Node>& nodes) {
@@ -84,7 +81,7 @@ void RunSandbox(const SandboxFlags& flags, const std::vector<std::string>& words
     flags.json ? PrintSandboxJson(nodes) : PrintSandboxGuide(flags, nodes);
   } else if (words.size() == 1 && words[0] == "down") {
     const int stopped = sandbox::Down(folder, flags.delete_data);
-    if (flags.json) return JsonSuccess("down").Add("stopped", stopped).Print();
+    if (flags.json) return PrintSuccess("down", {{"stopped", stopped}});
     fmt::print("Stopped {}.\n", FormatCount(stopped, "node"));
     if (!sandbox::Nodes(folder).empty()) {
       fmt::print("The data stays in {}; --delete removes it.\n", folder);

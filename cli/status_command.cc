@@ -18,24 +18,23 @@ std::string StateName(const run::JobStatus& status) {
   return status.record.open() && !status.running ? "stopped " + name : name;
 }
 
-JsonLine StatusJson(const run::JobStatus& status) {
-  return JsonEvent("job")
-      .Add("job", status.record.id)
-      .Add("name", status.record.request.name)
-      .Add("table", status.summary.table)
-      .Add("state", journal::NameOf(status.record.state))
-      .Add("running", status.running)
-      .Add("created", FormatTime(status.record.created))
-      .Add("updated", FormatTime(status.record.updated))
-      .Add("commits", status.record.commits)
-      .Add("files", status.summary.files)
-      .Add("files_loaded", status.files_loaded)
-      .Add("batches", status.batches)
-      .Add("batches_staged", status.batches_staged)
-      .Add("parts_staged", status.parts)
-      .Add("parts_attached", status.parts_attached)
-      .Add("rows_attached", status.summary.rows_attached)
-      .Add("rows_rejected", status.summary.rows.rejected);
+void PrintStatus(const run::JobStatus& status) {
+  PrintEvent("job", {{"job", status.record.id},
+                     {"name", status.record.request.name},
+                     {"table", status.summary.table},
+                     {"state", journal::NameOf(status.record.state)},
+                     {"running", status.running},
+                     {"created", FormatTime(status.record.created)},
+                     {"updated", FormatTime(status.record.updated)},
+                     {"commits", status.record.commits},
+                     {"files", status.summary.files},
+                     {"files_loaded", status.files_loaded},
+                     {"batches", status.batches},
+                     {"batches_staged", status.batches_staged},
+                     {"parts_staged", status.parts},
+                     {"parts_attached", status.parts_attached},
+                     {"rows_attached", status.summary.rows_attached},
+                     {"rows_rejected", status.summary.rows.rejected}});
 }
 
 std::string RenderJobs(const std::vector<run::JobStatus>& statuses) {
@@ -87,13 +86,11 @@ void ShowOrphans(StoredJob& state, const std::string& only_job) {
     rows.push_back({orphans.job_id, orphans.table, orphans.endpoint,
                     orphans.committing ? "begun" : "not begun", FormatCount(orphans.directories)});
     if (!state.output.json) continue;
-    JsonEvent("orphans")
-        .Add("job", orphans.job_id)
-        .Add("table", orphans.table)
-        .Add("endpoint", orphans.endpoint)
-        .Add("directories", orphans.directories)
-        .Add("committing", orphans.committing)
-        .Print();
+    PrintEvent("orphans", {{"job", orphans.job_id},
+                           {"table", orphans.table},
+                           {"endpoint", orphans.endpoint},
+                           {"directories", orphans.directories},
+                           {"committing", orphans.committing}});
   }
   if (state.output.json) return;
   if (rows.size() == 1) {
@@ -118,7 +115,7 @@ int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
     const std::vector<run::JobStatus> statuses = run::StatusOfJobs(state_dir);
     if (!state.output.json) fmt::print("{}", RenderJobs(statuses));
     for (const run::JobStatus& status : statuses) {
-      if (state.output.json) StatusJson(status).Print();
+      if (state.output.json) PrintStatus(status);
     }
     if (search) ShowOrphans(state, "");
   } else if (!state.job.table.empty() && !run::LookUpJob(state_dir, wanted)) {
@@ -126,10 +123,10 @@ int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
   } else {
     const run::JobStatus status = run::StatusOfJob(state_dir, run::RequireJob(state_dir, wanted));
     summary = status.summary;
-    if (state.output.json) StatusJson(status).Print();
+    if (state.output.json) PrintStatus(status);
     if (!state.output.json) fmt::print("{}", RenderJob(status));
   }
-  if (state.output.json) SummaryJson(summary, "ok").Print();
+  if (state.output.json) PrintSummary(summary, "ok");
   return 0;
 }
 
