@@ -1,5 +1,5 @@
 // Each step has two forms: system calls for a local node, and a script for any other. The scripts
-// keep to what GNU coreutils 8.22 and BusyBox both have, and ship/node_trial.cc tries all of that.
+// keep to what GNU coreutils 8.22 and BusyBox both have, and store/node_trial.cc tries it all.
 #include "store/shell/detached.h"
 
 #include <fcntl.h>
