@@ -2,6 +2,7 @@
 // leaves nothing behind. Two bytes choose the type and the spelling.
 #include "base/error.h"
 #include "types/dictionary.h"
+#include "types/new_column.h"
 
 namespace partload::types {
 namespace {

@@ -1,6 +1,7 @@
 #include "types/block_writer.h"
 
 #include "base/error.h"
+#include "types/new_column.h"
 
 namespace partload::types {
 

@@ -70,7 +70,4 @@ class Column {
   friend std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling);
 };
 
-// Throws kCheck if the type's time zone is unknown, and kUsage for a bad date format.
-std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling);
-
 }  // namespace partload::types

@@ -91,7 +91,8 @@ char OrderOf(const DateFields& fields) {
 }
 
 Fault ToMoment(const DateFields& f, std::string_view text, Moment& moment) {
-  if (f.year < 1 || f.month < 1 || f.month > 12 || f.day < 1 || f.day > DaysInMonth(f.year, f.month)) {
+  if (f.year < 1 || f.month < 1 || f.month > 12 || f.day < 1 ||
+      f.day > DaysInMonth(f.year, f.month)) {
     return Fault::Of(text, "is not a day of the calendar",
                      f.year == 0 ? "if it stands for no date, pass it to --null" : "");
   }
@@ -156,18 +157,6 @@ Fault DateReader::Read(std::string_view text, std::string_view type, Moment& mom
 char DateOrderOf(std::string_view text) {
   DateFields fields;
   return ScanCommonDate(text, fields) ? OrderOf(fields) : '\0';
-}
-
-bool ReadNanoseconds(std::string_view digits, int64_t& nanoseconds) {
-  const std::string_view kept = digits.substr(0, 9);
-  if (digits.empty() || !std::all_of(kept.begin(), kept.end(), IsDigit) ||
-      digits.find_first_not_of('0', 9) != std::string_view::npos) {
-    return false;
-  }
-  nanoseconds = 0;
-  for (const char c : kept) nanoseconds = nanoseconds * 10 + (c - '0');
-  nanoseconds *= static_cast<int64_t>(kPowersOfTen[9 - kept.size()]);
-  return true;
 }
 
 }  // namespace partload::types

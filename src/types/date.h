@@ -58,7 +58,4 @@ class DateReader {
 // 'd' or 'm' if `text` proves which comes first, as 13/01/2024 does; else 0.
 char DateOrderOf(std::string_view text);
 
-// Reads the digits behind a point. False if there are none, or if nanoseconds cannot hold them.
-bool ReadNanoseconds(std::string_view digits, int64_t& nanoseconds);
-
 }  // namespace partload::types

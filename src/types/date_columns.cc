@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "types/date.h"
+#include "types/date_scanner.h"
 #include "types/digits.h"
 #include "types/families.h"
 #include "types/range.h"

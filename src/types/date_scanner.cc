@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/text.h"
-#include "types/date.h"
 #include "types/digits.h"
 
 namespace partload::types {
@@ -209,6 +208,18 @@ bool ScanCommonDate(std::string_view text, DateFields& fields) {
 bool ScanDateByFormat(std::string_view text, std::string_view format, DateFields& fields) {
   fields = {};
   return DateScanner(text, fields).ByFormat(format);
+}
+
+bool ReadNanoseconds(std::string_view digits, int64_t& nanoseconds) {
+  const std::string_view kept = digits.substr(0, 9);
+  if (digits.empty() || !std::all_of(kept.begin(), kept.end(), IsDigit) ||
+      digits.find_first_not_of('0', 9) != std::string_view::npos) {
+    return false;
+  }
+  nanoseconds = 0;
+  for (const char c : kept) nanoseconds = nanoseconds * 10 + (c - '0');
+  nanoseconds *= static_cast<int64_t>(kPowersOfTen[9 - kept.size()]);
+  return true;
 }
 
 }  // namespace partload::types

@@ -25,6 +25,9 @@ bool ScanCommonDate(std::string_view text, DateFields& fields);
 // `format` has only the directives of kDateDirectives, each after a '%'.
 bool ScanDateByFormat(std::string_view text, std::string_view format, DateFields& fields);
 
+// Reads the digits behind a point. False if there are none, or if nanoseconds cannot hold them.
+bool ReadNanoseconds(std::string_view digits, int64_t& nanoseconds);
+
 constexpr std::string_view kDateDirectives = "YymdebBhHIMSfpzZaA%";
 
 }  // namespace partload::types

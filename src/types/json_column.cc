@@ -6,6 +6,7 @@
 
 #include "types/families.h"
 #include "types/literal.h"
+#include "types/new_column.h"
 #include "types/string_columns.h"
 
 namespace partload::types {

@@ -10,6 +10,7 @@
 #include "types/families.h"
 #include "types/literal.h"
 #include "types/names.h"
+#include "types/new_column.h"
 
 namespace partload::types {
 namespace {

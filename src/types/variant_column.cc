@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "types/families.h"
 #include "types/literal.h"
+#include "types/new_column.h"
 
 namespace partload::types {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "format/text/chunker.h"
 #include "format/text/detect/detect.h"
+#include "format/text/options.h"
 #include "source/folder_columns.h"
 
 namespace partload::format {

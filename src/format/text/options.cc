@@ -85,11 +85,4 @@ GivenText GivenBy(const ReadOptions& options) {
   return given;
 }
 
-std::string ListNames(const std::vector<std::string>& names) {
-  constexpr size_t kMostListed = 12;
-  if (names.size() <= kMostListed) return Join(names, ", ");
-  return fmt::format("{} and {} more", Join({names.begin(), names.begin() + kMostListed}, ", "),
-                     names.size() - kMostListed);
-}
-
 }  // namespace partload::format

@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "format/text/text_format.h"
 #include "plan/options.h"
@@ -23,7 +23,8 @@ struct GivenText {
 // Throws kUsage for a value that means nothing.
 GivenText GivenBy(const ReadOptions& options);
 
-// "a, b, c and 97 more"
-std::string ListNames(const std::vector<std::string>& names);
+// Whether `name`, a --format, is read here and not by the engine: CSV, TSV, JSONEachRow and their
+// other spellings.
+bool IsTextFormatName(std::string_view name);
 
 }  // namespace partload::format

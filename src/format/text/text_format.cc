@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "format/text/options.h"
 #include "types/value.h"
 
 namespace partload::format {
@@ -89,6 +88,13 @@ std::string RejectsPreamble(const TextFormat& format) {
 
 std::string RejectsExtension(const TextFormat& format) {
   return format.json() ? ".jsonl" : format.delimiter == "\t" ? ".tsv" : ".csv";
+}
+
+std::string ListNames(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 12;
+  if (names.size() <= kMostListed) return Join(names, ", ");
+  return fmt::format("{} and {} more", Join({names.begin(), names.begin() + kMostListed}, ", "),
+                     names.size() - kMostListed);
 }
 
 }  // namespace partload::format

@@ -63,8 +63,7 @@ std::string Describe(const TextFormat& format);
 std::string RejectsPreamble(const TextFormat& format);
 std::string RejectsExtension(const TextFormat& format);
 
-// Whether `name`, a --format, is read here and not by the engine: CSV, TSV, JSONEachRow and their
-// other spellings.
-bool IsTextFormatName(std::string_view name);
+// "a, b, c and 97 more"
+std::string ListNames(const std::vector<std::string>& names);
 
 }  // namespace partload::format

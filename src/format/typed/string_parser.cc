@@ -7,6 +7,7 @@
 
 #include "format/typed/varint.h"
 #include "types/column.h"
+#include "types/new_column.h"
 
 namespace partload::format {
 

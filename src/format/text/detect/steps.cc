@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "types/digits.h"
+#include "types/new_column.h"
 
 namespace partload::format {
 
