@@ -1,11 +1,10 @@
 #include "cli/run_command.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <mutex>
+#include <optional>
 
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -114,7 +113,10 @@ int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
   std::mutex mutex;
   int code = 0;
   const auto failed = [&] { return code != 0 && code != kLoadedWithRejects; };
+  std::vector<Cancellation> cancellations(file.loads.size());
   const auto run = [&](const jobfile::JobFile::Load& load) {
+    std::optional<CancellationScope> scope;
+    if (load.job.stream.follow) scope.emplace(cancellations[&load - file.loads.data()]);
     const int own = RunAndReport(output, [&](job::Observer& observer) {
       if (file.loads.size() > 1) observer.OnNote(RouteOf(load));
       return run::IsStream(load.job) ? run::RunStream(load.job, observer, metrics)
@@ -123,7 +125,7 @@ int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
     const std::lock_guard lock(mutex);
     if (failed() || own == 0) return;
     code = own;
-    if (failed() && load.job.stream.follow && InterruptSignal() == 0) kill(getpid(), SIGTERM);
+    if (failed()) std::ranges::for_each(cancellations, &Cancellation::Cancel);
   };
   output.dry_run = file.loads[0].job.dry_run;
   std::vector<const jobfile::JobFile::Load*> streams;
@@ -134,6 +136,8 @@ int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
       run(load);
     }
   }
+  // Each stream answers a signal between its checkpoints; so must the threads that read for them.
+  const InterruptShield shield;
   if (failed() || streams.empty()) return code;
   if (streams.size() > 1 && output.progress != "off") output.progress = "plain";
   InParallel(streams.size(), [&](size_t i) { run(*streams[i]); }, streams.size());

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import Cluster
-from harness.environment import is_running
+from harness.environment import is_running, wait_until
 
 
 def test_local_reads_standard_input(program):
@@ -58,7 +58,7 @@ def test_options_and_restart():
         second.restart()
         assert first.pid == pids[0] and second.pid != pids[1]
         assert db.on_all("SELECT id FROM t_local") == ["1", "1"]
-    assert not is_running(first.pid) and not is_running(second.pid)
+    wait_until(lambda: not is_running(first.pid) and not is_running(second.pid), "their end", 10)
 
 
 def test_down_ends_only_its_own_processes(program):

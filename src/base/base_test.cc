@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/quote.h"
@@ -88,6 +89,24 @@ TEST(ParallelTest, RunsEveryTaskThoughOneFails) {
   };
   EXPECT_THROW(InParallel(50, task, 4), Error);
   EXPECT_EQ(ran, 50);
+}
+
+TEST(Cancellation, StopsOneJobOnAllItsThreads) {
+  Cancellation stopped;
+  Cancellation other;
+  stopped.Cancel();
+  const CancellationScope scope(stopped);
+  InParallel(4, [](size_t) { EXPECT_TRUE(ShouldStop()); });
+  {
+    const CancellationScope inner(other);
+    EXPECT_FALSE(StopRequested());
+    const InterruptShield of_other;
+    const CancellationScope back(stopped);
+    EXPECT_THROW(ThrowIfInterrupted(), Error);
+  }
+  const InterruptShield shield;
+  EXPECT_TRUE(StopRequested());
+  EXPECT_FALSE(ShouldStop());
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace partload {
 namespace {
 
 std::atomic<int> caught_signal = 0;
-std::atomic<int> shields = 0;
+Cancellation unscoped_job;
+thread_local Cancellation* current_job = &unscoped_job;
 
 void OnInterrupt(int signal) {
   if (caught_signal.exchange(signal) != 0) _exit(128 + signal);
@@ -30,7 +31,17 @@ void CatchInterrupts() {
 
 int InterruptSignal() { return caught_signal; }
 
-bool ShouldStop() { return caught_signal != 0 && shields == 0; }
+Cancellation& Cancellation::OfThisThread() { return *current_job; }
+
+CancellationScope::CancellationScope(Cancellation& job) : outer_(*current_job) {
+  current_job = &job;
+}
+
+CancellationScope::~CancellationScope() { current_job = &outer_; }
+
+bool StopRequested() { return caught_signal != 0 || current_job->cancelled_; }
+
+bool ShouldStop() { return StopRequested() && current_job->shields_ == 0; }
 
 void ThrowIfInterrupted() {
   if (!ShouldStop()) return;
@@ -45,8 +56,8 @@ void SleepFor(Duration duration) {
   }
 }
 
-InterruptShield::InterruptShield() { ++shields; }
+InterruptShield::InterruptShield() { ++job_.shields_; }
 
-InterruptShield::~InterruptShield() { --shields; }
+InterruptShield::~InterruptShield() { --job_.shields_; }
 
 }  // namespace partload

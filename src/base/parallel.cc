@@ -6,12 +6,16 @@
 #include <thread>
 #include <vector>
 
+#include "base/interrupt.h"
+
 namespace partload {
 
 void InParallel(size_t count, const std::function<void(size_t)>& task, size_t threads) {
   std::vector<std::exception_ptr> failures(count);
   std::atomic<size_t> next = 0;
+  Cancellation& job = Cancellation::OfThisThread();
   const auto work = [&] {
+    const CancellationScope scope(job);
     for (size_t i = next++; i < count; i = next++) {
       try {
         task(i);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/interrupt.h"
 
 namespace partload {
 
@@ -27,7 +26,7 @@ void Retry(const RetryPolicy& policy, std::string_view action, const Notify& not
                            policy.retries));
       }
     }
-    SleepFor(policy.Pause(retry + 1));
+    policy.timer->Sleep(policy.Pause(retry + 1));
   }
 }
 

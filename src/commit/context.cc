@@ -1,6 +1,17 @@
 #include "commit/context.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 namespace partload::commit {
+namespace {
+
+std::string VisitNote(int shard, int replica) {
+  return fmt::format("visited {} {}", shard, replica);
+}
+
+}  // namespace
 
 std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
                                          const std::vector<journal::PartRecord>& parts) {
@@ -17,6 +28,24 @@ std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
     groups.push_back({&plan.shard(place.first), place.second, std::move(its_parts)});
   }
   return groups;
+}
+
+void MarkVisited(journal::JobLog& log, int shard, int replica) {
+  log.SetNote(VisitNote(shard, replica), "");
+}
+
+std::vector<const Replica*> VisitedReplicas(const Context& context) {
+  const std::map<std::string, std::string> notes = context.log.Notes();
+  std::vector<const Replica*> replicas;
+  for (const Shard& shard : context.plan.layout.shards) {
+    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
+      if (std::ranges::count(shard.destinations, i) > 0 ||
+          notes.contains(VisitNote(shard.number, i))) {
+        replicas.push_back(&shard.replicas[i]);
+      }
+    }
+  }
+  return replicas;
 }
 
 }  // namespace partload::commit

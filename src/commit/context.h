@@ -12,10 +12,12 @@
 namespace partload::commit {
 
 struct Context {
+  const Job& request;
   const Plan& plan;
   journal::JobLog& log;
   const cluster::Servers& servers;
   store::Nodes& nodes;
+  std::string work_dir;
   Notify notify;
   std::function<void(size_t parts)> attached;  // For progress; called from any thread.
 
@@ -27,10 +29,17 @@ struct ReplicaParts {
   const Shard* shard = nullptr;
   int replica = 0;
   std::vector<journal::PartRecord> parts;
+
+  const Replica& its_replica() const { return shard->replicas.at(replica); }
 };
 
 // One for each destination, and for each other replica that has parts.
 std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
                                          const std::vector<journal::PartRecord>& parts);
+
+// Records that a replica may hold things of this job, even once it is no longer a destination.
+void MarkVisited(journal::JobLog& log, int shard, int replica);
+// The destinations, and the replicas that were marked.
+std::vector<const Replica*> VisitedReplicas(const Context& context);
 
 }  // namespace partload::commit

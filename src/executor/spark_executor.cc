@@ -128,7 +128,7 @@ class SparkExecutor final : public Executor {
   // Spark decides how long a task may wait for an executor; the task bounds its worker's silence.
   worker::Message Await(const std::string& id) {
     std::unique_lock lock(mutex_);
-    while (!cancelled_ && InterruptSignal() == 0) {
+    while (!cancelled_ && !StopRequested()) {
       const auto found =
           std::ranges::find(replies_, id, [](const worker::Message& m) { return m[0]; });
       if (found != replies_.end()) {

@@ -5,8 +5,9 @@
 
 #include "base/failpoint.h"
 #include "base/text.h"
+#include "write/builder.h"
+#include "write/checks.h"
 #include "executor/spark_executor.h"
-#include "format/batch/detect.h"
 #include "job/account.h"
 #include "job/coordinator.h"
 #include "job/roll_forward.h"
@@ -15,10 +16,10 @@
 #include "precheck/prechecks.h"
 #include "precheck/sample.h"
 #include "precheck/sink_options.h"
+#include "precheck/usage.h"
+#include "format/batch/detect.h"
 #include "source/inputs.h"
 #include "store/stores.h"
-#include "write/builder.h"
-#include "write/checks.h"
 
 namespace partload::job {
 namespace {
@@ -220,7 +221,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   }
   reporter_.Checks(checks);
   if (sampled.bad_input) throw Error(*sampled.bad_input);
-  precheck::ThrowIfFailed(checks);
+  ThrowIfFailed(checks);
 
   Outline outline{.job_id = held_ ? held_->id() : "",
                   .bytes = bytes,
@@ -273,7 +274,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   checks.insert(checks.end(), of_sink.begin(), of_sink.end());
   if (std::ranges::count(of_sink, Check::Level::kFail, &Check::level) > 0) {
     reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
-    precheck::ThrowIfFailed(checks);
+    ThrowIfFailed(checks);
   }
   const std::vector<Check> of_table = write::CheckTable(draft.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;

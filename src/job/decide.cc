@@ -8,10 +8,6 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
-#include "commit/attach/server_parts.h"
-#include "commit/insert/insert.h"
-#include "precheck/prechecks.h"
-#include "store/shell/detached.h"
 
 namespace partload::job {
 namespace {
@@ -27,54 +23,15 @@ std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& mani
 // The names of its parts that are not where the commit will need them.
 std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
                                       const commit::ReplicaParts& group) {
-  std::set<std::string> present;
-  if (std::ranges::count(group.shard->destinations, group.replica) > 0 && !group.parts.empty()) {
-    const Replica& replica = group.shard->replicas[group.replica];
-    if (plan.method == Method::kParts) {
-      const std::vector<std::string> names =
-          store::Detached(job.services().planner.nodes().For(replica), replica.data_path).List();
-      present.insert(names.begin(), names.end());
-    }
-    for (const journal::PartRecord& record : group.parts) {
-      if (plan.method == Method::kInsert && PathExists(commit::SpoolPath(plan, record.part.name))) {
-        present.insert(record.part.name);
-      }
-    }
-  }
+  const bool is_destination = std::ranges::count(group.shard->destinations, group.replica) > 0;
+  const std::set<std::string> present = is_destination && !group.parts.empty()
+                                            ? job.committer().Staged(job.ContextFor(plan), group)
+                                            : std::set<std::string>();
   std::vector<std::string> missing;
   for (const journal::PartRecord& record : group.parts) {
     if (!present.contains(record.part.name)) missing.push_back(record.part.name);
   }
   return missing;
-}
-
-void CheckReplacements(const Job& request, const std::vector<commit::Replacement>& replacements,
-                       uint64_t rejected) {
-  if (rejected > 0) {
-    throw Error(ErrorKind::kBadInput,
-                fmt::format("{} rejected, so the new partitions would be incomplete",
-                            FormatCount(rejected, "row")),
-                "run without --max-errors to see the first bad row, and mend the input");
-  }
-  for (const commit::Replacement& partition : replacements) {
-    if (request.allow_shrink || partition.new_rows * 10 >= partition.old_rows) continue;
-    throw Error(
-        ErrorKind::kCheck,
-        fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
-                    FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
-        "check that the input is complete; if it is, add --allow-shrink");
-  }
-}
-
-void CheckPartitionCount(HeldJob& job, const Plan& plan,
-                         const std::vector<journal::PartRecord>& parts) {
-  uint64_t most = 0;
-  for (const commit::ReplicaParts& group : commit::GroupByReplica(plan, parts)) {
-    most = std::max<uint64_t>(most, group.parts.size());
-  }
-  const Check check = precheck::CheckPartitions(plan, commit::PartitionsOf(parts).size(), most);
-  if (check.level == Check::Level::kWarn) job.services().reporter.Warn(check.message);
-  precheck::ThrowIfFailed({check});
 }
 
 }  // namespace
@@ -98,19 +55,8 @@ bool StagedPartsAreThere(HeldJob& job) {
 
 void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
   const std::shared_ptr<const Plan> plan = job.plan();
-  const std::vector<Manifest> manifests = job.log().Manifests();
-  const std::vector<journal::PartRecord> parts = StagedPartsOf(manifests);
-  if (plan->method == Method::kParts) CheckPartitionCount(job, *plan, parts);
-  if (job.request().replace_partitions) {
-    job.RetryStep("counting old rows",
-                  [&] { replacements = commit::PlanReplacements(job.ContextFor(*plan), parts); });
-    uint64_t rejected = 0;
-    for (const Manifest& manifest : manifests) rejected += manifest.rows.rejected;
-    CheckReplacements(job.request(), replacements, rejected);
-    for (const commit::ReplicaParts& group : commit::GroupByReplica(*plan, parts)) {
-      commit::CreateStagingTable(job.ContextFor(*plan), group);
-    }
-  }
+  job.committer().Prepare(job.ContextFor(*plan), StagedPartsOf(job.log().Manifests()),
+                          replacements);
   if (journal::Ledger* ledger = job.ledger(); ledger != nullptr && !job.request().again) {
     std::string work;
     job.RetryStep("the ledger", [&] { work = ledger->WorkDoneElsewhere(job.log()); });

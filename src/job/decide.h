@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "commit/replace/replace.h"
 #include "job/held_job.h"
 
 namespace partload::job {

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "commit/replace/replace.h"
+#include "commit/committer.h"
 #include "plan/check.h"
 #include "plan/manifest.h"
 #include "plan/plan.h"

@@ -1,24 +1,12 @@
 #include "job/held_job.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
-#include "base/parallel.h"
-#include "commit/attach/sweep.h"
-#include "commit/replace/replace.h"
+#include "source/stream/kafka.h"
 #include "worker/rejects.h"
 
 namespace partload::job {
-namespace {
-
-std::string VisitNote(int shard, int replica) {
-  return fmt::format("visited {} {}", shard, replica);
-}
-
-}  // namespace
 
 HeldJob::HeldJob(Services& services, const std::string& id, File lock)
     : services_(services), lock_(std::move(lock)), log_(services.journal, id) {
@@ -39,7 +27,7 @@ void HeldJob::SetPlan(Plan plan) {
     for (const Shard& shard : old->layout.shards) {
       if (shard.number > std::ssize(plan.layout.shards)) break;
       if (shard.destinations == plan.shard(shard.number).destinations) continue;
-      for (const int replica : shard.destinations) Visit(shard.number, replica);
+      for (const int replica : shard.destinations) commit::MarkVisited(log_, shard.number, replica);
     }
     log_.SetPlan(plan, request_);
   });
@@ -58,10 +46,12 @@ void HeldJob::SetRequest(const Job& request) {
 
 commit::Context HeldJob::ContextFor(const Plan& plan) {
   Reporter& reporter = services_.reporter;
-  return {plan,
+  return {request_,
+          plan,
           log_,
           services_.planner.servers(),
           services_.planner.nodes(),
+          services_.work_dir,
           reporter.warner(),
           [&reporter](size_t parts) { reporter.Attached(parts); }};
 }
@@ -103,74 +93,47 @@ void HeldJob::CheckClusterAgain() {
   SetPlan(std::move(next));
 }
 
-void HeldJob::Visit(int shard, int replica) { log_.SetNote(VisitNote(shard, replica), ""); }
+std::string HeldJob::Congestion() { return committer().Congestion(ContextFor(*plan())); }
 
-HeldJob::Swept HeldJob::Sweep() {
+commit::Swept HeldJob::Sweep() {
   const std::shared_ptr<const Plan> current = plan();
   worker::DiscardRejects(*current);
-  if (current->method == Method::kInsert) {
-    RemoveTree(current->spool_dir);
-    return {};
-  }
-
-  const std::map<std::string, std::string> notes = log_.Notes();
-  std::vector<const Replica*> replicas;
-  for (const Shard& shard : current->layout.shards) {
-    for (int i = 0; i < std::ssize(shard.replicas); ++i) {
-      if (std::ranges::count(shard.destinations, i) > 0 ||
-          notes.contains(VisitNote(shard.number, i))) {
-        replicas.push_back(&shard.replicas[i]);
-      }
-    }
-  }
-  std::atomic<uint64_t> removed = 0;
-  std::atomic<bool> whole = true;
-  InParallel(replicas.size(), [&](size_t i) {
-    try {
-      store::Node& node = services_.planner.nodes().For(*replicas[i]);
-      Retry({.retries = std::min(1, current->patience.retries)}, "sweep", nullptr,
-            [&] { removed += commit::SweepJob(node, *replicas[i], id()); });
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kInterrupted) throw;
-      whole = false;
-      services_.reporter.Warn(fmt::format(
-          "directories of this job may remain on {}, for `partload abort {}` to remove: {}",
-          replicas[i]->host, id(), error.message()));
-    }
-  });
-  return {removed, whole};
+  return committer().Sweep(ContextFor(*current));
 }
 
-HeldJob::Swept HeldJob::Discard() {
+commit::Swept HeldJob::Discard() {
   // The manifests go first: a part must never be missing while the journal counts on it.
   const std::vector<journal::BatchRecord> batches = log_.Batches();
   log_.journal().Transaction([&] {
     for (const journal::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
   });
-  const Swept swept = Sweep();
-  if (request_.replace_partitions) commit::DropStagingTables(ContextFor(*plan()));
+  const commit::Swept swept = Sweep();
+  committer().Withdraw(ContextFor(*plan()));
   log_.ForgetBatches();
   return swept;
 }
 
 void HeldJob::End(journal::JobState state, bool forget) {
   const bool loads_its_name = state == journal::JobState::kLoaded && !request_.name.empty();
-  // A job that stops inside a file stays open in the ledger, where its position is.
-  if (ledger() != nullptr && (loads_its_name || log_.Record().commits > 0) &&
-      log_.Positions().empty()) {
+  // A job that stops inside a file stays open in the ledger, where its position is. A position in
+  // a Kafka topic ends with its job.
+  const auto is_in_file = [](const Slice& slice) { return !source::IsKafka(slice.input.name); };
+  const std::vector<Slice> positions = log_.Positions();
+  const bool is_recorded = loads_its_name || log_.Record().commits > 0 || !positions.empty();
+  if (ledger() != nullptr && is_recorded && std::ranges::none_of(positions, is_in_file)) {
     RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, state); });
   }
   log_.End(state, forget);
 }
 
-HeldJob::Swept HeldJob::Abandon() {
+commit::Swept HeldJob::Abandon() {
   if (ledger() != nullptr) {
     RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, journal::JobState::kAborted); });
   }
   // First, so that no later run can take a directory that we remove for one that was attached.
   log_.AbandonCommit();
-  const Swept swept = Sweep();
-  if (request_.replace_partitions) commit::DropStagingTables(ContextFor(*plan()));
+  const commit::Swept swept = Sweep();
+  committer().Withdraw(ContextFor(*plan()));
   return swept;
 }
 

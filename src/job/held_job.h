@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "commit/context.h"
+#include "commit/committers.h"
 #include "job/reporter.h"
 #include "journal/ledger.h"
 #include "placement/planner.h"
@@ -35,6 +35,7 @@ class HeldJob {
   void SetPlan(Plan plan);
   void SetRequest(const Job& request);
 
+  const commit::Committer& committer() const { return commit::CommitterFor(request_); }
   commit::Context ContextFor(const Plan& plan);
   // Null unless the job has one.
   journal::Ledger* ledger();
@@ -45,21 +46,17 @@ class HeldJob {
   // Throws kCheck if the table or the cluster has changed. Any thread may call it.
   void CheckClusterAgain();
 
-  // Marks a replica as one that may hold directories of this job.
-  void Visit(int shard, int replica);
-  // Removes the job's directories and files, wherever they are. Failures are only reported, since
-  // `status` finds what remains.
-  struct Swept {
-    uint64_t directories = 0;
-    bool whole = true;
-  };
-  Swept Sweep();
+  // Why a stream should wait before it stages more, or "".
+  std::string Congestion();
+
+  // Removes what the job has staged, and its unpublished rejects.
+  commit::Swept Sweep();
   // Forgets and sweeps what is staged and not decided.
-  Swept Discard();
+  commit::Swept Discard();
   // Ends the job. With `forget`, one that committed nothing leaves no record.
   void End(journal::JobState state, bool forget);
   // Gives a decided commit up, with whatever it has attached.
-  Swept Abandon();
+  commit::Swept Abandon();
 
  private:
   Services& services_;

@@ -5,82 +5,21 @@
 #include <algorithm>
 
 #include "base/failpoint.h"
-#include "base/parallel.h"
 #include "cluster/table_id.h"
-#include "commit/attach/attach.h"
-#include "commit/attach/names.h"
-#include "commit/attach/replicas.h"
-#include "commit/attach/server_parts.h"
-#include "commit/insert/insert.h"
-#include "commit/insert/send.h"
-#include "commit/replace/replace.h"
-#include "job/relocate.h"
 #include "worker/rejects.h"
 
 namespace partload::job {
 namespace {
 
-using commit::ReplicaParts;
 using journal::PartRecord;
 using journal::PartState;
 
-bool IsPending(const journal::PartRecord& record) {
-  return record.state != journal::PartState::kAttached;
-}
-
-void AttachOnShard(HeldJob& job, const commit::Context& context, ReplicaParts& group, bool fresh) {
-  const Shard& shard = *group.shard;
-  const Table& table = context.plan.layout.local;
-  std::vector<journal::PartRecord>& parts = group.parts;
-  const std::set<std::string> partitions = commit::PartitionsOf(parts);
-  const bool has_others = table.replicated() && shard.replicas.size() > 1;
-  // Its parts went to another replica, and what it attached before that needs no second look.
-  if (std::ranges::none_of(parts, IsPending) && has_others) return;
-
-  int replica = group.replica;
-  if (has_others && !shard.replicas[replica].problem.empty()) {
-    replica = Relocate(job, context, shard, replica, parts).value_or(replica);
-  }
-  for (size_t moves = 0;; ++moves) {
-    try {
-      commit::Target target(context, shard, shard.replicas[replica], table);
-      commit::Attach(context, target, parts, {.fresh = fresh && replica == group.replica});
-      break;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kTemporary || !has_others || moves == shard.replicas.size())
-        throw;
-      const std::optional<int> other = Relocate(job, context, shard, replica, parts);
-      if (!other) throw;
-      replica = *other;
-    }
-  }
-  if (has_others) commit::AwaitReplicas(context, shard, shard.replicas[replica], partitions);
-}
-
 void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
-  const commit::Context context = job.ContextFor(plan);
-  const std::vector<journal::PartRecord> parts = job.log().Parts();
-  std::vector<ReplicaParts> groups = commit::GroupByReplica(plan, parts);
-  const auto for_each = [&](const std::function<void(ReplicaParts&)>& step) {
-    InParallel(groups.size(), [&](size_t i) { step(groups[i]); });
+  const auto is_pending = [](const PartRecord& record) {
+    return record.state != PartState::kAttached;
   };
-  job.services().reporter.Committing(std::ranges::count_if(parts, IsPending));
-  if (plan.method == Method::kInsert) {
-    const commit::Sender sender{[&](cluster::Client& client, const StagedPart& part) {
-                                  commit::SendInsert(plan, client, part, commit::QueryId(part));
-                                },
-                                [&](const Replica& replica, const cluster::Profile& profile) {
-                                  return commit::WhyRepeatsAreUnsafe(plan, replica, profile);
-                                }};
-    for_each([&](ReplicaParts& each) { commit::SendAll(context, each, sender); });
-  } else if (job.request().replace_partitions) {
-    // No shard replaces anything until all are ready to.
-    const std::set<std::string> partitions = commit::PartitionsOf(parts);
-    for_each([&](ReplicaParts& each) { commit::FillStagingTable(context, each); });
-    for_each([&](ReplicaParts& each) { commit::ReplacePartitions(context, each, partitions); });
-  } else {
-    for_each([&](ReplicaParts& each) { AttachOnShard(job, context, each, fresh); });
-  }
+  job.services().reporter.Committing(std::ranges::count_if(job.log().Parts(), is_pending));
+  job.committer().Commit(job.ContextFor(plan), fresh);
 }
 
 void FinishDecided(HeldJob& job, bool fresh) {
@@ -186,26 +125,7 @@ void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, b
                 fmt::format("job {} is not committing a part {}", job.id(), part_name));
   }
   journal::PartRecord& answered = record == parts.end() ? *any : *record;
-  if (plan->method == Method::kParts) {
-    const Replica& replica = plan->shard(answered.part.shard).replicas.at(answered.part.replica);
-    store::Detached detached(job.services().planner.nodes().For(replica), replica.data_path);
-    const commit::PartPlaces where = commit::Listing(detached.List()).Find(answered.part);
-    const std::string renamed = where.Renamed();
-    if (!attached && !where.staged && renamed.empty() &&
-        !(where.kept && plan->layout.local.replicated())) {
-      throw Error(
-          ErrorKind::kMismatch, fmt::format("no copy of {} is left to attach", part_name),
-          fmt::format("run `partload abort {} --force`, and load its files afresh", job.id()));
-    }
-    // The answer is recorded last, so that a kill here leads to the same question again.
-    answered.doubted = plan->layout.local.replicated();
-    job.log().Save({answered});
-    if (!renamed.empty() && (attached || where.staged)) detached.Remove({renamed});
-    if (attached) detached.Remove({part_name});
-    if (!attached && !where.staged && renamed.empty()) {
-      detached.Link({{commit::KeptName(answered.part), part_name}});
-    }
-  }
+  job.committer().TakeAnswer(job.ContextFor(*plan), answered, attached);
   answered.state = attached ? journal::PartState::kAttached : journal::PartState::kStaged;
   answered.doubted = false;
   job.log().Save({answered});

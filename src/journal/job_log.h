@@ -43,11 +43,24 @@ struct PartitionTotal {
   uint64_t bytes = 0;
 };
 
-class JobLog {
+// What the steps of a commit need of a job's log.
+class PartLog {
+ public:
+  virtual ~PartLog() = default;
+
+  virtual const std::string& id() const = 0;  // The job's.
+  // Of the commit under way, in input order.
+  virtual std::vector<PartRecord> Parts() const = 0;
+  virtual void Save(const std::vector<PartRecord>& parts) = 0;
+  // Only the first is kept.
+  virtual void AddMismatch(const std::string& what) = 0;
+};
+
+class JobLog : public PartLog {
  public:
   JobLog(Journal& journal, std::string id) : journal_(journal), id_(std::move(id)) {}
 
-  const std::string& id() const { return id_; }
+  const std::string& id() const override { return id_; }
   Journal& journal() const { return journal_; }
   JobRecord Record() const;
   bool IsIn(JobState state) const;
@@ -75,12 +88,12 @@ class JobLog {
 
   // The point of no return. Every batch must have a manifest.
   void Decide();
-  std::vector<PartRecord> Parts() const;
-  void Save(const std::vector<PartRecord>& parts);
+  std::vector<PartRecord> Parts() const override;
+  void Save(const std::vector<PartRecord>& parts) override;
   // Facts about the commit under way.
   void SetNote(const std::string& name, const std::string& value);
   std::map<std::string, std::string> Notes() const;
-  void AddMismatch(const std::string& what);
+  void AddMismatch(const std::string& what) override;
   // Counts the commit's rows, moves positions on, marks finished files loaded, and forgets its
   // batches, parts and notes.
   void FinishCommit();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace partload {
 
@@ -13,5 +14,8 @@ struct Check {
   std::string message;  // With the measured values.
   std::string fix;      // What to do, unless it is ok.
 };
+
+// Throws kCheck if any failed.
+void ThrowIfFailed(const std::vector<Check>& checks);
 
 }  // namespace partload

@@ -99,6 +99,13 @@ struct Layout {
   std::string time_zone;
   Settings settings;  // The user's query settings there that differ from that version's defaults.
 
+  std::vector<const Replica*> destinations() const {
+    std::vector<const Replica*> all;
+    for (const Shard& shard : shards) {
+      for (const int i : shard.destinations) all.push_back(&shard.replicas[i]);
+    }
+    return all;
+  }
   // The zone in which an INSERT reads a time that names none.
   const std::string& session_zone() const {
     const auto zone = settings.find("session_timezone");

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "commit/attach/part_limits.h"
 #include "format/batch/cut.h"
-#include "precheck/prechecks.h"
 
 namespace partload::precheck {
 namespace {
@@ -38,7 +38,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
 
   const format::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
-                                   .detected = detected};
+                                 .detected = detected};
   Batch sample;
   worker::Trial trial;
   size_t matched = 0;
@@ -60,7 +60,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
                    std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
                    FormatCount(matched, "file"))});
   if (plan.method == Method::kParts) {
-    checks.push_back(CheckPartitions(plan, trial.partitions, trial.partitions));
+    checks.push_back(commit::CheckPartitions(plan, trial.partitions, trial.partitions));
     sampled.partitions = trial.partitions;
   }
   return sampled;

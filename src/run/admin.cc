@@ -174,7 +174,7 @@ uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Ob
   job::Services services{planner, journal, reporter};
   if (!job.ledger_table.empty()) services.table_ids = planner.TableIds(planner.Look(), false);
   job::HeldJob held(services, job_id, std::move(*lock));
-  const job::HeldJob::Swept swept = decided ? held.Abandon() : held.Discard();
+  const commit::Swept swept = decided ? held.Abandon() : held.Discard();
   if (!swept.whole && !force) {
     throw Error(
         ErrorKind::kTemporary, "some nodes could not be tidied",

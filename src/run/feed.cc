@@ -113,8 +113,7 @@ class StandardInputFeed : public Feed, format::Batcher {
   }
 
   void Wait(Clock::time_point deadline) override {
-    while (Clock::now() < deadline && InterruptSignal() == 0 && !spool_->full() &&
-           !spool_->ended()) {
+    while (Clock::now() < deadline && !StopRequested() && !spool_->full() && !spool_->ended()) {
       spool_->Gather(NextPause(deadline));
     }
   }
@@ -155,7 +154,7 @@ class StandardInputFeed : public Feed, format::Batcher {
 }  // namespace
 
 void Feed::Wait(Clock::time_point deadline) {
-  while (Clock::now() < deadline && InterruptSignal() == 0)
+  while (Clock::now() < deadline && !StopRequested())
     std::this_thread::sleep_for(NextPause(deadline));
 }
 

@@ -8,13 +8,10 @@
 
 #include "base/failpoint.h"
 #include "base/interrupt.h"
-#include "base/quote.h"
-#include "base/text.h"
 #include "job/account.h"
-#include "plan/definition.h"
+#include "source/stream/kafka.h"
 #include "run/feed.h"
 #include "source/inputs.h"
-#include "source/stream/kafka.h"
 
 namespace partload::run {
 namespace {
@@ -64,33 +61,6 @@ std::unique_ptr<Feed> NewFeed(job::Coordinator& coordinator) {
   return ReadsStandardInput(job) ? NewStandardInputFeed(coordinator) : NewFolderFeed(coordinator);
 }
 
-// An INSERT is held back while a partition has too many parts, and ATTACH is not. Returns the
-// complaint of a server that would hold one back, or "".
-std::string Congestion(job::HeldJob& job) {
-  const std::shared_ptr<const Plan> plan = job.plan();
-  if (plan->method == Method::kInsert) return "";
-  for (const Shard& shard : plan->layout.shards) {
-    for (const int i : shard.destinations) {
-      const Replica& replica = shard.replicas[i];
-      const uint64_t most =
-          MergeTreeSetting(plan->layout.local, replica, "parts_to_delay_insert").value_or(0);
-      const std::string parts =
-          job.services()
-              .planner.servers()
-              .Connect(replica.endpoint)
-              .SelectValue(fmt::format(
-                  "SELECT count() AS parts FROM system.parts WHERE active AND database = {} AND "
-                  "table = {} "
-                  "GROUP BY partition HAVING avg(bytes_on_disk) < {} ORDER BY parts DESC LIMIT 1",
-                  SqlString(replica.database), SqlString(plan->layout.local.name), kGiB));
-      if (most != 0 && ParseUnsigned(parts).value_or(0) >= most) {
-        return fmt::format("{} has {} parts in one partition", replica.endpoint, parts);
-      }
-    }
-  }
-  return "";
-}
-
 class Stream {
  public:
   Stream(job::Coordinator& coordinator, StreamCounters& counters)
@@ -108,7 +78,7 @@ class Stream {
     if (options.follow) Commit(false);
     for (bool final = false; !final;) {
       const Clock::time_point next = Clock::now() + options.checkpoint_interval;
-      final = !options.follow || InterruptSignal() != 0;
+      final = !options.follow || StopRequested();
       Checkpoint(final);
       if (feed_->ended()) return coordinator_.Close();
       if (!final) feed_->Wait(next);
@@ -141,11 +111,10 @@ class Stream {
   }
 
   void AwaitMerges() {
-    for (bool told = false; coordinator_.job().stream.follow && InterruptSignal() == 0;
-         told = true) {
+    for (bool told = false; coordinator_.job().stream.follow && !StopRequested(); told = true) {
       std::string complaint;
       try {
-        complaint = Congestion(coordinator_.held());
+        complaint = coordinator_.held().Congestion();
       } catch (const Error& error) {
         // Staging knows what to do about a replica that is down.
         if (error.kind() != ErrorKind::kTemporary) throw;
@@ -186,9 +155,9 @@ job::Summary RunStream(const Job& job, job::Observer& observer, Metrics& metrics
     counting.OnWarning(fmt::format("{}; starting again ({} of {})", summary.error->message(),
                                    failures, policy.retries));
     const Clock::time_point start = Clock::now();
-    while (Since(start) < policy.Pause(failures) && InterruptSignal() == 0)
+    while (Since(start) < policy.Pause(failures) && !StopRequested())
       std::this_thread::sleep_for(Duration(50));
-    if (InterruptSignal() != 0) return summary;
+    if (StopRequested()) return summary;
   }
 }
 

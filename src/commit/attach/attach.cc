@@ -3,16 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/failpoint.h"
 #include "base/interrupt.h"
-#include "base/quote.h"
-#include "base/text.h"
 #include "cluster/codes.h"
 #include "commit/attach/names.h"
 #include "commit/attach/server_parts.h"
-#include "commit/dedup.h"
 #include "plan/definition.h"
 
 namespace partload::commit {
@@ -27,15 +23,14 @@ bool IsAttached(const journal::PartRecord& record) {
 
 class Attacher {
  public:
-  Attacher(const Context& context, Target& target, AttachOptions options)
-      : context_(context),
-        target_(target),
+  Attacher(const Target& target, AttachOptions options)
+      : target_(target),
         limit_(options.pace ? PartLimit::Of(target.table, target.replica) : PartLimit{}),
         settled_(options.fresh) {}
 
   // Attaches the next group, and returns whether there was one.
   bool Advance(std::span<journal::PartRecord> parts) {
-    if (!settled_) Confirm(Settle(context_, target_, parts));
+    if (!settled_) Confirm(Settle(target_, parts));
     settled_ = true;
     const auto first = std::ranges::find_if_not(parts, IsAttached);
     if (first == parts.end()) return false;
@@ -55,24 +50,23 @@ class Attacher {
 
  private:
   ServerParts ListServerParts(std::span<const journal::PartRecord> parts) {
-    return ServerParts(cluster::ListParts(target_.client, target_.replica.database,
-                                          target_.table.name, PartitionsOf(parts)));
+    return ServerParts(target_.server.ListParts(PartitionsOf(parts)));
   }
 
   ServerParts WaitForRoom(std::span<const journal::PartRecord> group) {
-    const Clock::time_point start = Clock::now();
+    const Duration start = target_.timer.Uptime();
     for (int round = 0;; ++round) {
       ServerParts listed = ListServerParts(group);
       if (listed.Room(group, limit_) > 0) return listed;
       const std::string crowded =
           fmt::format("partition {} on {} has {} parts or more", group[0].part.partition_id,
                       target_.replica.endpoint, limit_.parts);
-      if (Since(start) > context_.plan.patience.timeout) {
+      if (target_.timer.Uptime() - start > target_.patience.timeout) {
         throw Error(ErrorKind::kTemporary, crowded + ", and more would hinder other INSERTs",
                     "let its merges catch up, then run the same command again");
       }
-      if (round == 0) context_.notify(crowded + "; waiting for merges");
-      SleepFor(Duration(500));
+      if (round == 0) target_.notify(crowded + "; waiting for merges");
+      target_.timer.Sleep(Duration(500));
     }
   }
 
@@ -87,39 +81,38 @@ class Attacher {
   }
 
   void RecordIntent(std::span<journal::PartRecord> group, const ServerParts& before) {
-    const int64_t clock =
-        target_.table.replicated() ? DedupClock(target_.client, target_.table, target_.replica) : 0;
+    const int64_t clock = target_.table.replicated() ? target_.server.State().log_index : 0;
     for (journal::PartRecord& record : group) {
       record.state = journal::PartState::kIntent;
       record.n = FreshNumber(record.part, record.n);
       if (record.doubted) continue;
-      record.sent = std::time(nullptr);
+      record.sent = target_.timer.UnixSeconds();
       record.dedup_clock = clock;
       record.last_block = before.LastBlock(record.part.partition_id);
     }
-    context_.log.Save({group.begin(), group.end()});
+    target_.log.Save({group.begin(), group.end()});
     Failpoint("attach.intent");
   }
 
   void Mark(std::span<const journal::PartRecord> group) {
     std::vector<std::string> names;
     for (const journal::PartRecord& record : group) names.push_back(KeptName(record.part));
-    target_.detached.MakeEmpty(names);
+    target_.server.MakeEmpty(names);
   }
 
   void Name(std::span<const journal::PartRecord> group) {
-    std::vector<store::Detached::Move> copies;
-    std::vector<store::Detached::Move> renames;
+    std::vector<Server::Move> copies;
+    std::vector<Server::Move> renames;
     for (const journal::PartRecord& record : group) {
       copies.push_back({record.part.name, KeptName(record.part)});
       renames.push_back({record.part.name, AttachName(record.part, record.n)});
     }
     if (target_.table.replicated()) {
-      target_.detached.Link(copies);
+      target_.server.Link(copies);
     } else {
       Mark(group);
     }
-    const std::vector<bool> moved = target_.detached.Rename(renames);
+    const std::vector<bool> moved = target_.server.Rename(renames);
     Failpoint("attach.renamed");
     std::vector<journal::PartRecord> missed;
     for (size_t i = 0; i < group.size(); ++i) {
@@ -130,34 +123,18 @@ class Attacher {
     for (journal::PartRecord& record : missed) {
       if (!record.doubted) record.state = journal::PartState::kStaged;
     }
-    context_.log.Save(missed);
-    throw Error(ErrorKind::kTemporary,
-                fmt::format("{} is not in {}", missed[0].part.name, target_.detached.path()));
-  }
-
-  // A server that gives up on Keeper in the middle of a commit lists the part without its files,
-  // which fails queries for five minutes. So it is asked to keep trying, for about an hour.
-  Settings AttachSettings() {
-    if (!target_.table.replicated()) return {};
-    Settings settings = {{"insert_keeper_max_retries", "360"}, {"max_execution_time", "0"}};
-    std::erase_if(settings, [&](const auto& each) {
-      return !target_.client.profile().Allows(each.first, each.second);
-    });
-    return settings;
+    target_.log.Save(missed);
+    throw Error(ErrorKind::kTemporary, fmt::format("{} is not in {}", missed[0].part.name,
+                                                   "detached/ on " + target_.replica.host));
   }
 
   void Send(journal::PartRecord& record) {
     try {
-      target_.client.Execute(
-          {.sql = fmt::format("ALTER TABLE {} ATTACH PART {}",
-                              SqlName(target_.replica.database, target_.table.name),
-                              SqlString(AttachName(record.part, record.n))),
-           .settings = AttachSettings(),
-           .id = QueryId(record.part)});
+      target_.server.AttachPart(AttachName(record.part, record.n), QueryId(record.part));
     } catch (const Error& error) {
       if (error.server_code() == cluster::kUnknownStatusOfInsert) {
         record.doubted = true;
-        context_.log.Save({record});
+        target_.log.Save({record});
       }
       // Settling comes first in the next try, which makes any failure safe to retry. Even a plain
       // refusal may pass: somebody's ATTACH PARTITION may have taken the part just before us.
@@ -166,21 +143,21 @@ class Attacher {
       throw error.As(ErrorKind::kTemporary);
     }
     Failpoint("attach.replied");
-    context_.attached(1);
+    target_.attached(1);
     if (!target_.table.replicated()) return;
     // The reply is the only proof.
     record.state = journal::PartState::kAttached;
-    context_.log.Save({record});
+    target_.log.Save({record});
   }
 
   void Finish(std::span<journal::PartRecord> group) {
-    target_.detached.Sync();
+    target_.server.Sync();
     Failpoint("attach.synced");
     // A Replicated table drops a duplicate without a word, and leaves its directory.
-    if (target_.table.replicated()) Settle(context_, target_, group);
+    if (target_.table.replicated()) Settle(target_, group);
     Confirm({group.begin(), group.end()});
     for (journal::PartRecord& record : group) record.state = journal::PartState::kAttached;
-    context_.log.Save({group.begin(), group.end()});
+    target_.log.Save({group.begin(), group.end()});
     Failpoint("attach.recorded");
   }
 
@@ -188,60 +165,58 @@ class Attacher {
     if (attached.empty()) return;
     const ServerParts listed = ListServerParts(attached);
     if (const std::optional<journal::PartRecord> doubled = listed.FirstDoubled(attached)) {
-      context_.log.AddMismatch(fmt::format("{} shows the part {} twice, in partition {}",
-                                           target_.replica.endpoint, doubled->part.name,
-                                           doubled->part.partition_id));
+      target_.log.AddMismatch(fmt::format("{} shows the part {} twice, in partition {}",
+                                          target_.replica.endpoint, doubled->part.name,
+                                          doubled->part.partition_id));
     }
     const std::optional<journal::PartRecord> missing = listed.FirstMissing(attached);
     // A TTL may have dropped a part, long before a resume looks for it.
     constexpr int64_t kRecentSeconds = 60;
-    if (!missing ||
-        (MergesDropRows(target_.table) && std::time(nullptr) - missing->sent > kRecentSeconds)) {
+    if (!missing || (MergesDropRows(target_.table) &&
+                     target_.timer.UnixSeconds() - missing->sent > kRecentSeconds)) {
       return;
     }
-    context_.log.AddMismatch(fmt::format(
+    target_.log.AddMismatch(fmt::format(
         "{} does not show the part {}, of {}, in partition {}", target_.replica.endpoint,
         missing->part.name, FormatCount(missing->part.rows, "row"), missing->part.partition_id));
   }
 
-  const Context& context_;
-  Target& target_;
+  const Target& target_;
   const PartLimit limit_;
   bool settled_;
   std::set<int64_t> refused_;
 };
 
 // Memory may be ahead of the journal after a failure, or behind it. The journal is right.
-void Reload(journal::JobLog& log, std::vector<journal::PartRecord>& parts) {
+void Reload(const journal::PartLog& log, std::vector<journal::PartRecord>& parts) {
   const std::vector<journal::PartRecord> recorded = log.Parts();
   for (journal::PartRecord& record : parts) record = recorded.at(record.seq - 1);
 }
 
 }  // namespace
 
-void Attach(const Context& context, Target& target, std::vector<journal::PartRecord>& parts,
-            AttachOptions options) {
-  Attacher attacher(context, target, options);
+void Attach(const Target& target, std::vector<journal::PartRecord>& parts, AttachOptions options) {
+  Attacher attacher(target, options);
   bool more = !parts.empty();
   const auto advance = [&] {
     try {
       more = attacher.Advance(parts);
     } catch (const Error&) {
-      Reload(context.log, parts);
+      Reload(target.log, parts);
       throw;
     }
   };
   try {
     while (more) {
-      Retry(context.retry_policy(), "attach on " + target.replica.endpoint, context.notify,
-            advance);
+      Retry({.retries = target.patience.retries, .timer = &target.timer},
+            "attach on " + target.replica.endpoint, target.notify, advance);
     }
   } catch (const Error&) {
     const InterruptShield shield;
     try {
       FenceNamed(target, parts);
     } catch (const Error& also) {
-      context.notify("the next run will tidy detached/: " + also.message());
+      target.notify("the next run will tidy detached/: " + also.message());
     }
     throw;
   }

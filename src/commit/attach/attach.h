@@ -12,7 +12,6 @@ struct AttachOptions {
 
 // Returns when every part is attached and recorded so. Retries temporary faults. A part that the
 // server does not show afterwards is recorded as the job's mismatch. Safe to repeat, and to kill.
-void Attach(const Context& context, Target& target, std::vector<journal::PartRecord>& parts,
-            AttachOptions options);
+void Attach(const Target& target, std::vector<journal::PartRecord>& parts, AttachOptions options);
 
 }  // namespace partload::commit

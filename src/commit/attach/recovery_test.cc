@@ -78,7 +78,7 @@ TEST(RecoveryTest, EveryStepHasItsGroundsInEveryCombination) {
 struct World {
   enum class Place { kStaged, kNamed, kAttaching, kGone };
   enum class Query { kNone, kLoading, kCommitting };  // After its first rename, and its second.
-  enum class job::Coordinator { kLooking, kIntended, kNamed, kAwaiting, kDone, kAsking };
+  enum class Coordinator { kLooking, kIntended, kNamed, kAwaiting, kDone, kAsking };
 
   Place place = Place::kStaged;
   bool kept = false;
@@ -94,7 +94,7 @@ struct World {
   journal::PartState state = journal::PartState::kStaged;
   bool doubted = false;
   int attempt = 0;
-  job::Coordinator coordinator = job::Coordinator::kLooking;
+  Coordinator coordinator = Coordinator::kLooking;
 
   auto operator<=>(const World&) const = default;
 };
@@ -107,7 +107,7 @@ struct Model {
   static constexpr int kAttempts = 4;
   using Place = World::Place;
   using Query = World::Query;
-  using job::Coordinator = World::Coordinator;
+  using Coordinator = World::Coordinator;
 
   World Look(World w) const {
     const bool running = w.query != Query::kNone;
@@ -115,13 +115,13 @@ struct Model {
                     w.place == Place::kAttaching, false, w.kept, running, replicated, deduplicates,
                     w.phantom, deduplicates && w.copies_in_table > 0})) {
       case Step::kDone:
-        w.coordinator = job::Coordinator::kDone;
+        w.coordinator = Coordinator::kDone;
         break;
       case Step::kAttach:
         if (w.attempt == kAttempts) break;
         ++w.attempt;
         w.state = journal::PartState::kIntent;
-        w.coordinator = job::Coordinator::kIntended;
+        w.coordinator = Coordinator::kIntended;
         break;
       case Step::kRestore:
         w.doubted = true;
@@ -138,7 +138,7 @@ struct Model {
         break;
       case Step::kSearch:
       case Step::kAsk:
-        w.coordinator = job::Coordinator::kAsking;
+        w.coordinator = Coordinator::kAsking;
         break;
       case Step::kWait:
         break;
@@ -147,21 +147,20 @@ struct Model {
   }
 
   void AddCoordinatorMoves(const World& now, std::vector<World>& next) const {
-    if (now.coordinator == job::Coordinator::kDone || now.coordinator == job::Coordinator::kAsking)
-      return;
+    if (now.coordinator == Coordinator::kDone || now.coordinator == Coordinator::kAsking) return;
     World w = now;
-    w.coordinator = job::Coordinator::kLooking;  // It is killed, or gives up waiting.
+    w.coordinator = Coordinator::kLooking;  // It is killed, or gives up waiting.
     next.push_back(w);
-    if (now.coordinator == job::Coordinator::kLooking) {
+    if (now.coordinator == Coordinator::kLooking) {
       w = Look(w);
-    } else if (now.coordinator == job::Coordinator::kIntended && w.place == Place::kStaged) {
+    } else if (now.coordinator == Coordinator::kIntended && w.place == Place::kStaged) {
       w.kept = true;
       w.place = Place::kNamed;
       w.name = w.attempt;
-      w.coordinator = job::Coordinator::kNamed;
-    } else if (now.coordinator == job::Coordinator::kNamed) {
+      w.coordinator = Coordinator::kNamed;
+    } else if (now.coordinator == Coordinator::kNamed) {
       w.on_the_wire |= 1U << w.attempt;
-      w.coordinator = job::Coordinator::kAwaiting;
+      w.coordinator = Coordinator::kAwaiting;
     }
     next.push_back(w);
   }
@@ -190,9 +189,9 @@ struct Model {
     next.push_back(ended);  // The server is killed.
     const auto succeed = [&](World w) {
       next.push_back(w);  // The reply is lost.
-      if (w.coordinator != job::Coordinator::kAwaiting || w.attempt != w.query_attempt) return;
+      if (w.coordinator != Coordinator::kAwaiting || w.attempt != w.query_attempt) return;
       w.state = journal::PartState::kAttached;
-      w.coordinator = job::Coordinator::kLooking;
+      w.coordinator = Coordinator::kLooking;
       next.push_back(w);
     };
     if (now.query == Query::kLoading && now.place == Place::kAttaching) {

@@ -3,16 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/failpoint.h"
-#include "base/interrupt.h"
 #include "base/quote.h"
-#include "cluster/parts.h"
 #include "commit/attach/names.h"
-#include "commit/attach/replicas.h"
 #include "commit/attach/server_parts.h"
 #include "commit/dedup.h"
+#include "commit/unsettled.h"
 #include "plan/release.h"
 
 namespace partload::commit {
@@ -24,7 +21,7 @@ struct Sighting {
 };
 
 // Adds what only a Replicated table's server can say, for the parts whose step depends on it.
-void AskReplica(Target& target, std::span<const journal::PartRecord> parts,
+void AskReplica(const Target& target, std::span<const journal::PartRecord> parts,
                 std::vector<Sighting>& sightings) {
   std::optional<cluster::ReplicaState> state;
   std::optional<ServerParts> listed;
@@ -36,16 +33,15 @@ void AskReplica(Target& target, std::span<const journal::PartRecord> parts,
     const bool failed =
         record.state == journal::PartState::kIntent && !facts.named && !facts.running;
     if (!refused && !failed) continue;
-    const std::string& database = target.replica.database;
-    if (!state) state = cluster::ReadReplicaState(target.client, database, target.table.name);
+    if (!state) state = target.server.State();
     facts.checking = state->checking;
     // Without a UUID, a different part with the same rows would count as the same.
-    facts.deduplicates =
-        !record.part.uuid.empty() && Release::Of(target.replica.version) >= Release{23, 8} &&
-        WindowCovers(target.table, target.replica, record, state->log_index, std::time(nullptr));
+    facts.deduplicates = !record.part.uuid.empty() &&
+                         Release::Of(target.replica.version) >= Release{23, 8} &&
+                         WindowCovers(target.table, target.replica, record, state->log_index,
+                                      target.timer.UnixSeconds());
     if (!listed) {
-      listed.emplace(
-          cluster::ListParts(target.client, database, target.table.name, PartitionsOf(parts)));
+      listed.emplace(target.server.ListParts(PartitionsOf(parts)));
     }
     // A merge can hide a part, but only a dropped repeat gives reason to think that one has.
     facts.held = listed->Holds(record, refused && record.doubted && !state->lacks_parts);
@@ -54,9 +50,9 @@ void AskReplica(Target& target, std::span<const journal::PartRecord> parts,
 
 // A listing can miss a directory that is being renamed, and a query can start or end at any
 // moment. So it lists on both sides of the question, and gives nothing if the two differ.
-std::optional<std::vector<Sighting>> Look(Target& target,
+std::optional<std::vector<Sighting>> Look(const Target& target,
                                           std::span<const journal::PartRecord> parts) {
-  const Listing before(target.detached.List());
+  const Listing before(target.server.List());
   std::vector<Sighting> sightings;
   sightings.reserve(parts.size());
   for (const journal::PartRecord& record : parts) {
@@ -70,11 +66,11 @@ std::optional<std::vector<Sighting>> Look(Target& target,
                           .attaching = !where.attaching.empty(),
                           .set_aside = !where.set_aside.empty(),
                           .kept = where.kept,
-                          .running = in_flight && target.client.IsRunning(QueryId(record.part)),
+                          .running = in_flight && target.server.IsRunning(QueryId(record.part)),
                           .replicated = target.table.replicated()}});
   }
   if (target.table.replicated()) AskReplica(target, parts, sightings);
-  const Listing after(target.detached.List());
+  const Listing after(target.server.List());
   for (size_t i = 0; i < parts.size(); ++i) {
     if (after.Find(parts[i].part) != sightings[i].where) return std::nullopt;
   }
@@ -90,10 +86,20 @@ std::string WhyAsk(const Sighting& sighting) {
              : "it is in detached/ under two names";
 }
 
+Error UnsettledPart(const Target& target, const journal::PartRecord& record,
+                    const std::string& cause) {
+  return Unsettled(target.log.id(), target.replica, record.part, cause,
+                   fmt::format("once the replicas agree, look for its rows, starting from\n"
+                               "  SELECT name, rows, active FROM system.parts WHERE database = {} "
+                               "AND table = {} AND partition_id = {} AND max_block_number > {}",
+                               SqlString(target.replica.database), SqlString(target.table.name),
+                               SqlString(record.part.partition_id), record.last_block));
+}
+
 // Takes one step for each part, and returns whether all are settled.
-bool TakeSteps(const Context& context, Target& target, std::span<journal::PartRecord> parts,
+bool TakeSteps(const Target& target, std::span<journal::PartRecord> parts,
                const std::vector<Sighting>& sightings, std::vector<journal::PartRecord>& attached) {
-  std::vector<store::Detached::Move> fences;
+  std::vector<Server::Move> fences;
   std::vector<journal::PartRecord*> done;
   bool settled = true;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -113,70 +119,64 @@ bool TakeSteps(const Context& context, Target& target, std::span<journal::PartRe
         break;
       case Step::kRestore:
         record.doubted = true;
-        context.log.Save({record});
-        target.detached.Link({{KeptName(record.part), record.part.name}});
+        target.log.Save({record});
+        target.server.Link({{KeptName(record.part), record.part.name}});
         settled = false;
         break;
       case Step::kDiscard:
-        target.detached.Remove({where.staged ? record.part.name : where.Renamed()});
+        target.server.Remove({where.staged ? record.part.name : where.Renamed()});
         break;
       case Step::kRetract:
         record.state = journal::PartState::kIntent;
         record.doubted = true;
-        context.log.Save({record});
+        target.log.Save({record});
         throw Error(ErrorKind::kTemporary,
                     fmt::format("{} takes {} for a repeat, but does not have it",
                                 target.replica.endpoint, record.part.name),
                     "the server fetches the part from another replica, or forgets it, within "
                     "minutes; then run the same command again");
       case Step::kSearch:
-        if (!FindOnOtherReplicas(context, target.shard, target.replica, record)) {
-          throw Unsettled(context, target.replica, record,
-                          "its ATTACH got no good reply, and no other replica shows it");
+        if (!target.server.OtherReplicaHas(record)) {
+          throw UnsettledPart(target, record,
+                              "its ATTACH got no good reply, and no other replica shows it");
         }
-        if (where.staged) target.detached.Remove({record.part.name});
+        if (where.staged) target.server.Remove({record.part.name});
         [[fallthrough]];
       case Step::kDone:
         if (record.state != journal::PartState::kAttached) done.push_back(&record);
         break;
       case Step::kAsk:
-        throw Unsettled(context, target.replica, record, WhyAsk(sightings[i]));
+        throw UnsettledPart(target, record, WhyAsk(sightings[i]));
     }
   }
   if (!fences.empty()) {
-    target.detached.Rename(fences);
+    target.server.Rename(fences);
     Failpoint("settle.fenced");
   }
   if (!done.empty()) {
     // The record must not outlive the server's renames in a power cut.
-    target.detached.Sync();
+    target.server.Sync();
     for (journal::PartRecord* record : done) {
       record->state = journal::PartState::kAttached;
       attached.push_back(*record);
     }
-    context.log.Save(attached);
+    target.log.Save(attached);
   }
   return settled;
 }
 
 }  // namespace
 
-Target::Target(const Context& context, const Shard& its_shard, Replica its_replica, Table its_table)
-    : shard(its_shard),
-      replica(std::move(its_replica)),
-      table(std::move(its_table)),
-      client(context.servers.Connect(replica.endpoint)),
-      detached(context.nodes.For(replica), replica.data_path) {}
-
-std::vector<journal::PartRecord> Settle(const Context& context, Target& target,
+std::vector<journal::PartRecord> Settle(const Target& target,
                                         std::span<journal::PartRecord> parts) {
   std::vector<journal::PartRecord> attached;
   bool checking = false;
-  const Clock::time_point start = Clock::now();
-  for (int round = 0; round < 3 || Since(start) < context.plan.patience.timeout; ++round) {
-    if (round >= 2) SleepFor(Duration(std::min(50 * round, 1000)));
+  const Duration start = target.timer.Uptime();
+  for (int round = 0; round < 3 || target.timer.Uptime() - start < target.patience.timeout;
+       ++round) {
+    if (round >= 2) target.timer.Sleep(Duration(std::min(50 * round, 1000)));
     const std::optional<std::vector<Sighting>> sightings = Look(target, parts);
-    if (sightings && TakeSteps(context, target, parts, *sightings, attached)) return attached;
+    if (sightings && TakeSteps(target, parts, *sightings, attached)) return attached;
     checking = sightings && std::ranges::any_of(*sightings, [](const Sighting& sighting) {
                  return sighting.facts.checking;
                });
@@ -186,42 +186,16 @@ std::vector<journal::PartRecord> Settle(const Context& context, Target& target,
               fmt::format("an earlier ATTACH is still running on {}", target.replica.endpoint));
 }
 
-void FenceNamed(Target& target, std::span<const journal::PartRecord> parts) {
-  const Listing listing(target.detached.List());
-  std::vector<store::Detached::Move> fences;
+void FenceNamed(const Target& target, std::span<const journal::PartRecord> parts) {
+  const Listing listing(target.server.List());
+  std::vector<Server::Move> fences;
   for (const journal::PartRecord& record : parts) {
     const std::string named = listing.Find(record.part).named;
     if (record.state == journal::PartState::kIntent && !named.empty()) {
       fences.push_back({named, record.part.name});
     }
   }
-  if (!fences.empty()) target.detached.Rename(fences);
-}
-
-Error StillChecking(const Replica& replica) {
-  return {ErrorKind::kTemporary,
-          fmt::format("{} has yet to check some of its parts against Keeper", replica.endpoint),
-          "it does that five minutes after a commit lost Keeper; then run the same command again"};
-}
-
-Error Unsettled(const Context& context, const Replica& replica, const journal::PartRecord& record,
-                const std::string& cause) {
-  const StagedPart& part = record.part;
-  const std::string look =
-      context.plan.method == Method::kInsert
-          ? "look for its rows in the table"
-          : fmt::format(
-                "once the replicas agree, look for its rows, starting from\n"
-                "  SELECT name, rows, active FROM system.parts WHERE database = {} AND table = {} "
-                "AND partition_id = {} AND max_block_number > {}",
-                SqlString(replica.database), SqlString(context.plan.layout.local.name),
-                SqlString(part.partition_id), record.last_block);
-  return {ErrorKind::kMismatch,
-          fmt::format("cannot tell whether {} ({}) is in the table on {}: {}", part.name,
-                      FormatCount(part.rows, "row"), replica.endpoint, cause),
-          fmt::format("{}\nthen record the answer with one of\n"
-                      "  partload resume {} --attached {}\n  partload resume {} --not-attached {}",
-                      look, context.log.id(), part.name, context.log.id(), part.name)};
+  if (!fences.empty()) target.server.Rename(fences);
 }
 
 }  // namespace partload::commit

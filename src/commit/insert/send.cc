@@ -7,8 +7,9 @@
 #include "cluster/codes.h"
 #include "cluster/parts.h"
 #include "commit/attach/names.h"
-#include "commit/attach/settle.h"
 #include "commit/dedup.h"
+#include "commit/insert/insert.h"
+#include "commit/unsettled.h"
 
 namespace partload::commit {
 namespace {
@@ -40,19 +41,20 @@ void AwaitOutcome(const Context& context, cluster::Client& client, const Replica
 }
 
 void SendOne(const Context& context, cluster::Client& client, const Replica& replica,
-             const Sender& sender, journal::PartRecord& record, std::string& last_failure) {
+             journal::PartRecord& record, std::string& last_failure) {
   const Table& table = context.plan.layout.local;
   const bool repeat = record.state == journal::PartState::kIntent;
   if (repeat) AwaitOutcome(context, client, replica, record);
-  std::string danger = sender.why_repeats_are_unsafe(replica, client.profile());
+  std::string danger = WhyRepeatsAreUnsafe(context.plan, replica, client.profile());
   const int64_t clock = danger.empty() ? DedupClock(client, table, replica) : 0;
   if (repeat && danger.empty() &&
       !WindowCovers(table, replica, record, clock, std::time(nullptr))) {
     danger = "the table may not remember it";
   }
   if (repeat && !danger.empty()) {
-    throw Unsettled(context, replica, record,
-                    last_failure + "; a repeat could double rows, since " + danger);
+    throw Unsettled(context.log.id(), replica, record.part,
+                    last_failure + "; a repeat could double rows, since " + danger,
+                    "look for its rows in the table");
   }
   ThrowIfInterrupted();
   if (!repeat) {
@@ -63,7 +65,7 @@ void SendOne(const Context& context, cluster::Client& client, const Replica& rep
   }
   Failpoint("insert.intent");
   try {
-    sender.send(client, record.part);
+    SendInsert(context.plan, client, record.part, QueryId(record.part));
   } catch (const Error& error) {
     last_failure = error.message();
     if (!repeat && WroteNothing(error, table)) {
@@ -80,14 +82,14 @@ void SendOne(const Context& context, cluster::Client& client, const Replica& rep
 
 }  // namespace
 
-void SendAll(const Context& context, ReplicaParts& group, const Sender& sender) {
+void SendAll(const Context& context, ReplicaParts& group) {
   const Replica& replica = group.shard->replicas.at(group.replica);
   cluster::Client client = context.servers.Connect(replica.endpoint);
   for (journal::PartRecord& record : group.parts) {
     if (record.state == journal::PartState::kAttached) continue;
     std::string last_failure = "an earlier run stopped during its INSERT";
     Retry(context.retry_policy(), "insert on " + replica.endpoint, context.notify,
-          [&] { SendOne(context, client, replica, sender, record, last_failure); });
+          [&] { SendOne(context, client, replica, record, last_failure); });
   }
 }
 

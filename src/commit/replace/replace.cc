@@ -11,6 +11,7 @@
 #include "cluster/describe.h"
 #include "cluster/parts.h"
 #include "commit/attach/attach.h"
+#include "commit/attach/live_server.h"
 #include "commit/attach/replicas.h"
 #include "commit/attach/server_parts.h"
 #include "plan/definition.h"
@@ -187,7 +188,7 @@ void FillStagingTable(const Context& context, ReplicaParts& group) {
   const std::string name = StagingName(context);
   CreateStagingTable(context, group);
 
-  std::optional<Target> staging;
+  std::optional<LiveServer> staging;
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
     cluster::Client client = context.servers.Connect(replica.endpoint);
     const cluster::Description description = cluster::Describe(client, replica.database, name);
@@ -197,13 +198,13 @@ void FillStagingTable(const Context& context, ReplicaParts& group) {
       throw Error(ErrorKind::kTemporary, "the server cannot use the disk of " + replica.data_path);
     }
     staging.emplace(context, *group.shard, place, description.table);
-    staging->detached.TakeFrom({context.nodes.For(replica), replica.data_path},
-                               fmt::format("partload-{}-", context.log.id()));
+    staging->detached().TakeFrom({context.nodes.For(replica), replica.data_path},
+                                 fmt::format("partload-{}-", context.log.id()));
   });
-  Attach(context, *staging, group.parts, {.pace = false});
+  Attach(staging->target(), group.parts, {.pace = false});
 
-  const std::map<std::string, uint64_t> counted = cluster::ActiveRows(
-      cluster::ListParts(staging->client, replica.database, name, PartitionsOf(group.parts)));
+  const std::map<std::string, uint64_t> counted =
+      cluster::ActiveRows(staging->ListParts(PartitionsOf(group.parts)));
   if (counted != NewRows(group.parts)) {
     throw Error(ErrorKind::kMismatch,
                 fmt::format("the staging table {} on {} does not hold the rows that were built",

@@ -1,5 +1,4 @@
-// --replace-partitions: the parts go into a staging table, whose partitions then replace the
-// target's.
+// The steps of replacing partitions through a staging table.
 #pragma once
 
 #include <map>
@@ -7,15 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "commit/context.h"
+#include "commit/committer.h"
 
 namespace partload::commit {
-
-struct Replacement {
-  std::string partition_id;
-  uint64_t old_rows = 0;  // Summed over the shards.
-  uint64_t new_rows = 0;
-};
 
 // Why partitions of this table cannot be replaced safely, or "".
 std::string WhyCannotReplace(cluster::Client& client, const std::string& database,

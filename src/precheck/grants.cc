@@ -1,0 +1,43 @@
+#include "precheck/grants.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "cluster/grants.h"
+
+namespace partload::precheck {
+
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout) {
+  const std::vector<const Replica*> destinations = layout.destinations();
+  std::mutex mutex;
+  std::set<std::string> missing;
+  InParallel(destinations.size(), [&](size_t i) {
+    const Replica& replica = *destinations[i];
+    cluster::Client client = servers.Connect(replica.endpoint);
+    const auto need = [&](const std::vector<std::string>& privileges, const std::string& object) {
+      const auto grants = cluster::MissingGrants(client, job.server.user, privileges, object);
+      const std::lock_guard lock(mutex);
+      missing.insert(grants.begin(), grants.end());
+    };
+    const std::string table = SqlName(replica.database, layout.local.name);
+    need({"INSERT"}, table);
+    need({"SELECT"}, "system.parts");
+    if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
+    if (job.replace_partitions) {
+      need({"ALTER DELETE"}, table);
+      need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT"}, SqlName(replica.database) + ".*");
+    }
+  });
+  if (missing.empty())
+    return {"grants", Check::Level::kOk, job.server.user + " may load the table"};
+  return {"grants", Check::Level::kFail,
+          fmt::format("{} lacks {}", job.server.user, FormatCount(missing.size(), "grant")),
+          "run on every server:\n" + Join({missing.begin(), missing.end()}, "\n")};
+}
+
+}  // namespace partload::precheck

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cluster/client.h"
+#include "plan/check.h"
+#include "plan/job.h"
+
+namespace partload::precheck {
+
+// "grants": whether the user may do all that the job needs, on each destination.
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout);
+
+}  // namespace partload::precheck

@@ -1,0 +1,19 @@
+#include "precheck/usage.h"
+
+#include "base/error.h"
+
+namespace partload::precheck {
+
+void CheckUsage(const Job& job) {
+  const auto refuse = [](bool wrong, const char* message) {
+    if (wrong) throw Error(ErrorKind::kUsage, message);
+  };
+  const bool replace = job.replace_partitions;
+  refuse(replace && job.commit_every_bytes != 0,
+         "--replace-partitions needs all the input in one commit, so not --commit-every");
+  refuse(replace && job.stream.follow, "a stream cannot use --replace-partitions");
+  refuse(replace && job.method == Method::kInsert, "--replace-partitions needs --method parts");
+  refuse(job.allow_shrink && !replace, "--allow-shrink goes with --replace-partitions");
+}
+
+}  // namespace partload::precheck

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/job.h"
+
+namespace partload::precheck {
+
+// Throws kUsage for flags that cannot go together.
+void CheckUsage(const Job& job);
+
+}  // namespace partload::precheck

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plan/check.h"
+#include "plan/job.h"
+
+namespace partload::precheck {
+
+// "views": whether the table's materialized views will get their rows.
+Check CheckViews(const Job& job, const Layout& layout);
+
+}  // namespace partload::precheck
