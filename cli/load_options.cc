@@ -7,7 +7,7 @@
 #include "base/process.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
-#include "cli/run_command.h"
+#include "cli/stream_options.h"
 #include "cluster/endpoint.h"
 #include "format/batch/detect.h"
 #include "store/stores.h"

@@ -1,14 +1,10 @@
-// `partload run`, and the flags of streams.
+// `partload run`.
 #pragma once
 
 #include "cli/command.h"
-#include "plan/job.h"
 
 namespace partload::cli {
 
 Command RunCommand();
-
-// The setters write into the job, which must outlive them.
-OptionGroup StreamGroup(Job& job);
 
 }  // namespace partload::cli

@@ -118,8 +118,8 @@ def test_a_stalled_worker_is_replaced_but_a_quiet_pipe_is_awaited(db, partload):
     ("limit", "code", "words"),
     [
         ("-n 48", 4, "the limit of 48 open files is too low: partload needs 128"),
-        ("-v 1000000", 5, "(ulimit -v), which is 976.6 MiB"),
-        ("-f 300", 5, "(ulimit -f), which is 300.0 KiB"),
+        ("-v 1000000", 5, "(ulimit -v), which is 1000000 KiB"),
+        ("-f 300", 5, "(ulimit -f), which is 300 KiB"),
     ],
 )
 def test_a_shortage_is_named_and_rejects_no_row(db, partload, limit, code, words):

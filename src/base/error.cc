@@ -47,6 +47,12 @@ Error SystemError(std::string_view action) {
   return ShortageError(code, message).value_or(Error(ErrorKind::kOther, message));
 }
 
+std::optional<Error> ShortageError(int code, std::string_view message) {
+  std::string remedy = ShortageRemedy(code);
+  if (remedy.empty()) return std::nullopt;
+  return Error(ErrorKind::kTemporary, std::string(message), std::move(remedy));
+}
+
 int ServerCodeOf(std::string_view message) {
   constexpr std::string_view kPrefix = "Code: ";
   const size_t at = message.find(kPrefix);

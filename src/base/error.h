@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,9 @@ Error CurrentError();
 
 // "`action`: <the text of errno>". A full disk and exhausted descriptors are temporary.
 Error SystemError(std::string_view action);
+
+// A kTemporary error whose hint is ShortageRemedy(), if the errno `code` has one.
+std::optional<Error> ShortageError(int code, std::string_view message);
 
 // The number in ClickHouse's "Code: 60. DB::Exception: ...", or 0.
 int ServerCodeOf(std::string_view message);

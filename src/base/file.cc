@@ -8,10 +8,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/process.h"
 #include "base/text.h"
 
 namespace partload {
@@ -189,6 +189,9 @@ TempDir::~TempDir() {
   fs::remove_all(path_, ignored);
 }
 
-std::string SystemTempDir() { return GetEnv("TMPDIR", "/tmp"); }
+std::string SystemTempDir() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder == nullptr || *folder == '\0' ? "/tmp" : folder;
+}
 
 }  // namespace partload

@@ -213,4 +213,9 @@ std::string GetEnv(const char* name, const std::string& fallback) {
   return value != nullptr && *value != '\0' ? value : fallback;
 }
 
+uint64_t ResidentBytes() {
+  const std::string pages = Split(ReadFile("/proc/self/statm"), ' ').at(1);
+  return ParseUnsigned(pages).value() * sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace partload

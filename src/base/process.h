@@ -66,4 +66,7 @@ std::string OwnExecutable();
 // `fallback` if the variable is unset or empty.
 std::string GetEnv(const char* name, const std::string& fallback = "");
 
+// What this process holds in memory, mapped files included.
+uint64_t ResidentBytes();
+
 }  // namespace partload

@@ -2,13 +2,8 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <cerrno>
-
-#include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace partload {
 namespace {
@@ -24,8 +19,8 @@ std::string RaiseLimit(const char* what, int resource, char flag) {
   const rlim_t limit = SoftLimit(resource);
   const bool counted = resource == RLIMIT_NOFILE || resource == RLIMIT_NPROC;
   const std::string value = limit == RLIM_INFINITY ? "the system's or the container's"
-                            : counted              ? FormatCount(limit)
-                                                   : FormatSize(limit);
+                            : counted              ? std::to_string(limit)
+                                                   : fmt::format("{} KiB", limit / 1024);
   return fmt::format("raise the limit on {} (ulimit -{}), which is {}", what, flag, value);
 }
 
@@ -42,8 +37,9 @@ std::string RaiseAddressSpace() {
   return "";
 }
 
-// Empty if `code` is no shortage.
-std::string RemedyFor(int code) {
+}  // namespace
+
+std::string ShortageRemedy(int code) {
   switch (code) {
     case ENOSPC:
     case EDQUOT:
@@ -67,14 +63,6 @@ std::string RemedyFor(int code) {
   }
 }
 
-}  // namespace
-
-std::optional<Error> ShortageError(int code, std::string_view message) {
-  std::string remedy = RemedyFor(code);
-  if (remedy.empty()) return std::nullopt;
-  return Error(ErrorKind::kTemporary, std::string(message), std::move(remedy));
-}
-
 int LikelyShortage() {
   // Nearly every system has some limit on threads, so only a low one is suspect.
   constexpr rlim_t kFewThreads = 1024;
@@ -91,11 +79,6 @@ uint64_t RaiseOpenFileLimit() {
     setrlimit(RLIMIT_NOFILE, &limit);
   }
   return SoftLimit(RLIMIT_NOFILE);
-}
-
-uint64_t ResidentBytes() {
-  const std::string pages = Split(ReadFile("/proc/self/statm"), ' ').at(1);
-  return ParseUnsigned(pages).value() * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace partload

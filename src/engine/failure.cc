@@ -7,6 +7,7 @@
 #include <charconv>
 #include <system_error>
 
+#include "base/error.h"
 #include "base/shortage.h"
 #include "base/text.h"
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <utility>
 
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "base/process.h"
 #include "base/shortage.h"

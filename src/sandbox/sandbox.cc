@@ -20,7 +20,6 @@
 #include "base/text.h"
 #include "cluster/http.h"
 #include "engine/library.h"
-#include "sandbox/shape.h"
 
 namespace partload::sandbox {
 namespace {

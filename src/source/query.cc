@@ -148,6 +148,11 @@ ErrorKind KindOfQueryError(const Error& error) {
   constexpr int kUnknownTable = 60;
   constexpr int kMistakes[] = {kSyntax, kUnknownFunction, kUnknownIdentifier, kUnknownTable};
   if (std::ranges::count(kMistakes, error.server_code()) > 0) return ErrorKind::kUsage;
+  // The end of a stream, time-outs, a network error, and a shard that cannot be reached.
+  constexpr int kOutages[] = {32, 159, 209, 210, 519};
+  if (std::ranges::count(kOutages, error.server_code()) > 0) return ErrorKind::kTemporary;
+  // For PostgreSQL and MySQL, an outage has the same code as a wrong password. Only their client
+  // libraries' words tell the two apart, which decides the exit code but never a retry.
   for (const char* sign : {"Connection refused", "Can't connect", "Lost connection",
                            "Connection reset", "closed the connection", "Timeout", "timed out"}) {
     if (Contains(error.message(), sign)) return ErrorKind::kTemporary;

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/failpoint.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "base/queue.h"
 #include "base/shortage.h"
 #include "cluster/parts.h"

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/process.h"
 #include "base/shortage.h"
 #include "base/units.h"
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/quote.h"
