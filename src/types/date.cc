@@ -85,6 +85,24 @@ bool ReadUnixTime(std::string_view text, bool any_length, Moment& moment) {
   return true;
 }
 
+// Mends two slips that leave no doubt: uneven separators, as in 2024/01-13 and 2024-0113, and a
+// point with no digits after the seconds. Empty if `text` does not start with such a date.
+std::string WithoutSlips(std::string_view text) {
+  std::string mended;
+  for (const size_t digits : {4, 2, 2}) {
+    if (!mended.empty() && text.find_first_of("-/") == 0) text.remove_prefix(1);
+    if (text.size() < digits || !ParseUnsigned(text.substr(0, digits))) return "";
+    mended.append(mended.empty() ? "" : "-").append(text.substr(0, digits));
+    text.remove_prefix(digits);
+  }
+  constexpr size_t kPoint = std::string_view(" 00:00:00").size();
+  const bool bare_point =
+      text.find('.') == kPoint && (text.size() == kPoint + 1 || !IsDigit(text[kPoint + 1]));
+  mended += text.substr(0, kPoint);
+  if (text.size() > kPoint) mended += text.substr(kPoint + (bare_point ? 1 : 0));
+  return mended;
+}
+
 char OrderOf(const DateFields& fields) {
   if (!fields.year_last || (fields.day > 12) == (fields.month > 12)) return 0;
   return fields.day > 12 ? 'd' : 'm';
@@ -133,7 +151,9 @@ Fault DateReader::Read(std::string_view text, std::string_view type, Moment& mom
   if (strict_ && (text.size() < 10 || text[4] != '-')) return Fault::NotA(text, type);
   if (ReadUnixTime(text, false, moment)) return {};
   const bool compact = text.size() == 14 && ScanDateByFormat(text, "%Y%m%d%H%M%S", fields);
-  if (!reads_iso_ || (!compact && !ScanCommonDate(text, fields))) {
+  const bool scanned = compact || ScanCommonDate(text, fields) ||
+                       (!strict_ && ScanCommonDate(WithoutSlips(text), fields));
+  if (!reads_iso_ || !scanned) {
     if (format_.empty()) return Fault::NotA(text, type, kDateFormatHint);
     return Fault::Of(text, "does not match the date format " + format_);
   }

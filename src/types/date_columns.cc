@@ -252,7 +252,7 @@ class TimeColumn final : public FixedColumn<T> {
     const size_t size = clock.size();
     int64_t nanoseconds = 0;
     if (size < 7 || clock[size - 6] != ':' || clock[size - 3] != ':' ||
-        (size < text.size() && !ReadNanoseconds(text.substr(size + 1), nanoseconds))) {
+        (size + 1 < text.size() && !ReadNanoseconds(text.substr(size + 1), nanoseconds))) {
       return Fault::NotA(value.text, type_.name);
     }
     const uint64_t hours = ParseUnsigned(clock.substr(0, size - 6)).value_or(UINT64_MAX);

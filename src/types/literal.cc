@@ -157,6 +157,9 @@ bool Elements::ReadQuoted(std::string& scratch, Value& value) {
   const size_t start = at_;
   if (!SkipQuoted()) return false;
   value = {Value::Form::kString, text_.substr(start + 1, at_ - start - 2)};
+  if (text_[start] == '\'' && text_.substr(at_).starts_with('\'')) {
+    return ReadDoubledQuotes(scratch, value);
+  }
   if (value.text.find('\\') == std::string_view::npos) return true;
   if (text_[start] == '"') {
     fault_ = UnescapeJson(value.text, scratch);
@@ -165,6 +168,19 @@ bool Elements::ReadQuoted(std::string& scratch, Value& value) {
   }
   value.text = scratch;
   return !fault_;
+}
+
+// In SQL, 'it''s' is one string. `value` holds its first piece.
+bool Elements::ReadDoubledQuotes(std::string& scratch, Value& value) {
+  Unescape(value.text, scratch);
+  for (std::string piece; text_.substr(at_).starts_with('\'');) {
+    const size_t start = at_;
+    if (!SkipQuoted()) return false;
+    Unescape(text_.substr(start + 1, at_ - start - 2), piece);
+    scratch.append("'").append(piece);
+  }
+  value.text = scratch;
+  return true;
 }
 
 bool Elements::SkipQuoted() {

@@ -34,6 +34,7 @@ class Elements {
   void SkipSpace();
   bool ReadValue(bool is_key, std::string& scratch, Value& value);
   bool ReadQuoted(std::string& scratch, Value& value);
+  bool ReadDoubledQuotes(std::string& scratch, Value& value);
   bool SkipQuoted();
   bool SkipBrackets();
 
