@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "executor/executor.h"
 #include "format/batch/cut.h"
 #include "job/held_job.h"
 
