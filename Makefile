@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: bench bench-memory compat property
-.PHONY: reference package test-packages test-spark bench-spark
+.PHONY: reference package test-packages test-released test-spark bench-spark
 
 all: setup-build
 	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
@@ -69,6 +69,9 @@ format: setup-test
 
 reference: all
 	build/partload manual markdown > docs/reference.md
+
+test-released: all setup-test
+	$(PYTEST) tests/slow/check_released.py
 
 test-spark: all setup-test
 	$(PYTEST) tests/test_spark.py tests/slow/check_spark.py
