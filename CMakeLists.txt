@@ -12,16 +12,16 @@ include(cmake/folder.cmake)
 partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash)
 partload_folder(types HOT USES base cctz)
 partload_folder(engine USES base ${CMAKE_DL_LIBS})
-partload_folder(plan USES base nlohmann_json::nlohmann_json)
-partload_folder(transform USES plan types engine)
-partload_folder(store USES plan PkgConfig::isal)
-partload_folder(cluster USES plan CURL::libcurl)
+partload_folder(model USES base nlohmann_json::nlohmann_json)
+partload_folder(transform USES model types engine)
+partload_folder(store USES model PkgConfig::isal)
+partload_folder(cluster USES model CURL::libcurl)
 
-partload_folder(source HOT USES plan CURL::libcurl PkgConfig::zstd PkgConfig::isal PkgConfig::lzma
+partload_folder(source HOT USES model CURL::libcurl PkgConfig::zstd PkgConfig::isal PkgConfig::lzma
                 PkgConfig::lz4 BZip2::BZip2 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto
                 PkgConfig::pugixml cctz)
 partload_folder(format HOT USES source transform engine PkgConfig::hwy simdjson::simdjson)
-partload_folder(route HOT USES plan types engine)
+partload_folder(route HOT USES model types engine)
 partload_folder(write HOT USES route PkgConfig::lz4 PkgConfig::zstd)
 partload_folder(journal USES cluster SQLite::SQLite3)
 partload_folder(commit USES journal store PkgConfig::zstd)
@@ -33,7 +33,7 @@ partload_folder(job USES precheck)
 partload_folder(run USES job PkgConfig::httplib)
 
 partload_folder(sandbox USES cluster engine)
-partload_folder(jobfile USES transform)
+partload_folder(seatunnel USES transform)
 
 # The program carries the Spark driver that --master runs.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/executor/spark_driver.py)
@@ -44,7 +44,7 @@ target_include_directories(partload_executor PRIVATE ${PROJECT_BINARY_DIR}/gener
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(partload ${cli_sources})
 target_include_directories(partload PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(partload PRIVATE partload_run partload_jobfile partload_sandbox)
+target_link_libraries(partload PRIVATE partload_run partload_seatunnel partload_sandbox)
 # The tarball and the wheel carry libraries there. RPATH, unlike RUNPATH, also finds theirs.
 set_target_properties(partload PROPERTIES BUILD_RPATH "$ORIGIN/../lib/partload")
 target_link_options(partload PRIVATE -Wl,--disable-new-dtags)
@@ -59,6 +59,6 @@ if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   foreach(source ${fuzzers})
     get_filename_component(fuzzer ${source} NAME_WE)
     add_executable(${fuzzer} ${source})
-    target_link_libraries(${fuzzer} PRIVATE partload_format partload_jobfile -fsanitize=fuzzer)
+    target_link_libraries(${fuzzer} PRIVATE partload_format partload_seatunnel -fsanitize=fuzzer)
   endforeach()
 endif()

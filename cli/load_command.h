@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::cli {
 

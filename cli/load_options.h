@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::cli {
 

@@ -9,7 +9,7 @@
 #include "cli/json_printer.h"
 #include "cli/load_options.h"
 #include "cli/stored_job.h"
-#include "plan/json.h"
+#include "model/json.h"
 #include "run/admin.h"
 #include "run/phases.h"
 

@@ -15,9 +15,9 @@
 #include "cli/output.h"
 #include "cli/stream_options.h"
 #include "cluster/endpoint.h"
-#include "jobfile/job_file.h"
 #include "run/batch_runner.h"
 #include "run/stream_runner.h"
+#include "seatunnel/job_file.h"
 #include "source/file_filter.h"
 
 namespace partload::cli {
@@ -27,7 +27,7 @@ constexpr int kLoadedWithRejects = 3;
 
 struct RunRequest {
   std::string path;
-  jobfile::Variables variables;
+  seatunnel::Variables variables;
   bool check = false;
   OutputOptions output;
   // The flags of `load`, kept to be applied over each of the file's jobs.
@@ -46,7 +46,7 @@ void AddKafkaProperty(Secrets& secrets, std::string_view pair) {
 std::string ReadBounded(const std::string& path) {
   try {
     const File file = File::OpenToRead(path);
-    std::string text(jobfile::kLargestJobFile + 1, '\0');
+    std::string text(seatunnel::kLargestJobFile + 1, '\0');
     size_t size = 0;
     while (const size_t count = file.Read(text.data() + size, text.size() - size)) size += count;
     text.resize(size);
@@ -70,15 +70,15 @@ void ApplyFlags(const RunRequest& request, Job& job) {
   const source::FileChooser compiles(job.read.files);
 }
 
-jobfile::JobFile ReadJobFile(const RunRequest& request) {
+seatunnel::JobFile ReadJobFile(const RunRequest& request) {
   if (request.path.empty())
     throw Error(ErrorKind::kUsage, "name the job file", "write it as: partload run -c JOB.conf");
   if (request.path.ends_with(".sql")) {
     throw Error(ErrorKind::kUsage, "SeaTunnel's SQL job format is not supported",
                 "write the job in HOCON or JSON");
   }
-  jobfile::JobFile file =
-      jobfile::ParseJobFile(ReadBounded(request.path), request.path, request.variables);
+  seatunnel::JobFile file =
+      seatunnel::ParseJobFile(ReadBounded(request.path), request.path, request.variables);
   for (size_t i = 0; i < file.loads.size(); ++i) {
     Job& job = file.loads[i].job;
     ApplyFlags(request, job);
@@ -88,14 +88,14 @@ jobfile::JobFile ReadJobFile(const RunRequest& request) {
   return file;
 }
 
-std::string RouteOf(const jobfile::JobFile::Load& load) {
+std::string RouteOf(const seatunnel::JobFile::Load& load) {
   return fmt::format("{} {}.{}", load.route, load.job.database, load.job.table);
 }
 
-int ReportValid(const RunRequest& request, const jobfile::JobFile& file) {
+int ReportValid(const RunRequest& request, const seatunnel::JobFile& file) {
   std::vector<Check> checks;
   checks.reserve(file.loads.size());
-  for (const jobfile::JobFile::Load& load : file.loads)
+  for (const seatunnel::JobFile::Load& load : file.loads)
     checks.push_back({"job-file", Check::Level::kOk, RouteOf(load)});
   if (request.output.json) {
     const std::unique_ptr<Printer> printer = NewJsonPrinter(request.output);
@@ -109,13 +109,13 @@ int ReportValid(const RunRequest& request, const jobfile::JobFile& file) {
 }
 
 // Batch loads run one after another, then all streams side by side. The first failure ends the run.
-int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
+int RunLoads(const seatunnel::JobFile& file, OutputOptions output) {
   run::Metrics metrics(file.loads[0].job.stream.metrics_address);
   std::mutex mutex;
   int code = 0;
   const auto failed = [&] { return code != 0 && code != kLoadedWithRejects; };
   std::vector<Cancellation> cancellations(file.loads.size());
-  const auto run = [&](const jobfile::JobFile::Load& load) {
+  const auto run = [&](const seatunnel::JobFile::Load& load) {
     std::optional<CancellationScope> scope;
     if (load.job.stream.follow) scope.emplace(cancellations[&load - file.loads.data()]);
     const int own = RunAndReport(output, [&](job::Observer& observer) {
@@ -129,8 +129,8 @@ int RunLoads(const jobfile::JobFile& file, OutputOptions output) {
     if (failed()) std::ranges::for_each(cancellations, &Cancellation::Cancel);
   };
   output.dry_run = file.loads[0].job.dry_run;
-  std::vector<const jobfile::JobFile::Load*> streams;
-  for (const jobfile::JobFile::Load& load : file.loads) {
+  std::vector<const seatunnel::JobFile::Load*> streams;
+  for (const seatunnel::JobFile::Load& load : file.loads) {
     if (load.job.stream.follow) {
       streams.push_back(&load);
     } else if (!failed()) {
@@ -150,7 +150,7 @@ int RunJobFile(const RunRequest& request, const std::vector<std::string>& argume
     if (!arguments.empty())
       throw Error(ErrorKind::kUsage, "run takes only flags",
                   "write it as: partload run -c JOB.conf");
-    const jobfile::JobFile file = ReadJobFile(request);
+    const seatunnel::JobFile file = ReadJobFile(request);
     for (const std::string& warning : file.warnings) {
       (request.output.json ? NewJsonPrinter : NewTextPrinter)(request.output)->OnWarning(warning);
     }
@@ -166,7 +166,7 @@ OptionGroup JobFileGroup(RunRequest& request) {
       {{"config", "FILE", "A SeaTunnel job, in HOCON or JSON",
         [&request](const std::string& path) { request.path = path; }, 'c'},
        {"variable", "NAME=VALUE", "A value for ${NAME}; repeatable",
-        [&request](const std::string& pairs) { jobfile::AddVariables(pairs, request.variables); },
+        [&request](const std::string& pairs) { seatunnel::AddVariables(pairs, request.variables); },
         'i'},
        {"check", "", "Validate the file, without any connection",
         [&request](const std::string&) { request.check = true; }},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::cli {
 

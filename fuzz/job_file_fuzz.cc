@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "jobfile/job_file.h"
+#include "seatunnel/job_file.h"
 #include "transform/transform.h"
 
 namespace partload {
@@ -28,12 +28,12 @@ void Try(char choice, const std::string& text) {
   const std::string sink = "\n}}\nsink { Clickhouse { host = h, database = d, table = t } }";
   const size_t way = static_cast<unsigned char>(choice) % (sources.size() + 3);
   if (way < sources.size()) {
-    jobfile::ParseJobFile("source { " + sources[way] + text + (way == 0 ? "\n}}" : "") + sink, "f",
-                          {});
+    seatunnel::ParseJobFile("source { " + sources[way] + text + (way == 0 ? "\n}}" : "") + sink,
+                            "f", {});
   } else if (way == sources.size()) {
-    jobfile::Variables variables = {{"a", "[1, 2]"}};
-    MayBeRefused([&] { jobfile::AddVariables(text, variables); });
-    jobfile::ParseJobFile(text, "f", variables);
+    seatunnel::Variables variables = {{"a", "[1, 2]"}};
+    MayBeRefused([&] { seatunnel::AddVariables(text, variables); });
+    seatunnel::ParseJobFile(text, "f", variables);
   } else {
     const std::vector<ColumnDef> columns = {
         {"i", "Int32"},       {"s", "String"},

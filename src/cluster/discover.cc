@@ -14,7 +14,7 @@
 #include "cluster/describe.h"
 #include "cluster/endpoint.h"
 #include "cluster/table_id.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::cluster {
 namespace {

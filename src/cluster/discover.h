@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cluster/client.h"
-#include "plan/table.h"
+#include "model/table.h"
 
 namespace partload::cluster {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "plan/options.h"
+#include "model/options.h"
 
 namespace partload::cluster {
 

@@ -6,7 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "cluster/describe.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::cluster {
 

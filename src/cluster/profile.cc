@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cluster/codes.h"
 #include "cluster/table_reply.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::cluster {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cluster/http.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::cluster {
 

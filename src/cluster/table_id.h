@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/table.h"
+#include "model/table.h"
 
 namespace partload::cluster {
 

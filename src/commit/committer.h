@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "commit/context.h"
-#include "plan/check.h"
+#include "model/check.h"
 
 namespace partload::commit {
 

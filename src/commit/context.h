@@ -6,7 +6,7 @@
 #include "base/retry.h"
 #include "cluster/client.h"
 #include "journal/job_log.h"
-#include "plan/plan.h"
+#include "model/plan.h"
 #include "store/shell/nodes.h"
 
 namespace partload::commit {

@@ -4,7 +4,7 @@
 
 #include "base/quote.h"
 #include "cluster/parts.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::commit {
 

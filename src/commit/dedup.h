@@ -5,7 +5,7 @@
 
 #include "cluster/client.h"
 #include "journal/job_log.h"
-#include "plan/table.h"
+#include "model/table.h"
 
 namespace partload::commit {
 

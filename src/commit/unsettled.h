@@ -4,8 +4,8 @@
 #include <string>
 
 #include "base/error.h"
-#include "plan/manifest.h"
-#include "plan/table.h"
+#include "model/manifest.h"
+#include "model/table.h"
 
 namespace partload::commit {
 

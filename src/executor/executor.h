@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 #include "worker/task.h"
 
 namespace partload::executor {

@@ -12,7 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "plan/json.h"
+#include "model/json.h"
 #include "worker/channel.h"
 
 namespace partload::executor {

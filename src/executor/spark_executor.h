@@ -5,7 +5,7 @@
 #include <string>
 
 #include "executor/executor.h"
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::executor {
 

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "base/units.h"
-#include "plan/plan.h"
+#include "model/plan.h"
 #include "worker/task.h"
 
 namespace partload::executor {

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "engine/failure.h"
 #include "executor/stall_watch.h"
-#include "plan/json.h"
+#include "model/json.h"
 
 namespace partload::executor {
 

@@ -7,7 +7,7 @@
 
 #include "engine/engine.h"
 #include "format/memory.h"
-#include "plan/plan.h"
+#include "model/plan.h"
 
 namespace partload::format {
 

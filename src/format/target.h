@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.h"
+#include "model/plan.h"
 
 namespace partload::format {
 

@@ -5,21 +5,21 @@
 
 #include "base/failpoint.h"
 #include "base/text.h"
-#include "write/builder.h"
-#include "write/checks.h"
 #include "executor/spark_executor.h"
+#include "format/batch/detect.h"
 #include "job/account.h"
 #include "job/coordinator.h"
 #include "job/roll_forward.h"
-#include "plan/disks.h"
-#include "plan/json.h"
+#include "model/disks.h"
+#include "model/json.h"
 #include "precheck/prechecks.h"
 #include "precheck/sample.h"
 #include "precheck/sink_options.h"
 #include "precheck/usage.h"
-#include "format/batch/detect.h"
 #include "source/inputs.h"
 #include "store/stores.h"
+#include "write/builder.h"
+#include "write/checks.h"
 
 namespace partload::job {
 namespace {

@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "commit/committer.h"
-#include "plan/check.h"
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/check.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 #include "store/part_store.h"
 
 namespace partload::job {

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "base/error.h"
-#include "plan/json.h"
+#include "model/json.h"
 
 namespace partload::journal {
 

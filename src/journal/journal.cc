@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "cluster/table_id.h"
 #include "journal/schema.h"
-#include "plan/json.h"
+#include "model/json.h"
 
 namespace partload::journal {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "base/file.h"
 #include "journal/sqlite.h"
-#include "plan/batch.h"
-#include "plan/job.h"
-#include "plan/manifest.h"
+#include "model/batch.h"
+#include "model/job.h"
+#include "model/manifest.h"
 
 namespace partload::journal {
 

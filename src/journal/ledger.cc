@@ -20,7 +20,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "plan/json.h"
+#include "model/json.h"
 
 namespace partload::journal {
 namespace {

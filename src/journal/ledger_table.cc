@@ -11,8 +11,8 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "cluster/table_id.h"
-#include "plan/json.h"
-#include "plan/plan.h"
+#include "model/json.h"
+#include "model/plan.h"
 
 namespace partload::journal {
 namespace {

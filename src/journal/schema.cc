@@ -8,7 +8,7 @@
 namespace partload::journal {
 namespace {
 
-// Columns called request, plan, counts, input, slice, batch, manifest and part hold plan/json.h's
+// Columns called request, plan, counts, input, slice, batch, manifest and part hold model/json.h's
 // JSON. Times are Unix seconds.
 constexpr std::string_view kSchema = R"(
 -- The ids of one table's replicas. Seeing any of them again means the same table.

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cluster/discovery_cache.h"
-#include "plan/check.h"
-#include "plan/job.h"
+#include "model/check.h"
+#include "model/job.h"
 #include "store/shell/nodes.h"
 
 namespace partload::placement {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::placement {
 

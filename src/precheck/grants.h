@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cluster/client.h"
-#include "plan/check.h"
-#include "plan/job.h"
+#include "model/check.h"
+#include "model/job.h"
 
 namespace partload::precheck {
 

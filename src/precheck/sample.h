@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "executor/worker_pool.h"
-#include "plan/check.h"
+#include "model/check.h"
 
 namespace partload::precheck {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/check.h"
-#include "plan/job.h"
+#include "model/check.h"
+#include "model/job.h"
 
 namespace partload::precheck {
 

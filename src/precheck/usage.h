@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::precheck {
 

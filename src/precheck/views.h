@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/check.h"
-#include "plan/job.h"
+#include "model/check.h"
+#include "model/job.h"
 
 namespace partload::precheck {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "plan/plan.h"
+#include "model/plan.h"
 
 namespace partload::route {
 

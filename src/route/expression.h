@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plan/table.h"
+#include "model/table.h"
 
 namespace partload::route {
 

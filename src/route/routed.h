@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plan/manifest.h"
+#include "model/manifest.h"
 #include "types/block.h"
 
 namespace partload::route {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/definition.h"
-#include "plan/plan.h"
+#include "model/definition.h"
+#include "model/plan.h"
 #include "route/expression.h"
 #include "route/sharding.h"
 #include "types/block.h"

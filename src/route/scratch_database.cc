@@ -7,8 +7,8 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "plan/definition.h"
-#include "plan/release.h"
+#include "model/definition.h"
+#include "model/release.h"
 
 namespace partload::route {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "engine/engine.h"
-#include "plan/plan.h"
+#include "model/plan.h"
 #include "route/expression.h"
 
 namespace partload::route {

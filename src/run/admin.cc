@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "job/account.h"
 #include "job/held_job.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 #include "run/orphans.h"
 
 namespace partload::run {

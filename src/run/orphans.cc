@@ -12,7 +12,7 @@
 #include "cluster/endpoint.h"
 #include "commit/attach/sweep.h"
 #include "journal/ledger.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::run {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "format/batch/cut.h"
 #include "job/dispatch.h"
-#include "plan/disks.h"
+#include "model/disks.h"
 #include "run/admin.h"
 #include "run/batch_runner.h"
 #include "run/orphans.h"

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "job/events.h"
-#include "plan/job.h"
-#include "plan/plan_file.h"
+#include "model/job.h"
+#include "model/plan_file.h"
 
 namespace partload::run {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "job/events.h"
-#include "plan/job.h"
+#include "model/job.h"
 #include "run/metrics.h"
 
 namespace partload::run {

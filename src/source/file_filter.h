@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "plan/options.h"
+#include "model/options.h"
 
 namespace partload::source {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/retry.h"
-#include "plan/batch.h"
-#include "plan/options.h"
+#include "model/batch.h"
+#include "model/options.h"
 #include "source/source.h"
 
 namespace partload::source {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 
 namespace partload::source {
 

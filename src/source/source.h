@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "plan/batch.h"
-#include "plan/options.h"
+#include "model/batch.h"
+#include "model/options.h"
 #include "source/byte_stream.h"
 
 namespace partload::source {

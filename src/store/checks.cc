@@ -8,7 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "plan/disks.h"
+#include "model/disks.h"
 #include "store/delivery.h"
 #include "store/disk_choice.h"
 #include "store/stores.h"

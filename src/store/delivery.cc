@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "base/text.h"
-#include "plan/disks.h"
+#include "model/disks.h"
 
 namespace partload::store {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "plan/options.h"
+#include "model/options.h"
 #include "store/contents.h"
 #include "store/part_store.h"
 #include "store/shell/detached.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "plan/disks.h"
+#include "model/disks.h"
 #include "store/delivery.h"
 
 namespace partload::store {

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "plan/manifest.h"
+#include "model/manifest.h"
 #include "store/probe.h"
 
 namespace partload::store {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/retry.h"
-#include "plan/check.h"
-#include "plan/plan.h"
+#include "model/check.h"
+#include "model/plan.h"
 #include "store/contents.h"
 #include "store/shell/nodes.h"
 

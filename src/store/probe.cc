@@ -8,7 +8,7 @@
 #include "base/failpoint.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "plan/manifest.h"
+#include "model/manifest.h"
 
 namespace partload::store {
 namespace {

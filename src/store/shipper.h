@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/retry.h"
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 #include "store/shell/nodes.h"
 
 namespace partload::store {

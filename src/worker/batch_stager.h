@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "engine/engine.h"
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 #include "store/shell/nodes.h"
 #include "worker/task.h"
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "commit/insert/block_file.h"
 #include "commit/insert/insert.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::worker {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 
 namespace partload::worker {
 

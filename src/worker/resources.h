@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/units.h"
-#include "plan/job.h"
+#include "model/job.h"
 
 namespace partload::worker {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/retry.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 
 namespace partload::worker {
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "engine/library.h"
-#include "plan/json.h"
+#include "model/json.h"
 #include "worker/batch_stager.h"
 #include "worker/channel.h"
 

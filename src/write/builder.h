@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 #include "route/routed.h"
 #include "types/block.h"
 #include "write/part_writer.h"

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
-#include "plan/release.h"
+#include "model/release.h"
 #include "route/row_path.h"
 #include "route/state_versions.h"
 #include "write/external_writer.h"

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "plan/check.h"
-#include "plan/plan.h"
+#include "model/check.h"
+#include "model/plan.h"
 
 namespace partload::write {
 

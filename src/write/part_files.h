@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/manifest.h"
-#include "plan/table.h"
+#include "model/manifest.h"
+#include "model/table.h"
 
 namespace partload::write {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/quote.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::write {
 namespace {

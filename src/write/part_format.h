@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/definition.h"
-#include "plan/table.h"
+#include "model/definition.h"
+#include "model/table.h"
 #include "route/expression.h"
 
 namespace partload::write {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "plan/release.h"
+#include "model/release.h"
 #include "types/type.h"
 
 namespace partload::write {

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "plan/definition.h"
-#include "plan/table.h"
+#include "model/definition.h"
+#include "model/table.h"
 #include "route/budget.h"
 
 namespace partload::write {

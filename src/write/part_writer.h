@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/definition.h"
-#include "plan/manifest.h"
+#include "model/definition.h"
+#include "model/manifest.h"
 #include "route/budget.h"
 #include "route/routed.h"
 #include "route/scratch_database.h"

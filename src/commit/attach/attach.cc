@@ -9,7 +9,7 @@
 #include "cluster/codes.h"
 #include "commit/attach/names.h"
 #include "commit/attach/server_parts.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::commit {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/manifest.h"
+#include "model/manifest.h"
 
 namespace partload::commit {
 

@@ -4,7 +4,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::commit {
 

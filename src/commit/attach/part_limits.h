@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cluster/client.h"
-#include "plan/check.h"
-#include "plan/plan.h"
+#include "model/check.h"
+#include "model/plan.h"
 
 namespace partload::commit {
 

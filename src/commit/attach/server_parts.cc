@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/definition.h"
+#include "model/definition.h"
 
 namespace partload::commit {
 namespace {

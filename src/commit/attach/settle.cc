@@ -10,7 +10,7 @@
 #include "commit/attach/server_parts.h"
 #include "commit/dedup.h"
 #include "commit/unsettled.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::commit {
 namespace {

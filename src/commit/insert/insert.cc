@@ -10,8 +10,8 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "commit/insert/block_file.h"
-#include "plan/definition.h"
-#include "plan/release.h"
+#include "model/definition.h"
+#include "model/release.h"
 
 namespace partload::commit {
 namespace {

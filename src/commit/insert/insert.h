@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cluster/client.h"
-#include "plan/manifest.h"
-#include "plan/plan.h"
+#include "model/manifest.h"
+#include "model/plan.h"
 
 namespace partload::commit {
 

@@ -14,9 +14,9 @@
 #include "commit/attach/live_server.h"
 #include "commit/attach/replicas.h"
 #include "commit/attach/server_parts.h"
-#include "plan/definition.h"
-#include "plan/disks.h"
-#include "plan/release.h"
+#include "model/definition.h"
+#include "model/disks.h"
+#include "model/release.h"
 
 namespace partload::commit {
 namespace {

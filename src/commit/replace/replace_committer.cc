@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "commit/attach/server_parts.h"
 #include "commit/replace/replace.h"
-#include "plan/release.h"
+#include "model/release.h"
 
 namespace partload::commit {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "format/files/detected.h"
 #include "format/target.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "source/decoded_stream.h"
 
 namespace partload::format {

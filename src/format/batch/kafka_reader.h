@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/context.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "types/block.h"
 
 namespace partload::format {

@@ -7,8 +7,8 @@
 
 #include "format/batch/detect.h"
 #include "format/files/format.h"
-#include "plan/batch.h"
-#include "plan/plan.h"
+#include "model/batch.h"
+#include "model/plan.h"
 
 namespace partload::format {
 

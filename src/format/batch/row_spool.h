@@ -7,7 +7,7 @@
 #include "format/target.h"
 #include "format/text/chunker.h"
 #include "format/text/text_format.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 
 namespace partload::format {
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "format/context.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "types/block.h"
 
 namespace partload::format {

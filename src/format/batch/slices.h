@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "format/context.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "types/block.h"
 
 namespace partload::format {

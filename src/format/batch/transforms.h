@@ -4,7 +4,7 @@
 
 #include "format/context.h"
 #include "format/target.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "types/block.h"
 
 namespace partload::format {

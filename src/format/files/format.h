@@ -11,7 +11,7 @@
 #include "format/files/detected.h"
 #include "format/files/readers.h"
 #include "format/target.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "source/decoded_stream.h"
 #include "source/source.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "format/text/text_format.h"
-#include "plan/options.h"
+#include "model/options.h"
 
 namespace partload::format {
 

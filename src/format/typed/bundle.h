@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "format/typed/engine_format.h"
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "source/byte_stream.h"
 #include "source/folder_columns.h"
 

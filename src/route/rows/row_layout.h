@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/table.h"
+#include "model/table.h"
 #include "types/block.h"
 
 namespace partload::route {

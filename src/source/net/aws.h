@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/options.h"
+#include "model/options.h"
 
 namespace partload::source {
 

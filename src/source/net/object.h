@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "plan/batch.h"
-#include "plan/options.h"
+#include "model/batch.h"
+#include "model/options.h"
 #include "source/net/http.h"
 #include "source/source.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/batch.h"
+#include "model/batch.h"
 #include "source/file_filter.h"
 #include "source/stream/folder_watch.h"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/batch.h"
-#include "plan/options.h"
+#include "model/batch.h"
+#include "model/options.h"
 
 namespace partload::source {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "plan/options.h"
+#include "model/options.h"
 
 namespace partload::source {
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string_view>
 
-#include "plan/batch.h"
-#include "plan/options.h"
+#include "model/batch.h"
+#include "model/options.h"
 
 namespace partload::source {
 

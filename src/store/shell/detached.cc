@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "plan/manifest.h"
+#include "model/manifest.h"
 #include "store/shell/local_folder.h"
 
 namespace partload::store {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/process.h"
-#include "plan/options.h"
-#include "plan/table.h"
+#include "model/options.h"
+#include "model/table.h"
 
 namespace partload::store {
 
