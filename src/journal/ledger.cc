@@ -90,6 +90,7 @@ struct Ledger::StoredJob {
 
   std::vector<Slice> slices() const {
     std::vector<Slice> all;
+    all.reserve(positions.size());
     for (const auto& [name, slice] : positions) all.push_back(slice);
     for (const auto& [number, batch] : batches) {
       all.insert(all.end(), batch.slices.begin(), batch.slices.end());

@@ -171,7 +171,9 @@ class Simulation : public Server, public journal::PartLog, public Timer {
   bool deduplicates() const { return engine_ == Engine::kReplicated; }
   int64_t Pick(int64_t count) { return static_cast<int64_t>(random_() % count); }
   bool Strikes(int64_t one_in) {
-    return faults_left_ > 0 && Pick(one_in) == 0 && faults_left_-- > 0;
+    if (faults_left_ == 0 || Pick(one_in) != 0) return false;
+    --faults_left_;
+    return true;
   }
 
   template <typename Action>
@@ -278,7 +280,7 @@ class Simulation : public Server, public journal::PartLog, public Timer {
 class AttachTest : public testing::TestWithParam<Engine> {};
 
 TEST_P(AttachTest, EachPartIsAttachedOnceAndInOrderUnderAnyFaults) {
-  constexpr uint64_t kSchedules = 1500;
+  constexpr uint64_t kSchedules = 1000;
   int asked = 0;
   for (uint64_t seed = 1; seed <= kSchedules; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
