@@ -243,3 +243,14 @@ def test_row_groups_are_shared_among_batches_in_order(db, partload, tmp_path):
     assert result.summary["parts"] > 2 * 3
     t.insert(tmp_path / "a[1]*{x,y}.parquet", "Parquet", input_format_parquet_preserve_order=1)
     t.assert_same(final=True)
+
+
+def test_a_struct_with_a_string_to_parse_beside_a_variant(db, partload, tmp_path):
+    element = "day Date, v Variant(Int64, String), d Dynamic"
+    t = db.twins(f"id UInt64, s Tuple({element})")
+    row = "CAST(('2024-01-13', 7, 'x'), 'Tuple(day String, v Int64, d String)')"
+    select = f"SELECT number AS id, {row} AS s FROM numbers(9)"
+    (tmp_path / "a.parquet").write_bytes(db.query_bytes(f"{select} FORMAT Parquet"))
+    t.insert_select(select)
+    partload.load(t.table, "a.parquet")
+    t.assert_same()

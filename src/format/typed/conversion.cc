@@ -47,12 +47,15 @@ std::optional<std::string> PlainName(const Type& type) {
   return children.empty() ? type.name : types::NameWithChildren(type, children);
 }
 
-// Conversion::unparsed_type of a tuple or map, given that of each of its children.
-std::string UnparsedTypeOf(const Type& type, std::vector<std::string> children) {
+// Conversion::unparsed_type of a tuple or map, given that of each of its children. A child that
+// only the engine can hold stays in the type that `given` has for it, and is cast after parsing.
+std::string UnparsedTypeOf(const Type& type, const std::vector<const Type*>& given,
+                           std::vector<std::string> children) {
   if (std::ranges::all_of(children, &std::string::empty)) return "";
   for (size_t i = 0; i < children.size(); ++i) {
     if (!children[i].empty()) continue;
-    const std::optional<std::string> plain = PlainName(type.children[i]);
+    std::optional<std::string> plain = PlainName(type.children[i]);
+    if (!plain && given[i] != nullptr) plain = PlainName(*given[i]);
     if (!plain) {
       throw Error(ErrorKind::kCheck,
                   fmt::format("strings cannot be parsed beside the {} in {}", type.children[i].name,
@@ -178,6 +181,7 @@ class Converter {
     bool same = from.children.size() == to.children.size() && from.child_names == to.child_names;
     std::vector<std::string> values;
     std::vector<std::string> unparsed(sources.size());
+    std::vector<const Type*> given(sources.size());
     std::string bad;
     for (size_t i = 0; i < sources.size(); ++i) {
       if (!sources[i]) {
@@ -188,10 +192,11 @@ class Converter {
       const Conversion each = Any(element, from.children[*sources[i]], to.children[i]);
       same = same && each.value == element;
       values.push_back(each.value);
+      given[i] = &from.children[*sources[i]];
       unparsed[i] = each.unparsed_type;
       bad = Either(bad, each.bad);
     }
-    const std::string type = UnparsedTypeOf(to, std::move(unparsed));
+    const std::string type = UnparsedTypeOf(to, given, std::move(unparsed));
     const std::string tuple = fmt::format("tuple({})", Join(values, ", "));
     return {same ? x : CastTo(tuple, type.empty() ? to.name : type), bad, type};
   }

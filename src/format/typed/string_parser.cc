@@ -17,7 +17,10 @@ class StringParser::Node {
  public:
   Node(const types::Type& given, const types::Type& wanted, const types::Spelling& spelling)
       : given_(given), type_(given.name) {
-    if (given.bare().kind == Kind::kString && wanted.bare().kind != Kind::kString) {
+    // The engine casts to these later, so they are only copied.
+    const Kind kind = wanted.bare().kind;
+    const bool is_copied = kind == Kind::kVariant || kind == Kind::kDynamic || kind == Kind::kOther;
+    if (given.bare().kind == Kind::kString && kind != Kind::kString && !is_copied) {
       column_ = types::NewColumn(wanted, spelling);
       type_ = column_->type();
       width_ = wanted.bare().size;
@@ -26,7 +29,7 @@ class StringParser::Node {
     if (given.children.empty()) return;
     std::vector<std::string> child_types;
     for (size_t i = 0; i < given.children.size(); ++i) {
-      const types::Type& child = given.nullable() ? wanted.bare() : wanted.children[i];
+      const types::Type& child = is_copied || given.nullable() ? wanted.bare() : wanted.children[i];
       child_types.push_back(children_.emplace_back(given.children[i], child, spelling).type_);
     }
     if (given.kind == Kind::kMap) children_[0].is_key_ = true;
