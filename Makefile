@@ -19,7 +19,7 @@ dev: setup-build
 test: all setup-test
 	cmake --build --preset release --target unit_tests
 	ctest --test-dir build --output-on-failure -j 2
-	$(PYTEST) -n 2
+	$(PYTEST) -n 3
 
 demo: all
 	scripts/demo

@@ -5,9 +5,13 @@
 namespace partload::format {
 
 Target TargetOf(const Plan& plan) {
-  return {plan.layout.target.columns,
-          plan.layout.time_zone.empty() ? "UTC" : plan.layout.session_zone(), plan.read,
-          types::HasFarYears(plan.layout.version)};
+  Target target{plan.layout.target.columns, "UTC", plan.read,
+                types::HasFarYears(plan.layout.version)};
+  if (!plan.layout.time_zone.empty()) {
+    target.time_zone = plan.layout.session_zone();
+    target.server_zone = plan.layout.time_zone;
+  }
+  return target;
 }
 
 }  // namespace partload::format

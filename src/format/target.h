@@ -19,6 +19,9 @@ struct Target {
     const auto found = options.settings.find("input_format_null_as_default");
     return found != options.settings.end() && found->second == "1";
   }
+  // Takes the place of `time_zone` for the strings of typed input. INSERT casts those to the
+  // column's type, which has the server's zone whatever the user's session has.
+  std::string server_zone = "UTC";
 };
 
 Target TargetOf(const Plan& plan);

@@ -76,7 +76,11 @@ BadResultRow ParseProblem(std::string_view problem, uint64_t index,
 // Nothing is detected from typed input. Its strings have a decimal point unless --decimal differs.
 types::Spelling SpellingOfStrings(const Target& target) {
   const std::string& mark = target.options.decimal;
-  return SpellingOf({.decimal = mark == "," ? ',' : '.', .grouping = !mark.empty()}, target);
+  // Programs write 1.234 into typed files with a decimal point, so it is never read as 1234.
+  types::Spelling spelling =
+      SpellingOf({.decimal = mark == "," ? ',' : '.', .grouping = mark == "."}, target);
+  spelling.time_zone = target.server_zone;
+  return spelling;
 }
 
 // The inside of a Native block.
