@@ -38,7 +38,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
 
   const format::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
-                                 .detected = detected};
+                                   .detected = detected};
   Batch sample;
   worker::Trial trial;
   size_t matched = 0;

@@ -9,9 +9,9 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "job/account.h"
-#include "source/stream/kafka.h"
 #include "run/feed.h"
 #include "source/inputs.h"
+#include "source/stream/kafka.h"
 
 namespace partload::run {
 namespace {
