@@ -50,7 +50,7 @@ struct WorkerPool::Worker {
       return ShortageError(EFBIG, "a worker cannot write a file: File too large").value();
     }
     // The engine aborts on some failures to get memory or a thread, after it has printed why.
-    const Error said = engine::EngineError(log);
+    Error said = engine::EngineError(log);
     if (said.kind() == ErrorKind::kTemporary) return said;
     return ShortageError(LikelyShortage(), message).value_or(Error(ErrorKind::kTemporary, message));
   }
