@@ -2,6 +2,7 @@
 
 import secrets
 
+from harness.environment import wait_until
 from harness.events import COLUMNS, ENGINE, KEYS
 from harness.operator import answer
 
@@ -32,6 +33,10 @@ class OldTwins:
             if node.process:
                 node.query(f"SYSTEM SYNC REPLICA {self.local}")
 
+    def _await_rows(self, node, count):
+        sql = f"SELECT count() FROM {self.local}"
+        wait_until(lambda: int(node.query(sql)) >= count, f"{count} rows on {node.endpoint}")
+
     def assert_same(self, sync=False):
         """Every replica has its shard's rows of the twin."""
         if sync:
@@ -40,6 +45,9 @@ class OldTwins:
             twin = "".join(node.query(f"SELECT * FROM {self.twin}_local") for node in shard)
             assert twin
             for node in shard:
+                if sync:
+                    # After a restart, 18.16 can end SYSTEM SYNC REPLICA with parts unfetched.
+                    self._await_rows(node, twin.count("\n"))
                 rows = node.query(f"SELECT * FROM {self.local}").splitlines()
                 assert sorted(rows) == sorted(twin.splitlines()), f"{node.endpoint}: {len(rows)}"
 
