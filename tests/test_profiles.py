@@ -59,6 +59,25 @@ def test_a_failure_after_the_status_200_is_a_failure(db, partload, tmp_path, use
     assert summary["rows_attached"] == db.value("SELECT count() FROM t") == 0
 
 
+@pytest.mark.parametrize(("fault", "user"), [("cut-headers", "default"), ("empty-reply", "chatty")])
+def test_a_server_that_dies_after_the_status_200(
+    cluster, db, partload, relay, tmp_path, fault, user
+):
+    db.query(f"CREATE TABLE t ({COLUMNS}) ENGINE = {REMEMBERING}")
+
+    def die(sql):
+        if "FORMAT Native" not in sql or relay.faults:
+            return None
+        cluster.nodes[0].restart()
+        return fault
+
+    relay.fault = die
+    words = ("--host", relay.hosts, "--user", user, "--method=insert", f"{db}.t")
+    partload.load(*words, write_events(tmp_path / "a.csv"))
+    assert relay.faults == [fault]
+    assert db.value("SELECT count() FROM t") == 600
+
+
 def test_a_view_never_gets_a_repeat(db, partload, relay, tmp_path):
     db.query(f"CREATE TABLE t ({COLUMNS}) ENGINE = {REMEMBERING}")
     db.query(

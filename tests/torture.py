@@ -225,7 +225,7 @@ class Run:
             self.lose_journal(t)
 
     def lose_journal(self, t):
-        shutil.rmtree(self.partload.state_dir)
+        shutil.rmtree(self.partload.state_dir, ignore_errors=True)  # A run may have made none.
         events = self.partload.run("status", "--json", "--table", t.table).events
         for job in {event["job"] for event in events if event["type"] == "orphans"}:
             abort = ("abort", job, "--table", t.table, "--ledger-table", "ledger")

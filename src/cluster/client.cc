@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "cluster/codes.h"
@@ -123,8 +124,26 @@ void Client::Execute(const Statement& statement) {
     request.parameters["query"] = sql + " FORMAT " + statement.format;
     request.body = statement.data;
   }
+  const Clock::time_point start = Clock::now();
   const std::string reply = http_.Post(request);
   if (!Trim(reply).empty()) throw http_.Refusal(200, reply, true);
+  const auto progress = profile().settings.find("send_progress_in_http_headers");
+  if (progress != profile().settings.end() && progress->second.value == "1") RequireSurvival(start);
+}
+
+// A server that reports progress sends the status 200 before it has done the work. If it then dies,
+// a proxy may pass that on as a whole, empty reply.
+void Client::RequireSurvival(Clock::time_point start) {
+  const InterruptShield shield;
+  std::string doubt = "it has restarted";
+  try {
+    const std::chrono::seconds uptime(ParseUnsigned(SelectValue("SELECT uptime()")).value_or(0));
+    if (uptime > Since(start)) return;
+  } catch (const Error& error) {
+    doubt = error.message();
+  }
+  throw Error(ErrorKind::kOutcomeUnknown,
+              fmt::format("{} may have stopped in the middle of its reply: {}", endpoint(), doubt));
 }
 
 std::vector<Row> Client::SelectTable(const std::string& sql, Settings settings,

@@ -70,6 +70,7 @@ class Client {
   // Returns the clause for `settings`, or puts them among the request's parameters.
   std::string Apply(Settings settings, HttpRequest& request);
   std::vector<Row> SelectTable(const std::string& sql, Settings settings, const std::string& id);
+  void RequireSurvival(Clock::time_point start);
   bool HasQueryId(const std::string& id);
 
   HttpConnection http_;

@@ -81,6 +81,7 @@ struct HttpConnection::State {
 
   // Of the request under way.
   std::string reply;
+  bool headers_ended = false;
   bool interruptible = false;
   curl_off_t moved = 0;
   Clock::time_point last_moved;
@@ -89,6 +90,11 @@ struct HttpConnection::State {
     std::string& reply = static_cast<State*>(opaque)->reply;
     if (reply.size() + size > kMaxReplyBytes) return 0;
     reply.append(bytes, size);
+    return size;
+  }
+
+  static size_t SeeHeader(char* bytes, size_t, size_t size, void* opaque) {
+    static_cast<State*>(opaque)->headers_ended = Trim(std::string_view(bytes, size)).empty();
     return size;
   }
 
@@ -126,6 +132,8 @@ HttpConnection::HttpConnection(const ServerOptions& options, std::string passwor
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, State::Collect);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, state_.get());
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, State::SeeHeader);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, state_.get());
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, State::Watch);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, state_.get());
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -153,9 +161,12 @@ std::string HttpConnection::Post(const HttpRequest& request) {
   // When a kept connection closes without a reply, libcurl sends the request again unasked.
   curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.changes_data ? 1L : 0L);
   state_->reply.clear();
+  state_->headers_ended = false;
   state_->interruptible = !request.changes_data;
   state_->last_moved = Clock::now();
-  const CURLcode code = curl_easy_perform(curl);
+  CURLcode code = curl_easy_perform(curl);
+  // A server that reports progress in headers may die among them, which libcurl takes for the end.
+  if (code == CURLE_OK && !state_->headers_ended) code = CURLE_PARTIAL_FILE;
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
 
   long status = 0;

@@ -23,6 +23,8 @@ class HttpRelay:
       hang-reply    pass it on, and say nothing
       hold-request  close the connection, and pass it on only when release() is called
       cut-reply     pass it on, and answer 200 with a body that stops short
+      cut-headers   don't pass it on, and close the connection among the headers of a 200
+      empty-reply   don't pass it on, and answer 200 with no body
 
     While `like_chproxy` is set, it drops the URL parameters that it doesn't know, gives each query
     an id of its own, and answers a SELECT that it has seen before from a cache. With `balancing`,
@@ -96,6 +98,10 @@ class HttpRelay:
                     relay.faults.append(fault)
                 if fault == "hold-request":
                     relay._held.append(lambda: relay._forward(*request))
+                elif fault == "cut-headers":
+                    self.wfile.write(b"HTTP/1.1 200 OK\r\nX-ClickHouse-Progress: {}\r\n")
+                elif fault == "empty-reply":
+                    return self.reply(200, b"")
                 elif fault != "lose-request":
                     with contextlib.suppress(OSError, http.client.HTTPException):
                         reply = relay._forward(*request)
