@@ -17,10 +17,10 @@ constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
 
 // One query reads the table and names its server, since the next may reach another server.
 std::vector<Record> TableRecords(Client& client, const std::string& database,
-                                 const std::string& name) {
+                                 const std::string& name, std::string_view columns = "*") {
   return client.SelectRecords(fmt::format(
-      "SELECT *, hostName() AS host_name{} FROM system.tables WHERE database = {} AND name = {}",
-      client.profile().release >= Release{21, 9} ? ", serverUUID() AS server_uuid" : "",
+      "SELECT {}, hostName() AS host_name{} FROM system.tables WHERE database = {} AND name = {}",
+      columns, client.profile().release >= Release{21, 9} ? ", serverUUID() AS server_uuid" : "",
       SqlString(database), SqlString(name)));
 }
 
@@ -169,7 +169,9 @@ std::set<std::string> TableIdsBehind(const Servers& servers, const std::string& 
       kConnections,
       [&](size_t i) {
         Client client = servers.Connect(endpoint);
-        const std::vector<Record> found = TableRecords(client, table.database, table.name);
+        const char* columns =
+            client.profile().release >= Release{20, 10} ? "name, uuid, data_paths" : "*";
+        const std::vector<Record> found = TableRecords(client, table.database, table.name, columns);
         if (found.empty()) throw NoSuchTable(client, table.database, table.name);
         ids[i] = LocalTableId(found[0]);
       },
