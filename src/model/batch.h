@@ -16,8 +16,12 @@ struct Input {
   // With `size`, tells whether it has changed: a modification time, an ETag.
   std::string version;
   // False when a second read need not give the same rows, as for standard input or a query. Such
-  // an input is one slice, and the journal does not remember it as loaded.
+  // an input is one slice unless it is `ranged`, and the journal does not remember it as loaded.
   bool repeatable = true;
+  bool ranged = false;  // A query that is cut into ranges, each of which can be read by itself.
+
+  // Whether a slice of it can be read again, after a failure or by a later run of the same job.
+  bool resumable() const { return repeatable || ranged; }
 };
 
 // A run of whole rows of one input.

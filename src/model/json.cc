@@ -44,14 +44,14 @@ PARTLOAD_FIELDS(KafkaOptions, pattern, group, commit_offsets, start, start_times
                 end_timestamp_ms, start_offsets, whole_message, skip_lost)
 PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decimal, skip_lines,
                 nulls, date_format, columns, skip_unknown_columns, settings, max_errors,
-                rejects_dir, ragged_rows, blank_is_null, path_columns, schema, transforms, files,
-                kafka, keep_empty_rows)
+                rejects_dir, split_by, ragged_rows, blank_is_null, path_columns, schema, transforms,
+                files, kafka, keep_empty_rows)
 
 PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, insert_rows)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
-PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, ssh_options,
-                ssh_hosts, path_map, bytes_per_second, keep_free_bytes)
+PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, exec,
+                ssh_options, ssh_hosts, path_map, bytes_per_second, keep_free_bytes)
 
 PARTLOAD_FIELDS(Patience, retries, timeout)
 PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)
@@ -65,7 +65,7 @@ PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, p
                 sink, threads, memory_bytes, batch_bytes, temp_dir, master, ledger_table, again,
                 commit_every_bytes, replace_partitions, allow_shrink, ignore_views)
 
-PARTLOAD_FIELDS(Input, name, label, size, version, repeatable)
+PARTLOAD_FIELDS(Input, name, label, size, version, repeatable, ranged)
 PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)

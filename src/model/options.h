@@ -66,6 +66,7 @@ struct ReadOptions {
   Settings settings;             // For the engine.
   uint64_t max_errors = 0;
   std::string rejects_dir;
+  std::string split_by;  // The column of a query's result whose ranges are read side by side.
 
   // From job files.
   bool ragged_rows = false;    // Short text rows end in NULLs; surplus fields are dropped.
@@ -94,6 +95,7 @@ struct ShipOptions {
   std::map<std::string, SshLogin> ssh_by_host;  // Overrides `ssh` for one node.
   std::string ssh_identity;
   bool ssh_sudo = false;
+  std::string exec;                              // A command that takes the place of ssh.
   std::vector<std::string> ssh_options;          // K=V
   std::map<std::string, std::string> ssh_hosts;  // Node name to ssh alias.
   std::map<std::string, std::string> path_map;   // The server's path prefix to its host's.
