@@ -9,7 +9,7 @@ include(cmake/libraries.cmake)
 include(cmake/folder.cmake)
 
 # From the bottom up. A folder may include only the folders that it names, and theirs.
-partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash)
+partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash simdjson::simdjson)
 partload_folder(types HOT USES base cctz)
 partload_folder(engine USES base ${CMAKE_DL_LIBS})
 partload_folder(model USES base nlohmann_json::nlohmann_json)

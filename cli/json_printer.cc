@@ -51,7 +51,7 @@ class JsonPrinter : public Printer {
 
   void OnPlan(const Plan& plan, const job::Outline& outline) override {
     std::vector<Json> destinations;
-    for (const Shard& shard : plan.layout.shards) {
+    for (const Shard& shard : plan.placement.shards) {
       for (const int i : shard.destinations) {
         const auto way = outline.stores.find({shard.number, i});
         const bool local = way != outline.stores.end() && way->second == &store::LocalStore();
@@ -63,7 +63,7 @@ class JsonPrinter : public Printer {
       }
     }
     PrintEvent("plan", {{"job", outline.job_id},
-                        {"method", MethodName(plan.method)},
+                        {"method", MethodName(plan.recipe.method)},
                         {"resumed", outline.resumed},
                         {"files", outline.labels.size()},
                         {"input_bytes", outline.bytes},

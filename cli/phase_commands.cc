@@ -91,7 +91,7 @@ int RunStage(PhaseFlags& state, const std::vector<std::string>& inputs) {
       run::StageAlone(state.job, file, state.batch, *PrinterBesideResult(state.output));
   const job::Summary summary{.job_id = file.job,
                              .table = manifest.table,
-                             .method = file.plan.method,
+                             .method = file.plan.recipe.method,
                              .rows = manifest.rows,
                              .elapsed = Since(start)};
   return PrintResult(state.output, summary, "staged", "manifest", ToJson(manifest));

@@ -70,7 +70,7 @@ std::string RenderOutline(const Plan& plan, const job::Outline& outline) {
     out += fmt::format("  and {} more\n", FormatCount(outline.labels.size() - kMostListed));
   }
   std::vector<std::vector<std::string>> rows = {{"shard", "weight", "server", "by"}};
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const int i : shard.destinations) {
       const Replica& replica = shard.replicas[i];
       const auto store = outline.stores.find({shard.number, i});

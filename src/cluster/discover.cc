@@ -192,7 +192,7 @@ void AddDefinition(const Member& member, const Member& first, Discovery& discove
 }
 
 void AddMembers(const std::vector<Member>& members, Discovery& discovery) {
-  std::vector<Shard>& shards = discovery.layout.shards;
+  std::vector<Shard>& shards = discovery.shards;
   const Member* first = nullptr;
   std::map<std::string, const Member*> by_table;
   for (const Member& member : members) {
@@ -290,10 +290,13 @@ Discovery Discover(const Servers& servers, const std::string& database, const st
     target.replica = discovery.entry;
     AddMembers(DirectMembers(servers, target), discovery);
   }
+  layout.shards = TraitsOf(discovery.shards);
   return discovery;
 }
 
-std::optional<std::string> LayoutChange(const Layout& before, const Layout& now) {
+namespace {
+
+std::optional<std::string> TableChange(const Layout& before, const Layout& now) {
   for (const auto table : {&Layout::target, &Layout::local}) {
     const Table& was = before.*table;
     const Table& is = now.*table;
@@ -310,6 +313,10 @@ std::optional<std::string> LayoutChange(const Layout& before, const Layout& now)
   }
   if (before.time_zone != now.time_zone) return "the server's time zone has changed";
   if (before.session_zone() != now.session_zone()) return "the user's session_timezone has changed";
+  return std::nullopt;
+}
+
+std::optional<std::string> ShardChange(const Placement& before, const Placement& now) {
   if (before.shards.size() != now.shards.size()) return "the number of shards has changed";
   for (size_t s = 0; s < now.shards.size(); ++s) {
     const Shard& was = before.shards[s];
@@ -334,6 +341,13 @@ std::optional<std::string> LayoutChange(const Layout& before, const Layout& now)
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> LayoutChange(const Plan& before, const Plan& now) {
+  if (auto change = TableChange(before.recipe.layout, now.recipe.layout)) return change;
+  return ShardChange(before.placement, now.placement);
 }
 
 }  // namespace partload::cluster

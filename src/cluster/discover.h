@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "cluster/client.h"
-#include "model/table.h"
+#include "model/plan.h"
 
 namespace partload::cluster {
 
 struct Discovery {
-  Layout layout;  // Without destinations. A replica that cannot be used has a `problem`.
-  Replica entry;  // The server that answered, and its copy of the target.
+  Layout layout;
+  std::vector<Shard> shards;  // Without destinations. A replica that is unusable has a `problem`.
+  Replica entry;              // The server that answered, and its copy of the target.
   // More ids of the table, by which it is known through any of a shard's replicas.
   std::vector<std::string> shared_ids;
   // The ids of the entry's copy of the target, on whichever server its endpoint leads to.
@@ -27,6 +28,6 @@ struct Discovery {
 Discovery Discover(const Servers& servers, const std::string& database, const std::string& table);
 
 // What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
-std::optional<std::string> LayoutChange(const Layout& before, const Layout& now);
+std::optional<std::string> LayoutChange(const Plan& before, const Plan& now);
 
 }  // namespace partload::cluster

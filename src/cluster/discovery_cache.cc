@@ -48,7 +48,7 @@ StateQuery EntryState(const Discovery& known) {
 // Changes whenever Discover() would find a change that matters. Empty unless all is healthy.
 std::string StateOfServers(const Servers& servers, const Discovery& known) {
   std::vector<StateQuery> queries = {EntryState(known)};
-  for (const Shard& shard : known.layout.shards) {
+  for (const Shard& shard : known.shards) {
     for (const Replica& replica : shard.replicas) {
       if (!replica.problem.empty()) return "";
       queries.push_back(TableState(replica, known.layout.local));

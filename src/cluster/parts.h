@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cluster/client.h"
-#include "model/table.h"
+#include "model/placement.h"
 
 namespace partload::cluster {
 

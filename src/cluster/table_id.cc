@@ -22,14 +22,14 @@ bool SameTable(const Replica& a, const Replica& b) {
 }
 
 bool NamesTable(const std::string& stored_id, const std::vector<std::string>& ids,
-                const std::function<Layout()>& stored_layout) {
+                const std::function<Placement()>& stored_placement) {
   const auto is_same = [&](const std::string& id) { return SameTableId(stored_id, id); };
   if (std::ranges::any_of(ids, is_same)) return true;
   const std::string prefix = TableIdAt(stored_id, "at:");
   const auto has_prefix = [&](const std::string& id) { return id.starts_with(prefix); };
   if (prefix.empty() || std::ranges::none_of(ids, has_prefix)) return false;
-  const Layout layout = stored_layout();
-  for (const Shard& shard : layout.shards) {
+  const Placement placement = stored_placement();
+  for (const Shard& shard : placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (!replica.table_id.empty() && stored_id.ends_with(replica.table_id) &&
           std::ranges::count(ids, prefix + replica.endpoint) > 0) {

@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "model/table.h"
+#include "model/placement.h"
 
 namespace partload::cluster {
 
@@ -28,8 +28,8 @@ std::string TableIdAt(const std::string& id, const std::string& place);
 bool SameTable(const Replica& a, const Replica& b);
 
 // Whether a stored id names the table that has `ids` now. Format version 1 stored no ids with an
-// endpoint, so the endpoint is looked up in the layout that was stored with the id, if need be.
+// endpoint, so the endpoint is looked up in the placement that was stored with the id, if need be.
 bool NamesTable(const std::string& stored_id, const std::vector<std::string>& ids,
-                const std::function<Layout()>& stored_layout);
+                const std::function<Placement()>& stored_placement);
 
 }  // namespace partload::cluster

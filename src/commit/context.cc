@@ -16,7 +16,7 @@ std::string VisitNote(int shard, int replica) {
 std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
                                          const std::vector<journal::PartRecord>& parts) {
   std::map<std::pair<int, int>, std::vector<journal::PartRecord>> by_replica;
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const int replica : shard.destinations) by_replica[{shard.number, replica}];
   }
   for (const journal::PartRecord& record : parts) {
@@ -25,7 +25,7 @@ std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
   std::vector<ReplicaParts> groups;
   groups.reserve(by_replica.size());
   for (auto& [place, its_parts] : by_replica) {
-    groups.push_back({&plan.shard(place.first), place.second, std::move(its_parts)});
+    groups.push_back({&plan.placement.shard(place.first), place.second, std::move(its_parts)});
   }
   return groups;
 }
@@ -37,7 +37,7 @@ void MarkVisited(journal::JobLog& log, int shard, int replica) {
 std::vector<const Replica*> VisitedReplicas(const Context& context) {
   const std::map<std::string, std::string> notes = context.log.Notes();
   std::vector<const Replica*> replicas;
-  for (const Shard& shard : context.plan.layout.shards) {
+  for (const Shard& shard : context.plan.placement.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
       if (std::ranges::count(shard.destinations, i) > 0 ||
           notes.contains(VisitNote(shard.number, i))) {

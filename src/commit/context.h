@@ -21,7 +21,7 @@ struct Context {
   Notify notify;
   std::function<void(size_t parts)> attached;  // For progress; called from any thread.
 
-  RetryPolicy retry_policy() const { return {.retries = plan.patience.retries}; }
+  RetryPolicy retry_policy() const { return {.retries = plan.access.patience.retries}; }
 };
 
 // The parts of a commit that go to one replica, in input order.

@@ -5,7 +5,7 @@
 
 #include "cluster/client.h"
 #include "journal/job_log.h"
-#include "model/table.h"
+#include "model/placement.h"
 
 namespace partload::commit {
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "model/manifest.h"
-#include "model/table.h"
+#include "model/placement.h"
 
 namespace partload::commit {
 

@@ -28,7 +28,7 @@ StallWatch::StallWatch(pid_t worker, const Plan& plan, const Batch& batch, Durat
     : worker_(worker),
       timeout_(timeout),
       waits_for_input_(std::ranges::any_of(batch.slices, ComesFromElsewhere)),
-      waits_for_program_(!plan.build.clickhouse_local.empty()),
+      waits_for_program_(!plan.recipe.build.clickhouse_local.empty()),
       cpu_before_(CpuTime()) {}
 
 void StallWatch::Note(const worker::StageProgress& progress, Duration elapsed) {

@@ -7,7 +7,7 @@
 
 #include "engine/engine.h"
 #include "format/memory.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 
 namespace partload::format {
 
@@ -19,7 +19,7 @@ struct ReadCounts {
 };
 
 struct ReadContext {
-  const Plan& plan;
+  const Recipe& recipe;
   const Secrets& secrets;
   const engine::Engine& engine;
   int threads = 1;
@@ -32,6 +32,7 @@ struct ReadContext {
   std::string rejects_dir;
   std::function<void(const ReadCounts&)> progress;  // The batch's totals so far; may be empty.
   ReadMemory memory;
+  Patience patience;
 };
 
 }  // namespace partload::format

@@ -32,7 +32,7 @@ void Tally::Add(uint64_t rows, uint64_t bytes) {
 
 void Tally::Reject(const RejectsLayout& layout, std::string_view row, const Error& problem) {
   if (counts_.rejected >= context_.max_errors) {
-    const uint64_t allowed = context_.plan.read.max_errors;
+    const uint64_t allowed = context_.recipe.read.max_errors;
     if (allowed == 0) throw Error(problem);
     throw problem.As(ErrorKind::kBadInput,
                      fmt::format("there are more bad rows than --max-errors {} allows{}{}", allowed,

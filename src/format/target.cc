@@ -4,12 +4,12 @@
 
 namespace partload::format {
 
-Target TargetOf(const Plan& plan) {
-  Target target{plan.layout.target.columns, "UTC", plan.read,
-                types::HasFarYears(plan.layout.version)};
-  if (!plan.layout.time_zone.empty()) {
-    target.time_zone = plan.layout.session_zone();
-    target.server_zone = plan.layout.time_zone;
+Target TargetOf(const Recipe& recipe) {
+  Target target{recipe.layout.target.columns, "UTC", recipe.read,
+                types::HasFarYears(recipe.layout.version)};
+  if (!recipe.layout.time_zone.empty()) {
+    target.time_zone = recipe.layout.session_zone();
+    target.server_zone = recipe.layout.time_zone;
   }
   return target;
 }

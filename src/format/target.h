@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "model/plan.h"
+#include "model/recipe.h"
 
 namespace partload::format {
 
 struct Target {
-  std::vector<ColumnDef> columns;  // All of the table's, such as plan.layout.target.columns.
+  std::vector<ColumnDef> columns;  // All of the table's, such as recipe.layout.target.columns.
   std::string time_zone = "UTC";   // For columns whose type names none.
   ReadOptions options;
   bool far_years = false;  // See types::HasFarYears().
@@ -24,6 +24,6 @@ struct Target {
   std::string server_zone = "UTC";
 };
 
-Target TargetOf(const Plan& plan);
+Target TargetOf(const Recipe& recipe);
 
 }  // namespace partload::format

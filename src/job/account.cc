@@ -8,9 +8,9 @@ void Account(const journal::JobLog& log, Summary& summary) {
   const journal::JobRecord record = log.Record();
   summary.job_id = record.id;
   summary.rows = record.rows;
-  summary.rejects_dir = record.rows.rejected > 0 ? record.plan.read.rejects_dir : "";
+  summary.rejects_dir = record.rows.rejected > 0 ? record.plan.recipe.read.rejects_dir : "";
   std::map<int, ShardTotal> shards;
-  for (const Shard& shard : record.plan.layout.shards) shards[shard.number] = {shard.number};
+  for (const Shard& shard : record.plan.placement.shards) shards[shard.number] = {shard.number};
   summary.rows_attached = 0;
   for (const journal::PartitionTotal& total : log.Totals()) {
     ShardTotal& sum = shards[total.shard];

@@ -96,12 +96,13 @@ std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
     if (slice.last) finished.insert(slice.input.name);
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
-  return format::CutInputs(now_, job_.secrets, std::move(inputs),
+  return format::CutInputs(now_.recipe, job_.secrets, std::move(inputs),
                            {.batch_bytes = BatchBytes(),
                             .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
                             .workers = executor().width(),
                             .done = std::move(done),
-                            .detected = [this](const std::string& message) { Detected(message); }});
+                            .detected = [this](const std::string& message) { Detected(message); },
+                            .patience = job_.patience});
 }
 
 void Coordinator::UseOneWorker() {

@@ -58,9 +58,9 @@ int ThreadsPerWorker(const Job& job, const std::vector<Input>& inputs) {
 // Whether batches that were staged under one plan hold the rows that the other would give.
 bool SameRows(const Plan& a, const Plan& b) {
   const auto reading = [](const Plan& plan) {
-    Plan essence{.method = plan.method, .read = plan.read};
-    essence.layout.sharding_key = plan.layout.sharding_key;
-    essence.read.max_errors = 0;
+    Plan essence{.recipe = {.method = plan.recipe.method, .read = plan.recipe.read}};
+    essence.recipe.layout.sharding_key = plan.recipe.layout.sharding_key;
+    essence.recipe.read.max_errors = 0;
     return ToJson(essence);
   };
   return reading(a) == reading(b);
@@ -68,9 +68,10 @@ bool SameRows(const Plan& a, const Plan& b) {
 
 void PlaceInStateDir(Plan& plan, const std::string& job_id, const std::string& state_dir) {
   plan.job_id = job_id;
-  if (plan.method == Method::kInsert) plan.spool_dir = state_dir + "/spool/" + job_id;
-  if (plan.read.max_errors > 0 && plan.read.rejects_dir.empty()) {
-    plan.read.rejects_dir = state_dir + "/rejects/" + job_id;
+  if (plan.recipe.method == Method::kInsert)
+    plan.placement.spool_dir = state_dir + "/spool/" + job_id;
+  if (plan.recipe.read.max_errors > 0 && plan.recipe.read.rejects_dir.empty()) {
+    plan.recipe.read.rejects_dir = state_dir + "/rejects/" + job_id;
   }
 }
 
@@ -108,7 +109,7 @@ bool Coordinator::Hold(const std::string& key, const std::vector<Input>& inputs)
   std::optional<journal::JobRecord> record;
   const journal::TableKey table = journal_->RememberTable(table_ids_);
   if (!job_.ledger_table.empty()) {
-    journal::Ledger ledger({planner_->servers(), now_.layout, job_.ledger_table, table_ids_});
+    journal::Ledger ledger({planner_->servers(), now_, job_.ledger_table, table_ids_});
     Retry({.retries = job_.patience.retries}, "the ledger", reporter_.warner(), [&] {
       ledger.Create();
       ledger.ImportJobs(*journal_, table, key);
@@ -162,7 +163,8 @@ bool Coordinator::Hold(const std::string& key, const std::vector<Input>& inputs)
 void Coordinator::Adopt() {
   Plan earlier = *held_->plan();
   const std::string rejects_dir = job_.read.rejects_dir;
-  now_.read.rejects_dir = rejects_dir.empty() ? earlier.read.rejects_dir : rejects_dir;
+  now_.recipe.read.rejects_dir =
+      rejects_dir.empty() ? earlier.recipe.read.rejects_dir : rejects_dir;
   PlaceInStateDir(now_, held_->id(), journal_->state_dir());
 
   std::vector<journal::BatchRecord> batches = held_->log().Batches();
@@ -171,9 +173,9 @@ void Coordinator::Adopt() {
     held_->log().ForgetBatches();
     batches.clear();
   }
-  std::optional<std::string> change = cluster::LayoutChange(earlier.layout, now_.layout);
+  std::optional<std::string> change = cluster::LayoutChange(earlier, now_);
   Plan comparable = now_;
-  if (earlier.read.rejects_dir.empty()) comparable.read.rejects_dir.clear();
+  if (earlier.recipe.read.rejects_dir.empty()) comparable.recipe.read.rejects_dir.clear();
   if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
   const auto is_spent = [](const journal::BatchRecord& record) {
     return std::ranges::any_of(record.batch.slices,
@@ -186,8 +188,8 @@ void Coordinator::Adopt() {
     held_->SetPlan(std::move(earlier));
     held_->Discard();
   } else if (!change) {
-    for (Shard& shard : now_.layout.shards) {
-      const std::vector<int>& before = earlier.shard(shard.number).destinations;
+    for (Shard& shard : now_.placement.shards) {
+      const std::vector<int>& before = earlier.placement.shard(shard.number).destinations;
       if (before.size() == 1 && shard.replicas[before[0]].problem.empty())
         shard.destinations = before;
     }
@@ -197,7 +199,8 @@ void Coordinator::Adopt() {
     // that are on it, and has their batches staged again.
     const auto is_staged = [](const auto& record) { return record.manifest.has_value(); };
     if (batches.empty() || !std::ranges::all_of(batches, is_staged)) KeepDisks(ways, now_);
-    for (Shard& shard : now_.layout.shards) shard.replicas = ways.shard(shard.number).replicas;
+    for (Shard& shard : now_.placement.shards)
+      shard.replicas = ways.placement.shard(shard.number).replicas;
   }
   held_->SetRequest(job_);
   held_->SetPlan(now_);
@@ -229,9 +232,9 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
                   .resumed = resumed_};
   for (const Input& input : sorted.wanted) outline.labels.push_back(input.label);
   outline.estimated_parts =
-      sampled.partitions * now_.layout.shards.size() * (bytes / BatchBytes() + 1);
-  for (const Shard& shard : now_.layout.shards) {
-    if (now_.method != Method::kParts) break;
+      sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes() + 1);
+  for (const Shard& shard : now_.placement.shards) {
+    if (now_.recipe.method != Method::kParts) break;
     for (const int i : shard.destinations) {
       outline.stores[{shard.number, i}] = &store::StoreFor(planner_->nodes(), shard.replicas[i]);
     }
@@ -262,15 +265,15 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (!job_.stream.follow && !executor_) pool_->Warm(shares_.workers);
   planner_.emplace(job_);
   placement::Draft draft = planner_->Look();
-  const Table& target = draft.plan.layout.target;
+  const Table& target = draft.plan.recipe.layout.target;
   job_.database = target.database;
   summary_.table = target.database + "." + target.name;
-  placement::RequireDestinations(draft.plan.layout, job_.replace_partitions);
+  placement::RequireDestinations(draft.plan.placement, job_.replace_partitions);
   draft.plan.job_id = RandomHex(kJobIdDigits);
 
   std::vector<Check> checks = precheck::CheckCluster(job_, planner_->servers(), draft);
   const std::vector<Check> of_sink =
-      precheck::CheckSinkOptions(job_, draft.discovery.layout, draft.plan.layout);
+      precheck::CheckSinkOptions(job_, draft.discovery.layout, draft.plan);
   checks.insert(checks.end(), of_sink.begin(), of_sink.end());
   if (std::ranges::count(of_sink, Check::Level::kFail, &Check::level) > 0) {
     reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
@@ -279,7 +282,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   const std::vector<Check> of_table = write::CheckTable(draft.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
-  if (threads_per_worker > 1 && can_build && !write::RoutesDirectly(draft.plan)) {
+  if (threads_per_worker > 1 && can_build && !write::RoutesDirectly(draft.plan.recipe)) {
     shares_ = worker::ShareMachine(job_, most_workers);
     if (!executor_) pool_->Warm(shares_.workers);
   }
@@ -291,7 +294,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (!summary_.job_id.empty())
     expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
   if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);
-  if (draft.plan.layout.local.engine.ends_with("MergeTree")) {
+  if (draft.plan.recipe.layout.local.engine.ends_with("MergeTree")) {
     const std::optional<journal::JobRecord> earlier =
         summary_.job_id.empty() ? std::nullopt : journal_->FindJob(summary_.job_id);
     std::ranges::move(planner_->Reach(draft.plan, expected / kInputBytesPerPartByte,

@@ -74,14 +74,15 @@ class Dispatcher {
         reporter.warner()};
     const bool repeatable = std::ranges::all_of(
         batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
-    const int retries = repeatable ? std::min(job_.plan()->patience.retries, kMostBatchRetries) : 0;
+    const int retries =
+        repeatable ? std::min(job_.plan()->access.patience.retries, kMostBatchRetries) : 0;
     Manifest manifest;
     bool first = true;
     Retry({.retries = retries, .first_pause = Duration(500)}, fmt::format("batch {}", batch.number),
           listener.notify, [&] {
             if (!std::exchange(first, false)) job_.CheckClusterAgain();
             const std::shared_ptr<const Plan> plan = job_.plan();
-            const uint64_t allowed = plan->read.max_errors;
+            const uint64_t allowed = plan->recipe.read.max_errors;
             manifest = executor_.Stage(plan,
                                        {batch, job_.log().StartAttempt(batch.number),
                                         allowed - std::min(allowed, rejected_.load())},
@@ -127,10 +128,10 @@ bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* b
 }
 
 void CheckRejected(const Plan& plan, uint64_t rejected) {
-  if (rejected <= plan.read.max_errors) return;
+  if (rejected <= plan.recipe.read.max_errors) return;
   throw Error(ErrorKind::kBadInput,
               fmt::format("{}, more than --max-errors {}", FormatCount(rejected, "bad row"),
-                          plan.read.max_errors),
+                          plan.recipe.read.max_errors),
               "raise --max-errors, or leave it out to see the first bad row");
 }
 

@@ -24,9 +24,9 @@ std::shared_ptr<const Plan> HeldJob::plan() const {
 void HeldJob::SetPlan(Plan plan) {
   const std::shared_ptr<const Plan> old = this->plan();
   log_.journal().Transaction([&] {
-    for (const Shard& shard : old->layout.shards) {
-      if (shard.number > std::ssize(plan.layout.shards)) break;
-      if (shard.destinations == plan.shard(shard.number).destinations) continue;
+    for (const Shard& shard : old->placement.shards) {
+      if (shard.number > std::ssize(plan.placement.shards)) break;
+      if (shard.destinations == plan.placement.shard(shard.number).destinations) continue;
       for (const int replica : shard.destinations) commit::MarkVisited(log_, shard.number, replica);
     }
     log_.SetPlan(plan, request_);
@@ -59,28 +59,28 @@ commit::Context HeldJob::ContextFor(const Plan& plan) {
 journal::Ledger* HeldJob::ledger() {
   if (request_.ledger_table.empty() || services_.table_ids.empty()) return nullptr;
   if (!ledger_) {
-    ledger_.emplace(journal::LedgerTable(services_.planner.servers(), plan()->layout,
+    ledger_.emplace(journal::LedgerTable(services_.planner.servers(), *plan(),
                                          request_.ledger_table, services_.table_ids));
   }
   return &*ledger_;
 }
 
 void HeldJob::RetryStep(std::string_view action, const std::function<void()>& step) {
-  Retry({.retries = plan()->patience.retries}, action, services_.reporter.warner(), step);
+  Retry({.retries = plan()->access.patience.retries}, action, services_.reporter.warner(), step);
 }
 
 void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
   Plan now = services_.planner.Look(&next).plan;
-  placement::RequireDestinations(now.layout, request_.replace_partitions);
-  if (const auto change = cluster::LayoutChange(next.layout, now.layout)) {
+  placement::RequireDestinations(now.placement, request_.replace_partitions);
+  if (const auto change = cluster::LayoutChange(next, now)) {
     throw Error(ErrorKind::kCheck, *change + " during the load",
                 "run the same command again, to build for the table as it is now");
   }
   bool differs = false;
-  for (Shard& shard : next.layout.shards) {
-    const Shard& current = now.shard(shard.number);
+  for (Shard& shard : next.placement.shards) {
+    const Shard& current = now.placement.shard(shard.number);
     differs |= std::exchange(shard.destinations, current.destinations) != current.destinations;
     for (size_t i = 0; i < shard.replicas.size(); ++i) {
       differs |= shard.replicas[i].problem.empty() != current.replicas[i].problem.empty();

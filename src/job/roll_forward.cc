@@ -57,7 +57,9 @@ void FinishDecided(HeldJob& job, bool fresh) {
 
 // A decided commit is like an INSERT that began before the change. New columns and indexes leave
 // such parts valid, as they do older ones; but a mutation that has finished would never reach them.
-std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layout& now) {
+std::optional<std::string> WhyPartsNoLongerFit(const Plan& decided, const Plan& latest) {
+  const Layout& planned = decided.recipe.layout;
+  const Layout& now = latest.recipe.layout;
   if (now.local.columns.empty() || planned.local.distributed() != now.local.distributed()) {
     return std::nullopt;
   }
@@ -73,9 +75,9 @@ std::optional<std::string> WhyPartsNoLongerFit(const Layout& planned, const Layo
        !now.local.sorting_key.starts_with(planned.local.sorting_key))) {
     return "the table's keys have changed";
   }
-  for (const Shard& shard : planned.shards) {
+  for (const Shard& shard : decided.placement.shards) {
     for (const Replica& old : shard.replicas) {
-      for (const Shard& other : now.shards) {
+      for (const Shard& other : latest.placement.shards) {
         for (const Replica& current : other.replicas) {
           if (old.endpoint == current.endpoint && old.database == current.database &&
               !old.table_id.empty() && !current.table_id.empty() &&
@@ -95,7 +97,7 @@ void CommitDecided(HeldJob& job) { FinishDecided(job, true); }
 
 void RollForward(HeldJob& job, const Plan& now) {
   Plan plan = *job.plan();
-  if (const auto why = WhyPartsNoLongerFit(plan.layout, now.layout)) {
+  if (const auto why = WhyPartsNoLongerFit(plan, now)) {
     throw Error(ErrorKind::kMismatch,
                 fmt::format("job {} cannot finish its commit: {}", job.id(), *why),
                 fmt::format("undo that and run the same command again, or give up the rest of its "

@@ -67,12 +67,12 @@ bool Journal::ExistsIn(const std::string& state_dir) {
 
 std::optional<TableKey> Journal::FindTable(const std::vector<std::string>& ids) {
   for (const SqlRow& row : database_.Run("SELECT tbl, id FROM table_ids ORDER BY tbl DESC")) {
-    const auto stored_layout = [&] {
+    const auto stored_placement = [&] {
       const std::vector<JobRecord> jobs =
           JobsWhere("tbl = ? ORDER BY rowid DESC LIMIT 1", {row[0]});
-      return jobs.empty() ? Layout{} : jobs[0].plan.layout;
+      return jobs.empty() ? Placement{} : jobs[0].plan.placement;
     };
-    if (cluster::NamesTable(row[1].text(), ids, stored_layout)) return TableKey{row[0].number()};
+    if (cluster::NamesTable(row[1].text(), ids, stored_placement)) return TableKey{row[0].number()};
   }
   return std::nullopt;
 }

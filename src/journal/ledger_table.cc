@@ -29,13 +29,13 @@ bool MayPass(const Error& error) {
 
 }  // namespace
 
-LedgerTable::LedgerTable(const cluster::Servers& servers, const Layout& layout,
-                         const std::string& name, std::vector<std::string> table_ids)
+LedgerTable::LedgerTable(const cluster::Servers& servers, const Plan& plan, const std::string& name,
+                         std::vector<std::string> table_ids)
     : servers_(servers),
-      replicas_(layout.shards.at(0).replicas),
+      replicas_(plan.placement.shard(1).replicas),
       database_(replicas_.at(0).database),
       name_(name),
-      target_(layout.target.database + "." + layout.target.name),
+      target_(plan.recipe.layout.target.database + "." + plan.recipe.layout.target.name),
       table_ids_(std::move(table_ids)) {
   if (const size_t dot = name.find('.'); dot != name.npos) {
     database_ = name.substr(0, dot);
@@ -129,13 +129,13 @@ std::vector<cluster::Row> LedgerTable::Select(const std::string& condition) {
 }
 
 bool LedgerTable::IsAboutOurTable(const cluster::Row& row) {
-  const auto stored_layout = [&] {
+  const auto stored_placement = [&] {
     const auto plans = Select("kind = 'plan' AND job = " + SqlString(row[1]) + " LIMIT 1");
-    return plans.empty() ? Layout{} : FromJson<Plan>(plans[0][5]).layout;
+    return plans.empty() ? Placement{} : FromJson<Plan>(plans[0][5]).placement;
   };
   if (!ours_.contains(row[0])) {
     ours_[row[0]] = std::ranges::any_of(Split(row[0], ' '), [&](const std::string& id) {
-      return cluster::NamesTable(id, table_ids_, stored_layout);
+      return cluster::NamesTable(id, table_ids_, stored_placement);
     });
   }
   return ours_[row[0]];

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cluster/client.h"
+#include "model/plan.h"
 
 namespace partload::journal {
 
@@ -24,7 +25,7 @@ struct LedgerRow {
 class LedgerTable {
  public:
   // `name` is TABLE or DB.TABLE. `table_ids` identify the table that is being loaded.
-  LedgerTable(const cluster::Servers& servers, const Layout& layout, const std::string& name,
+  LedgerTable(const cluster::Servers& servers, const Plan& plan, const std::string& name,
               std::vector<std::string> table_ids);
 
   // Unless it exists.

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/table.h"
+#include "model/placement.h"
 
 namespace partload {
 

@@ -25,10 +25,11 @@ std::string DataPathOnSameDisk(const Replica& before, const Replica& now) {
 }
 
 void KeepDisks(Plan& plan, const Plan& earlier) {
-  for (Shard& shard : plan.layout.shards) {
+  for (Shard& shard : plan.placement.shards) {
     for (size_t i = 0; i < shard.replicas.size(); ++i) {
       Replica& replica = shard.replicas[i];
-      replica.data_path = DataPathOnSameDisk(earlier.shard(shard.number).replicas.at(i), replica);
+      replica.data_path =
+          DataPathOnSameDisk(earlier.placement.shard(shard.number).replicas.at(i), replica);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "model/batch.h"
 #include "model/job.h"
 #include "model/manifest.h"
@@ -33,8 +34,8 @@ PARTLOAD_FIELDS(Replica, host, native_port, endpoint, database, problem, version
                 table_id, disks, data_path, metadata_version, merge_tree_settings, balanced)
 PARTLOAD_FIELDS(Shard, number, weight, internal_replication, replicas, destinations)
 PARTLOAD_FIELDS(Volume, name, disks)
-PARTLOAD_FIELDS(Layout, target, local, cluster, sharding_key, shards, storage_policy, volumes,
-                version, time_zone, settings)
+PARTLOAD_FIELDS(Layout, target, local, cluster, sharding_key, storage_policy, volumes, version,
+                time_zone, settings)
 
 PARTLOAD_FIELDS(ServerOptions, hosts, user, secure, ca_file)
 
@@ -55,7 +56,28 @@ PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_su
 
 PARTLOAD_FIELDS(Patience, retries, timeout)
 PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)
-PARTLOAD_FIELDS(Plan, job_id, method, server, layout, read, build, ship, patience, spool_dir)
+PARTLOAD_FIELDS(Recipe, method, layout, read, build)
+PARTLOAD_FIELDS(Access, server, ship, patience)
+
+// A stored plan has the fields of the recipe and the access side by side, and the shards in its
+// layout. Their traits are not stored, because they follow from the shards.
+void to_json(nlohmann::json& out, const Plan& plan) {
+  out = plan.recipe;
+  out.update(plan.access);
+  out["job_id"] = plan.job_id;
+  out["spool_dir"] = plan.placement.spool_dir;
+  out["layout"]["shards"] = plan.placement.shards;
+}
+
+void from_json(const nlohmann::json& in, Plan& plan) {
+  plan = {.job_id = in.value("job_id", ""),
+          .recipe = in.get<Recipe>(),
+          .placement = {in.value("/layout/shards"_json_pointer, std::vector<Shard>()),
+                        in.value("spool_dir", "")},
+          .access = in.get<Access>()};
+  plan.recipe.layout.shards = TraitsOf(plan.placement.shards);
+}
+
 PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second)
 
 // Without the secrets, and without the input arguments, which may hold some.
@@ -86,14 +108,6 @@ constexpr int kFormatVersion<PlanFile> = kPlanVersion;
 template <>
 constexpr int kFormatVersion<Manifest> = kManifestVersion;
 
-bool IsUtf8(const std::string& text) {
-  try {
-    return !nlohmann::json(text).dump().empty();
-  } catch (const nlohmann::json::type_error&) {
-    return false;
-  }
-}
-
 // File names and SQL are bytes, and JSON strings are Unicode. A string that is not UTF-8 is
 // stored as {"$bytes": [...]}.
 void WrapBytes(nlohmann::json& value) {
@@ -114,22 +128,14 @@ void UnwrapBytes(nlohmann::json& value) {
   }
 }
 
-std::string Dump(nlohmann::json value) {
-  try {
-    return value.dump();
-  } catch (const nlohmann::json::type_error&) {
-    WrapBytes(value);
-    return value.dump();
-  }
-}
-
 }  // namespace
 
 template <typename T>
 std::string ToJson(const T& value) {
   nlohmann::json out = value;
   if (kFormatVersion<T> != 0) out["format_version"] = kFormatVersion<T>;
-  return Dump(std::move(out));
+  WrapBytes(out);
+  return out.dump();
 }
 
 template <typename T>

@@ -2,36 +2,28 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "model/options.h"
-#include "model/table.h"
+#include "model/placement.h"
+#include "model/recipe.h"
 
 namespace partload {
 
 constexpr int kPlanVersion = 1;
 
-enum class Method { kParts, kInsert };
+// How the user asks to reach the servers. Each run may ask otherwise. What a process finds out for
+// itself, such as that a node is local, is in store::Nodes and is never stored.
+struct Access {
+  ServerOptions server;
+  ShipOptions ship;
+  Patience patience;
+};
 
 struct Plan {
   std::string job_id;  // Lower-case letters and digits only, because staged names hold it.
-  Method method = Method::kParts;
-  ServerOptions server;
-  Layout layout;
-  ReadOptions read;
-  BuildOptions build;
-  ShipOptions ship;
-  Patience patience;
-  std::string spool_dir;  // Where the insert method keeps staged blocks until the commit.
-
-  const Shard& shard(int number) const { return layout.shards.at(number - 1); }
-};
-
-// One worker's share of the machine. It may differ between runs of a job, so it is not planned.
-struct Share {
-  int threads = 1;
-  uint64_t memory_bytes = kGiB;   // The PSS of the whole worker process, engine included.
-  uint64_t bytes_per_second = 0;  // For shipping; 0 means no limit.
+  Recipe recipe;
+  Placement placement;
+  Access access;
 };
 
 }  // namespace partload

@@ -15,10 +15,8 @@ Release Release::Of(std::string_view version) {
 
 Release OldestRelease(const Layout& layout) {
   Release oldest = Release::Of(layout.version);
-  for (const Shard& shard : layout.shards) {
-    for (const Replica& replica : shard.replicas) {
-      if (!replica.version.empty()) oldest = std::min(oldest, Release::Of(replica.version));
-    }
+  for (const std::string& version : layout.shards.versions) {
+    oldest = std::min(oldest, Release::Of(version));
   }
   return oldest;
 }

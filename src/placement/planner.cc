@@ -42,10 +42,10 @@ void ChooseDestinations(Shard& shard, bool replicated, const Shard* earlier) {
 bool LacksDestination(const Shard& shard) { return shard.weight > 0 && shard.destinations.empty(); }
 
 std::string WhyThroughTarget(const cluster::Servers& servers, const Draft& draft) {
-  const Layout& layout = draft.plan.layout;
-  if (draft.plan.method != Method::kInsert || !layout.target.distributed()) return "";
+  const Layout& layout = draft.plan.recipe.layout;
+  if (draft.plan.recipe.method != Method::kInsert || !layout.target.distributed()) return "";
   if (!layout.target.views.empty()) return "it has materialized views of its own";
-  if (std::ranges::any_of(layout.shards, LacksDestination)) {
+  if (std::ranges::any_of(draft.plan.placement.shards, LacksDestination)) {
     // Only if the server can reach them; otherwise a shard is simply down.
     cluster::Client client = servers.Connect(draft.discovery.entry.endpoint);
     const std::string count =
@@ -93,10 +93,10 @@ std::string BirthOf(store::Node& node, const Replica& replica) {
 }
 
 store::ServerSees AskServers(const cluster::Servers& servers, const Plan& plan) {
-  return
-      [&servers, table = plan.layout.local.name](const Replica& replica, const std::string& name) {
-        return cluster::ListsDetached(servers, replica, table, name);
-      };
+  return [&servers, table = plan.recipe.layout.local.name](const Replica& replica,
+                                                           const std::string& name) {
+    return cluster::ListsDetached(servers, replica, table, name);
+  };
 }
 
 }  // namespace
@@ -109,35 +109,33 @@ Planner::Planner(const Job& job)
 
 Draft Planner::Look(const Plan* earlier) {
   Draft draft{DiscoverOrNameGrants(discovery_, servers_, job_)};
-  draft.plan = {.method = job_.method,
-                .server = job_.server,
-                .layout = draft.discovery.layout,
-                .read = job_.read,
-                .build = job_.build,
-                .ship = job_.ship,
-                .patience = job_.patience};
-  Layout& layout = draft.plan.layout;
+  draft.plan = {.recipe = {job_.method, draft.discovery.layout, job_.read, job_.build},
+                .placement = {draft.discovery.shards},
+                .access = {job_.server, job_.ship, job_.patience}};
+  std::vector<Shard>& shards = draft.plan.placement.shards;
+  Layout& layout = draft.plan.recipe.layout;
   layout.sharding_key = ShardingKeyFor(job_.sink, layout);
-  for (Shard& shard : layout.shards) {
-    const bool known = earlier != nullptr && shard.number <= std::ssize(earlier->layout.shards);
+  for (Shard& shard : shards) {
+    const bool known = earlier != nullptr && shard.number <= std::ssize(earlier->placement.shards);
     ChooseDestinations(shard, layout.local.replicated(),
-                       known ? &earlier->shard(shard.number) : nullptr);
+                       known ? &earlier->placement.shard(shard.number) : nullptr);
   }
   if (earlier == nullptr) {
     draft.why_through_target = WhyThroughTarget(servers_, draft);
-  } else if (earlier->layout.local.distributed() && layout.target.distributed()) {
+  } else if (earlier->recipe.layout.local.distributed() && layout.target.distributed()) {
     draft.why_through_target = "the job began that way";
   }
   if (!draft.why_through_target.empty()) {
     layout.local = layout.target;
     layout.sharding_key.clear();
-    layout.shards = {{.replicas = {draft.discovery.entry}, .destinations = {0}}};
+    shards = {{.replicas = {draft.discovery.entry}, .destinations = {0}}};
+    layout.shards = TraitsOf(shards);
   }
   return draft;
 }
 
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
-  if (plan.method != Method::kParts) return {};
+  if (plan.recipe.method != Method::kParts) return {};
   store::ChooseDisks(plan, expected_bytes, earlier);
   ReachOnDemand(plan);
   return store::CheckDestinations(plan, nodes_, expected_bytes, AskServers(servers_, plan));
@@ -150,8 +148,8 @@ void Planner::ReachOnDemand(const Plan& plan) {
 std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
   const Layout& found = draft.discovery.layout;
   std::vector<std::string> ids = draft.discovery.shared_ids;
-  const bool by_node = reached && draft.plan.method == Method::kParts;
-  for (const Shard& shard : (by_node ? draft.plan.layout : found).shards) {
+  const bool by_node = reached && draft.plan.recipe.method == Method::kParts;
+  for (const Shard& shard : by_node ? draft.plan.placement.shards : draft.discovery.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
       const Replica& replica = shard.replicas[i];
       if (replica.table_id.empty()) continue;
@@ -175,8 +173,8 @@ std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
   return ids;
 }
 
-void RequireDestinations(const Layout& layout, bool even_of_weight_zero) {
-  for (const Shard& shard : layout.shards) {
+void RequireDestinations(const Placement& placement, bool even_of_weight_zero) {
+  for (const Shard& shard : placement.shards) {
     if (!shard.destinations.empty() || (shard.weight == 0 && !even_of_weight_zero)) continue;
     std::vector<std::string> problems;
     for (const Replica& replica : shard.replicas) {
@@ -193,13 +191,11 @@ void RequireDestinations(const Layout& layout, bool even_of_weight_zero) {
 }
 
 void UpdateReplicas(Plan& plan, const Plan& now) {
-  plan.server = now.server;
-  plan.ship = now.ship;
-  plan.patience = now.patience;
-  for (Shard& shard : plan.layout.shards) {
+  plan.access = now.access;
+  for (Shard& shard : plan.placement.shards) {
     for (Replica& replica : shard.replicas) {
-      if (shard.number > std::ssize(now.layout.shards)) return;
-      for (const Replica& current : now.shard(shard.number).replicas) {
+      if (shard.number > std::ssize(now.placement.shards)) return;
+      for (const Replica& current : now.placement.shard(shard.number).replicas) {
         const bool same =
             replica.table_id.empty() || current.table_id.empty()
                 ? replica.host == current.host && replica.native_port == current.native_port

@@ -12,8 +12,8 @@
 
 namespace partload::precheck {
 
-Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout) {
-  const std::vector<const Replica*> destinations = layout.destinations();
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& plan) {
+  const std::vector<const Replica*> destinations = plan.placement.destinations();
   std::mutex mutex;
   std::set<std::string> missing;
   InParallel(destinations.size(), [&](size_t i) {
@@ -24,7 +24,7 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout&
       const std::lock_guard lock(mutex);
       missing.insert(grants.begin(), grants.end());
     };
-    const std::string table = SqlName(replica.database, layout.local.name);
+    const std::string table = SqlName(replica.database, plan.recipe.layout.local.name);
     need({"INSERT"}, table);
     need({"SELECT"}, "system.parts");
     if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");

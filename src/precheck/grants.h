@@ -7,6 +7,6 @@
 namespace partload::precheck {
 
 // "grants": whether the user may do all that the job needs, on each destination.
-Check CheckGrants(const Job& job, const cluster::Servers& servers, const Layout& layout);
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& plan);
 
 }  // namespace partload::precheck

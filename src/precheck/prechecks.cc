@@ -14,8 +14,8 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
                                 const placement::Draft& draft) {
   std::vector<Check> checks = {CheckServer(draft)};
   std::ranges::move(CheckReplicas(draft), std::back_inserter(checks));
-  checks.push_back(CheckGrants(job, servers, draft.plan.layout));
-  checks.push_back(CheckViews(job, draft.plan.layout));
+  checks.push_back(CheckGrants(job, servers, draft.plan));
+  checks.push_back(CheckViews(job, draft.plan.recipe.layout));
   std::ranges::move(commit::CommitterFor(job).Precheck(servers, draft.plan),
                     std::back_inserter(checks));
   return checks;

@@ -8,12 +8,12 @@ namespace partload::precheck {
 
 std::vector<Check> CheckReplicas(const placement::Draft& draft) {
   std::vector<Check> checks;
-  const Layout& layout = draft.plan.layout;
+  const Layout& layout = draft.plan.recipe.layout;
   if (!draft.discovery.disagreement.empty() && draft.why_through_target.empty()) {
     checks.push_back({"replicas", Check::Level::kFail, draft.discovery.disagreement,
                       "give the table one definition on every server"});
   }
-  for (const Shard& shard : layout.shards) {
+  for (const Shard& shard : draft.plan.placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (replica.problem.empty()) continue;
       checks.push_back({"replicas", Check::Level::kWarn,
@@ -21,14 +21,16 @@ std::vector<Check> CheckReplicas(const placement::Draft& draft) {
     }
   }
   const Replica& entry = draft.discovery.entry;
-  if (entry.balanced && !layout.target.distributed() && draft.plan.method == Method::kParts) {
+  if (entry.balanced && !layout.target.distributed() &&
+      draft.plan.recipe.method == Method::kParts) {
     checks.push_back({"replicas", Check::Level::kFail,
                       entry.endpoint + " leads to several servers, but a part must be attached by "
                                        "the server that has its files",
                       "name the servers themselves in --host, or use --method insert"});
   }
   const auto to_all = [](const Shard& shard) { return shard.destinations.size() > 1; };
-  if (!draft.discovery.knows_internal_replication && std::ranges::any_of(layout.shards, to_all)) {
+  if (!draft.discovery.knows_internal_replication &&
+      std::ranges::any_of(draft.plan.placement.shards, to_all)) {
     checks.push_back({"replicas", Check::Level::kWarn,
                       "this server does not show internal_replication; taking it to be false, so "
                       "every replica gets the rows"});

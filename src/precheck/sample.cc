@@ -38,14 +38,16 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   checks.push_back({"build", Check::Level::kOk, "the engine can build the table"});
 
   const format::CutOptions options{.batch_bytes = thorough ? kSampleBytes : kKiB,
-                                   .detected = detected};
+                                   .detected = detected,
+                                   .patience = plan.access.patience};
   Batch sample;
   worker::Trial trial;
   size_t matched = 0;
   const auto match_and_try = [&] {
     for (const Input& input : inputs) {
       if (!input.repeatable || matched == (thorough ? kMostInputsMatched : 1)) continue;
-      const std::optional<Batch> first = format::CutInputs(plan, secrets, {input}, options)->Next();
+      const std::optional<Batch> first =
+          format::CutInputs(plan.recipe, secrets, {input}, options)->Next();
       if (first && sample.slices.empty()) sample = *first;
       ++matched;
     }
@@ -57,9 +59,9 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   checks.push_back(
       {"columns", Check::Level::kOk,
        fmt::format("{} of {} matched in {}", trial.columns,
-                   std::ranges::count_if(plan.layout.target.columns, &ColumnDef::insertable),
+                   std::ranges::count_if(plan.recipe.layout.target.columns, &ColumnDef::insertable),
                    FormatCount(matched, "file"))});
-  if (plan.method == Method::kParts) {
+  if (plan.recipe.method == Method::kParts) {
     checks.push_back(commit::CheckPartitions(plan, trial.partitions, trial.partitions));
     sampled.partitions = trial.partitions;
   }

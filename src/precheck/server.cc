@@ -11,7 +11,8 @@ namespace partload::precheck {
 Check CheckServer(const placement::Draft& draft) {
   const Layout& layout = draft.discovery.layout;
   size_t replicas = 0;
-  for (const Shard& shard : layout.shards) replicas = std::max(replicas, shard.replicas.size());
+  for (const Shard& shard : draft.discovery.shards)
+    replicas = std::max(replicas, shard.replicas.size());
   std::string message = layout.version;
   if (!layout.cluster.empty()) message += ", cluster " + layout.cluster;
   message += fmt::format(", {} x {}", FormatCount(layout.shards.size(), "shard"),

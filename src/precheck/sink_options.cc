@@ -39,8 +39,7 @@ Check CheckSinkKey(const std::string& column, const Layout& layout) {
 
 }  // namespace
 
-std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described,
-                                    const Layout& planned) {
+std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, const Plan& planned) {
   const SinkOptions& sink = job.sink;
   std::vector<Check> checks;
   if (sink.split_mode && !described.target.distributed()) {
@@ -62,7 +61,7 @@ std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described,
     return checks;
   }
   std::set<std::string> missing;
-  for (const Shard& shard : planned.shards) {
+  for (const Shard& shard : planned.placement.shards) {
     for (const int i : shard.destinations) {
       if (!passwords.contains(shard.replicas[i].host)) missing.insert(shard.replicas[i].host);
     }

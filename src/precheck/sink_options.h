@@ -11,6 +11,6 @@ namespace partload::precheck {
 
 // `described` is the layout as the servers gave it, and `planned` has the destinations. Opens no
 // connection.
-std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, const Layout& planned);
+std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, const Plan& planned);
 
 }  // namespace partload::precheck

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "model/plan.h"
+#include "model/recipe.h"
 
 namespace partload::route {
 

@@ -54,18 +54,18 @@ std::string MaskedValue(const ColumnDef& column, const std::string& mask, const 
 
 }  // namespace
 
-RowPath::RowPath(const Plan& plan)
-    : plan_(plan),
-      one_table_(plan.layout.target.engine == plan.layout.local.engine),
-      target_(Definition::Parse(plan.layout.target.create_query)),
-      local_(Definition::Parse(plan.layout.local.create_query)),
-      sharding_(plan.layout) {}
+RowPath::RowPath(const Recipe& recipe)
+    : recipe_(recipe),
+      one_table_(recipe.layout.target.engine == recipe.layout.local.engine),
+      target_(Definition::Parse(recipe.layout.target.create_query)),
+      local_(Definition::Parse(recipe.layout.local.create_query)),
+      sharding_(recipe.layout) {}
 
 std::string RowPath::GivenName(const std::string& field) { return "__given_" + field; }
 
 Names RowPath::ServerOnlyColumns(const Table& table, const Names& given) const {
   Names names;
-  for (bool grew = plan_.method == Method::kInsert; grew;) {
+  for (bool grew = recipe_.method == Method::kInsert; grew;) {
     grew = false;
     for (const ColumnDef& column : table.columns) {
       const std::string state = UnknownStateIn(column.type);
@@ -156,8 +156,9 @@ std::vector<types::Field> RowPath::Output(const std::vector<types::Field>& sent)
   const Names sent_names = FieldNames(sent);
   std::vector<types::Field> output;
   for (const ColumnDef& column : layout().local.columns) {
-    if (plan_.method == Method::kParts ? IsStored(column)
-                                       : column.insertable() && sent_names.contains(column.name)) {
+    if (recipe_.method == Method::kParts
+            ? IsStored(column)
+            : column.insertable() && sent_names.contains(column.name)) {
       output.push_back({column.name, column.type});
     }
   }
@@ -177,7 +178,7 @@ std::string RowPath::PartitionExpression(const std::vector<types::Field>& sent) 
 }
 
 bool RowPath::PassesThrough(const std::vector<types::Field>& fields) const {
-  if (plan_.method != Method::kParts) return false;
+  if (recipe_.method != Method::kParts) return false;
   if (one_table_) return true;
   const Table& target = layout().target;
   if (target.columns != layout().local.columns) return false;

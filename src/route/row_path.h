@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/definition.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 #include "route/expression.h"
 #include "route/sharding.h"
 #include "types/block.h"
@@ -20,9 +20,9 @@ namespace partload::route {
 // With the insert method, what only the server can evaluate is left out here and left to it.
 class RowPath {
  public:
-  explicit RowPath(const Plan& plan);
+  explicit RowPath(const Recipe& recipe);
 
-  const Layout& layout() const { return plan_.layout; }
+  const Layout& layout() const { return recipe_.layout; }
   const Definition& local() const { return local_; }
   const Sharding& sharding() const { return sharding_; }
 
@@ -42,10 +42,10 @@ class RowPath {
   // where partitions cannot be told apart for certain.
   std::string PartitionExpression(const std::vector<types::Field>& sent) const;
   // Whether the order between partitions matters too, as it can to a materialized view.
-  bool KeepsInputOrder() const { return plan_.method == Method::kInsert; }
+  bool KeepsInputOrder() const { return recipe_.method == Method::kInsert; }
 
   // 0 for no limit.
-  uint64_t MostRowsInBlock() const { return KeepsInputOrder() ? plan_.build.insert_rows : 0; }
+  uint64_t MostRowsInBlock() const { return KeepsInputOrder() ? recipe_.build.insert_rows : 0; }
 
   // Whether rows with these fields can go into the local table as they are.
   bool PassesThrough(const std::vector<types::Field>& fields) const;
@@ -59,7 +59,7 @@ class RowPath {
   std::string Elements(const Table& table, const Definition& definition, const Names& given,
                        const Names& masked) const;
 
-  const Plan& plan_;
+  const Recipe& recipe_;
   const bool one_table_;  // Whether the target is the local table.
   const Definition target_;
   const Definition local_;

@@ -171,8 +171,8 @@ Error RowError(const Error& error, const Table& table) {
           "correct or remove the row; an INSERT would fail on it too", error.server_code()};
 }
 
-ScratchDatabase::ScratchDatabase(const engine::Engine& engine, const Plan& plan)
-    : plan_(plan), connection_(engine.Connect()) {
+ScratchDatabase::ScratchDatabase(const engine::Engine& engine, const Recipe& recipe)
+    : recipe_(recipe), connection_(engine.Connect()) {
   static std::atomic<uint64_t> sessions = 0;
   static const Names known = [&] {
     const std::vector<std::string> names = Lines("SELECT name FROM system.settings");
@@ -182,7 +182,7 @@ ScratchDatabase::ScratchDatabase(const engine::Engine& engine, const Plan& plan)
   // Before `compatibility` can choose another kind of database.
   connection_.Execute(fmt::format("CREATE DATABASE {} ENGINE = Atomic", database_));
   std::vector<std::string> assignments;
-  for (const auto& [name, value] : QuerySettings(plan.layout, known)) {
+  for (const auto& [name, value] : QuerySettings(recipe.layout, known)) {
     assignments.push_back(fmt::format("{} = {}", name, SqlString(value)));
   }
   Define("SET " + Join(assignments, ", "));
@@ -203,7 +203,7 @@ std::string ScratchDatabase::Define(const std::string& sql) {
   try {
     return connection_.Query(sql);
   } catch (const Error& error) {
-    throw DefinitionError(error, plan_.layout.local);
+    throw DefinitionError(error, recipe_.layout.local);
   }
 }
 

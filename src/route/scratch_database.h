@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "engine/engine.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 #include "route/expression.h"
 
 namespace partload::route {
@@ -29,7 +29,7 @@ Error RowError(const Error& error, const Table& table);
 
 class ScratchDatabase {
  public:
-  ScratchDatabase(const engine::Engine& engine, const Plan& plan);
+  ScratchDatabase(const engine::Engine& engine, const Recipe& recipe);
   ScratchDatabase(const ScratchDatabase&) = delete;
   ScratchDatabase& operator=(const ScratchDatabase&) = delete;
   // Drops the database. No InsertStream may be open.
@@ -45,7 +45,7 @@ class ScratchDatabase {
   const std::string& database() const { return database_; }
 
  private:
-  const Plan& plan_;
+  const Recipe& recipe_;
   engine::Connection connection_;
   std::string database_;
 };

@@ -54,11 +54,11 @@ Sharding::Sharding(const Layout& layout) {
                 "create the Distributed table with a sharding key, such as rand()");
   }
   key_reads_columns_ = !ColumnsIn(key_, layout.target).empty();
-  for (const Shard& shard : layout.shards) {
-    if (shard.weight == 0) continue;
+  for (size_t i = 0; i < layout.shards.size(); ++i) {
+    if (layout.shards.weights[i] == 0) continue;
     first_slots_.push_back(slots_);
-    shards_.push_back(shard.number);
-    slots_ += shard.weight;
+    shards_.push_back(static_cast<int>(i) + 1);
+    slots_ += layout.shards.weights[i];
   }
   if (slots_ == 0) {
     throw Error(ErrorKind::kCheck, fmt::format("every shard of {} has weight 0", layout.cluster),

@@ -20,8 +20,9 @@ JobStatus StatusIn(journal::Journal& journal, const journal::JobRecord& record) 
   JobStatus status{record, journal.IsHeld(record.id)};
   const journal::JobLog log(journal, record.id);
   job::Account(log, status.summary);
-  status.summary.table = record.plan.layout.target.database + "." + record.plan.layout.target.name;
-  status.summary.method = record.plan.method;
+  status.summary.table =
+      record.plan.recipe.layout.target.database + "." + record.plan.recipe.layout.target.name;
+  status.summary.method = record.plan.recipe.method;
   for (const journal::FileRecord& file : journal.FilesOf(record.id, true)) {
     ++status.summary.files;
     if (file.state == journal::FileRecord::State::kLoaded) {
@@ -96,15 +97,15 @@ void VerifyShard(const placement::Planner& planner, const Plan& now, const Shard
   std::map<std::string, uint64_t> loaded;
   for (const journal::PartitionTotal& total : totals) {
     if (total.shard != planned.number) continue;
-    loaded[now.method == Method::kInsert ? "" : total.partition_id] += total.rows;
+    loaded[now.recipe.method == Method::kInsert ? "" : total.partition_id] += total.rows;
   }
   for (int i = 0; i < std::ssize(planned.replicas) && !loaded.empty(); ++i) {
     const Replica& replica = planned.replicas[i];
-    if (!now.layout.local.replicated() && std::ranges::count(planned.destinations, i) == 0)
+    if (!now.recipe.layout.local.replicated() && std::ranges::count(planned.destinations, i) == 0)
       continue;
     try {
       cluster::Client client = planner.servers().Connect(replica.endpoint);
-      checks.push_back(VerifyRows(client, replica, now.layout.local, loaded));
+      checks.push_back(VerifyRows(client, replica, now.recipe.layout.local, loaded));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kTemporary || planned.replicas.size() == 1) throw;
       checks.push_back({"rows", Check::Level::kWarn, error.message()});
@@ -207,8 +208,9 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
   Plan plan = record.plan;
   placement::UpdateReplicas(plan, draft.plan);
   const std::vector<journal::PartitionTotal> totals = log.Totals();
-  for (const Shard& shard : plan.layout.shards) VerifyShard(planner, plan, shard, totals, checks);
-  if (plan.method == Method::kInsert || record.open()) return checks;
+  for (const Shard& shard : plan.placement.shards)
+    VerifyShard(planner, plan, shard, totals, checks);
+  if (plan.recipe.method == Method::kInsert || record.open()) return checks;
 
   uint64_t left = 0;
   for (const Orphans& orphans :

@@ -109,7 +109,8 @@ class StandardInputFeed : public Feed, format::Batcher {
           "an earlier run stopped with rows of its standard input unloaded; they are lost");
       job.Discard();
     }
-    spool_.emplace(STDIN_FILENO, coordinator_.work_dir(), format::DetectionTarget(*job.plan()));
+    spool_.emplace(STDIN_FILENO, coordinator_.work_dir(),
+                   format::DetectionTarget(job.plan()->recipe));
   }
 
   void Wait(Clock::time_point deadline) override {

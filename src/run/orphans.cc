@@ -49,7 +49,7 @@ std::vector<Job> JobsToSearch(const Job& job) {
 class Search {
  public:
   Search(const Job& job, const Notify& warn) : planner_(job), draft_(planner_.Look()) {
-    for (Shard& shard : draft_.plan.layout.shards) {
+    for (Shard& shard : draft_.plan.placement.shards) {
       for (Replica& replica : shard.replicas) {
         if (!replica.data_path.empty()) {
           replicas_.push_back(&replica);
@@ -61,7 +61,7 @@ class Search {
   }
 
   const std::vector<const Replica*>& replicas() const { return replicas_; }
-  const Layout& layout() const { return draft_.plan.layout; }
+  const Layout& layout() const { return draft_.plan.recipe.layout; }
 
   store::Node& NodeOf(const Replica& replica) {
     if (!std::exchange(reached_, true)) planner_.Reach(draft_.plan, 0);
@@ -90,7 +90,7 @@ class Search {
   }
 
   bool LedgerIsCommitting(const std::string& ledger_table, const std::string& job_id) {
-    return !ledger_table.empty() && journal::Ledger({planner_.servers(), layout(), ledger_table,
+    return !ledger_table.empty() && journal::Ledger({planner_.servers(), draft_.plan, ledger_table,
                                                      planner_.TableIds(draft_, false)})
                                         .IsCommitting(job_id);
   }

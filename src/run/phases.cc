@@ -39,8 +39,9 @@ Batch BatchToStage(Job& job, const Plan& plan, const PlanFile& file, uint64_t nu
     throw Error(ErrorKind::kUsage, "this plan has batches of its own, so it takes no other input");
   }
   const std::unique_ptr<format::Batcher> batcher = format::CutInputs(
-      plan, job.secrets, source::ListInputs(job.inputs, plan.read, job.secrets, plan.patience),
-      {.batch_bytes = 1024 * kGiB});
+      plan.recipe, job.secrets,
+      source::ListInputs(job.inputs, plan.recipe.read, job.secrets, plan.access.patience),
+      {.batch_bytes = 1024 * kGiB, .patience = plan.access.patience});
   Batch whole{number};
   while (std::optional<Batch> batch = batcher->Next()) {
     std::ranges::move(batch->slices, std::back_inserter(whole.slices));
@@ -56,9 +57,9 @@ void CheckManifest(const Plan& plan, const Manifest& manifest) {
   uint64_t rows = 0;
   for (const StagedPart& part : manifest.parts) {
     const std::optional<StagedName> name = StagedName::Parse(part.name);
-    const bool placed = part.shard >= 1 && part.shard <= std::ssize(plan.layout.shards) &&
+    const bool placed = part.shard >= 1 && part.shard <= std::ssize(plan.placement.shards) &&
                         part.replica >= 0 &&
-                        part.replica < std::ssize(plan.shard(part.shard).replicas);
+                        part.replica < std::ssize(plan.placement.shard(part.shard).replicas);
     if (!placed || !name || name->ToString() != part.name || name->job_id != plan.job_id ||
         name->batch != manifest.batch || name->attempt != manifest.attempt) {
       refuse("lists a part that is not its own: " + part.name);
@@ -93,7 +94,7 @@ std::map<uint64_t, Manifest> OneForEachBatch(const PlanFile& file,
 void RecordManifests(job::HeldJob& job, const PlanFile& file,
                      const std::map<uint64_t, Manifest>& chosen) {
   journal::JobLog& log = job.log();
-  std::optional<std::string> change = cluster::LayoutChange(file.plan.layout, job.plan()->layout);
+  std::optional<std::string> change = cluster::LayoutChange(file.plan, *job.plan());
   if (!change && !std::ranges::equal(
                      log.Batches(), file.batches, {},
                      [](const auto& record) { return record.batch.number; }, &Batch::number)) {
@@ -150,12 +151,12 @@ job::Summary PlanJob(Job job, job::Observer& observer, PlanFile& file) {
 Manifest StageAlone(Job job, const PlanFile& file, uint64_t number, job::Observer& observer) {
   if (file.state != "open") throw Error(ErrorKind::kUsage, "this plan's job is already loaded");
   Plan plan = file.plan;
-  if (!job.read.format.empty()) plan.read.format = job.read.format;
-  job.ship = plan.ship;
+  if (!job.read.format.empty()) plan.recipe.read.format = job.read.format;
+  job.ship = plan.access.ship;
   const Batch batch = BatchToStage(job, plan, file, number);
   const worker::WorkDir work_dir(job.temp_dir);
   job::Reporter reporter(observer);
-  const uint64_t max_errors = plan.read.max_errors;
+  const uint64_t max_errors = plan.recipe.read.max_errors;
   worker::BatchStager stager(std::move(plan), job.secrets, worker::ShareMachine(job, 1).share,
                              work_dir.path());
   return stager.Stage(

@@ -26,10 +26,10 @@ struct Report {
 
 std::vector<Report> DestinationsToCheck(const Plan& plan, uint64_t expected_bytes) {
   std::vector<Report> reports;
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const int i : shard.destinations) {
       if (!shard.replicas[i].problem.empty()) continue;
-      reports.push_back({&shard.replicas[i], ShareOf(plan.layout, shard, expected_bytes)});
+      reports.push_back({&shard.replicas[i], ShareOf(plan.placement, shard, expected_bytes)});
     }
   }
   return reports;
@@ -45,8 +45,8 @@ void AddSpaceChecks(const Plan& plan, const std::vector<Report>& reports,
   for (const Report& report : reports) {
     const auto disk = needed.extract(report.finding.disk);
     if (!disk || report.finding.failure) continue;
-    const uint64_t floor = FloorBytes(plan.ship.keep_free_bytes, ServerKeepsFree(*report.replica),
-                                      report.finding.total_bytes);
+    const uint64_t floor = FloorBytes(plan.access.ship.keep_free_bytes,
+                                      ServerKeepsFree(*report.replica), report.finding.total_bytes);
     const std::string& host = report.replica->host;
     const std::string message = fmt::format("{} has {} free, needs about {}, and keeps {} free",
                                             host, FormatSize(report.finding.free_bytes),

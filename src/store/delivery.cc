@@ -18,12 +18,12 @@ void DeliverWithRetries(const Shipment& shipment, Node& node,
                        .host = replica.host,
                        .detached = detached.path(),
                        .bytes_per_second = shipment.bytes_per_second,
-                       .keep_free_bytes = shipment.plan.ship.keep_free_bytes,
+                       .keep_free_bytes = shipment.plan.access.ship.keep_free_bytes,
                        .server_keeps_free = ServerKeepsFree(replica)};
   for (const Item& item : delivery.items) delivery.bytes += item.contents->bytes;
 
   std::exception_ptr final_error;
-  const RetryPolicy policy = {.retries = shipment.plan.patience.retries};
+  const RetryPolicy policy = {.retries = shipment.plan.access.patience.retries};
   Retry(policy, "copying to " + replica.host, shipment.notify, [&] {
     if (!delivery.inbox.empty()) detached.Remove({delivery.inbox});
     delivery.inbox = fmt::format("{}-in{}", delivery.items[0].name, RandomHex(8));

@@ -37,26 +37,26 @@ void ChooseDisk(Replica& replica, uint64_t bytes, int64_t keep_free_bytes,
 
 }  // namespace
 
-uint64_t ShareOf(const Layout& layout, const Shard& shard, uint64_t bytes) {
+uint64_t ShareOf(const Placement& placement, const Shard& shard, uint64_t bytes) {
   double total_weight = 0;
-  for (const Shard& each : layout.shards) total_weight += static_cast<double>(each.weight);
+  for (const Shard& each : placement.shards) total_weight += static_cast<double>(each.weight);
   const double share = static_cast<double>(shard.weight) / std::max(total_weight, 1.0);
   return static_cast<uint64_t>(share * static_cast<double>(bytes));
 }
 
 void ChooseDisks(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
-  for (Shard& shard : plan.layout.shards) {
+  for (Shard& shard : plan.placement.shards) {
     for (size_t i = 0; i < shard.replicas.size(); ++i) {
       Replica& replica = shard.replicas[i];
       std::string earlier_path;
-      if (earlier != nullptr && shard.number <= std::ssize(earlier->layout.shards)) {
-        const std::vector<Replica>& before = earlier->shard(shard.number).replicas;
+      if (earlier != nullptr && shard.number <= std::ssize(earlier->placement.shards)) {
+        const std::vector<Replica>& before = earlier->placement.shard(shard.number).replicas;
         if (i < before.size() && !before[i].data_path.empty()) {
           earlier_path = DataPathOnSameDisk(before[i], replica);
         }
       }
-      ChooseDisk(replica, ShareOf(plan.layout, shard, expected_bytes), plan.ship.keep_free_bytes,
-                 earlier_path);
+      ChooseDisk(replica, ShareOf(plan.placement, shard, expected_bytes),
+                 plan.access.ship.keep_free_bytes, earlier_path);
     }
   }
 }

@@ -7,7 +7,7 @@
 namespace partload::store {
 
 // The shard's share of `bytes`, by weight.
-uint64_t ShareOf(const Layout& layout, const Shard& shard, uint64_t bytes);
+uint64_t ShareOf(const Placement& placement, const Shard& shard, uint64_t bytes);
 
 // Sets each replica's data_path as the server would choose for an INSERT: on the first volume that
 // takes such parts and has room for its share of `expected_bytes`, the disk with the most room. A

@@ -78,7 +78,7 @@ std::optional<bool> IsLocalFolder(const StoreCheck& check, const Notify& notify)
   std::optional<Error> failure;
   try {
     // A server that is down should not hold up the other ways for long.
-    Retry({.retries = std::min(check.plan.patience.retries, 2)}, "", {}, [&] {
+    Retry({.retries = std::min(check.plan.access.patience.retries, 2)}, "", {}, [&] {
       const std::string probe = ProbeName();
       if (const std::optional<Error> error = MakeProbe(detached, probe)) throw Error(*error);
       seen = AskAboutProbe(check, detached, probe);

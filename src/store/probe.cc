@@ -42,7 +42,7 @@ std::optional<bool> AskAboutProbe(const StoreCheck& check, Detached& detached,
     detached.Remove({probe});
     throw;
   }
-  Retry({.retries = check.plan.patience.retries}, "", {}, [&] { detached.Remove({probe}); });
+  Retry({.retries = check.plan.access.patience.retries}, "", {}, [&] { detached.Remove({probe}); });
   return seen;
 }
 

@@ -21,14 +21,14 @@ using ::testing::IsEmpty;
 class ShipTest : public ::testing::Test {
  protected:
   ShipTest() {
-    Shard& shard = plan_.layout.shards.emplace_back();
+    Shard& shard = plan_.placement.shards.emplace_back();
     for (const std::string host : {"a", "b"}) {
       shard.replicas.push_back({.host = host, .data_path = Path(host + "/")});
       nodes_.SetLocal(shard.replicas.back(), true);
       MakeDirectories(Path(host + "/detached"));
     }
     shard.destinations = {0};
-    plan_.ship.keep_free_bytes = 0;
+    plan_.access.ship.keep_free_bytes = 0;
   }
 
   std::string Path(const std::string& name) const { return root_.path() + "/" + name; }
@@ -60,7 +60,7 @@ class ShipTest : public ::testing::Test {
   std::string StoreProven(const std::string& copy_method, const ServerSees& server_sees) {
     Nodes nodes({.copy_method = copy_method}, {}, {});
     ProveLocalOnDemand(nodes, plan_, server_sees, {});
-    return StoreFor(nodes, plan_.shard(1).replicas[0]).name();
+    return StoreFor(nodes, plan_.placement.shard(1).replicas[0]).name();
   }
 
   TempDir root_;
@@ -95,7 +95,7 @@ TEST_F(ShipTest, TarReadsTheSizeOfAHugeFile) {
 }
 
 TEST_F(ShipTest, EveryDestinationGetsItsOwnCopy) {
-  plan_.layout.shards[0].destinations = {1, 0};
+  plan_.placement.shards[0].destinations = {1, 0};
   const NamedPart named = MakePart();
   const Contents contents = ReadContents(named.part.path);
   const std::vector<StagedPart> staged = Ship(named);
@@ -119,7 +119,7 @@ TEST_F(ShipTest, AStagedPartIsNeverReplaced) {
 }
 
 TEST_F(ShipTest, KeepsTheFloor) {
-  plan_.ship.keep_free_bytes = INT64_MAX / 2;
+  plan_.access.ship.keep_free_bytes = INT64_MAX / 2;
   EXPECT_THROW(Ship(MakePart()), FinalError);
   EXPECT_THAT(ListDirectory(Path("a/detached")), IsEmpty());
   EXPECT_EQ(FloorBytes(-1, 0, 20 * kMiB), kMiB);
@@ -127,7 +127,7 @@ TEST_F(ShipTest, KeepsTheFloor) {
 }
 
 TEST_F(ShipTest, ChoosesTheDiskAsAnInsertWould) {
-  Replica& replica = plan_.layout.shards[0].replicas[0];
+  Replica& replica = plan_.placement.shards[0].replicas[0];
   const auto disk = [](const std::string& name, int volume, uint64_t free_mib) {
     return Disk{name, name, 0, volume, 0, free_mib * kMiB, 1000 * kMiB};
   };
@@ -151,7 +151,7 @@ TEST_F(ShipTest, ChoosesTheDiskAsAnInsertWould) {
   replica.disks[0].max_part_bytes = replica.disks[1].max_part_bytes = 2 * kMiB;
   EXPECT_EQ(chosen(1), "a");
   EXPECT_EQ(chosen(3), "c");
-  plan_.ship.keep_free_bytes = 20 * kMiB;
+  plan_.access.ship.keep_free_bytes = 20 * kMiB;
   EXPECT_EQ(chosen(0), "c");
 }
 
@@ -169,7 +169,7 @@ TEST_F(ShipTest, WithoutTheServerOnlyTheJobsOwnPartsAreProof) {
   const ServerSees down = [](const Replica&, const std::string&) -> std::optional<bool> {
     throw Error(ErrorKind::kTemporary, "down");
   };
-  plan_.patience.retries = 0;
+  plan_.access.patience.retries = 0;
   Ship(MakePart());
   plan_.job_id = "other";
   EXPECT_EQ(StoreProven("auto", down), "tar");

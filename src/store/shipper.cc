@@ -18,7 +18,7 @@ std::vector<StagedPart> Shipper::Ship(const std::vector<NamedPart>& parts) {
   std::vector<StagedPart> staged;
   for (size_t i = 0; i < parts.size(); ++i) {
     const BuiltPart& part = parts[i].part;
-    const std::vector<int>& destinations = plan_.shard(part.shard).destinations;
+    const std::vector<int>& destinations = plan_.placement.shard(part.shard).destinations;
     PARTLOAD_CHECK(!destinations.empty());
     contents[i] = ReadContents(part.path);
     items_by_shard[part.shard].push_back({parts[i].name, part.path, &contents[i]});
@@ -37,11 +37,12 @@ std::vector<StagedPart> Shipper::Ship(const std::vector<NamedPart>& parts) {
 
   std::vector<std::pair<int, int>> copies;
   for (const auto& [number, items] : items_by_shard) {
-    for (const int replica : plan_.shard(number).destinations) copies.emplace_back(number, replica);
+    for (const int replica : plan_.placement.shard(number).destinations)
+      copies.emplace_back(number, replica);
   }
   const auto deliver = [&](size_t i) {
     ThrowIfInterrupted();
-    const Shard& shard = plan_.shard(copies[i].first);
+    const Shard& shard = plan_.placement.shard(copies[i].first);
     const Replica& replica = shard.replicas.at(copies[i].second);
     StoreFor(nodes_, replica)
         .Deliver({plan_, nodes_, replica, items_by_shard.at(shard.number),

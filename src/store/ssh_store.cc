@@ -150,7 +150,7 @@ Finding SshStore::Examine(const StoreCheck& check) const {
   SshNode& node = check.nodes.OverSsh(replica);
   Detached detached(node, replica.data_path);
   const NodeTrial trial = {detached.path(), ProbeName(), Needs(node),
-                           check.plan.layout.local.replicated()};
+                           check.plan.recipe.layout.local.replicated()};
   for (const std::string& program : trial.ProgramsHere()) {
     if (!FindProgram(program))
       return Finding::Failure("ssh-tools", "this machine lacks " + program, "install it");
@@ -159,7 +159,7 @@ Finding SshStore::Examine(const StoreCheck& check) const {
   std::string reply;
   try {
     // A wrong port should be reported soon.
-    Retry({.retries = std::min(check.plan.patience.retries, 2)}, "", {}, [&] {
+    Retry({.retries = std::min(check.plan.access.patience.retries, 2)}, "", {}, [&] {
       reply = Trim(node.Run(trial.Script()).out);
       if (reply.starts_with("ok ")) copied = TryCopy(node, detached.path() + "/" + trial.probe);
     });

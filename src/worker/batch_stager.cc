@@ -37,9 +37,9 @@ constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
 constexpr size_t kShipQueueLength = 8;
 
-std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) {
-  return context.plan.method == Method::kInsert ? NewInsertBuilder(std::move(context))
-                                                : write::NewPartBuilder(std::move(context));
+std::unique_ptr<write::Builder> NewBuilder(const Plan& plan, write::BuildContext context) {
+  return context.recipe.method == Method::kInsert ? NewInsertBuilder(plan, std::move(context))
+                                                  : write::NewPartBuilder(std::move(context));
 }
 
 // Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
@@ -141,7 +141,7 @@ class Outbox {
       ++name_.part;
       parcels.push_back({std::move(part), name_.ToString()});
     }
-    if (plan_.method == Method::kParts) return shipper_.Ship(parcels);
+    if (plan_.recipe.method == Method::kParts) return shipper_.Ship(parcels);
     std::vector<StagedPart> staged;
     for (const store::NamedPart& parcel : parcels) {
       std::ranges::move(commit::Spool(plan_, parcel.part, parcel.name), std::back_inserter(staged));
@@ -205,8 +205,9 @@ void CheckBatchAccount(const Manifest& manifest) {
 
 store::ServerSees AskServers(const Plan& plan, const Secrets& secrets) {
   return [&](const Replica& replica, const std::string& name) {
-    const cluster::Servers servers(plan.server, secrets.password, plan.patience.timeout);
-    return cluster::ListsDetached(servers, replica, plan.layout.local.name, name);
+    const cluster::Servers servers(plan.access.server, secrets.password,
+                                   plan.access.patience.timeout);
+    return cluster::ListsDetached(servers, replica, plan.recipe.layout.local.name, name);
   };
 }
 
@@ -220,8 +221,8 @@ BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string wo
       work_dir_handle_(File::OpenToRead(work_dir_)),
       // The engine takes some characters in a path for patterns, so it never sees the real one.
       engine_(write::EngineOptionsFor(
-          plan_, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
-      nodes_(plan_.ship, plan_.patience, secrets_) {
+          plan_.recipe, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
+      nodes_(plan_.access.ship, plan_.access.patience, secrets_) {
   // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
   mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
   mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
@@ -232,7 +233,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   const MemoryKeeper keeper(engine_, PurgedAbove(share_));
   const TempDir read_dir(work_dir_, "read-");
   const TempDir build_dir(work_dir_, "build-");
-  const Table& table = plan_.layout.local;
+  const Table& table = plan_.recipe.layout.local;
   Manifest manifest{plan_.job_id, table.database + "." + table.name, task.batch.number,
                     task.attempt};
 
@@ -242,15 +243,15 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   store::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
   Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
   const std::unique_ptr<write::Builder> builder =
-      NewBuilder({plan_, engine_, share_, build_dir.path(),
-                  [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
+      NewBuilder(plan_, {plan_.recipe, engine_, share_, build_dir.path(),
+                         [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
   CallingSink sink([&](const types::Block& block) {
     meter.Build([&] { AppendWithin(share_, *builder, block); });
   });
 
   meter.Enter("read");
   const format::ReadCounts counts = format::ReadBatch(
-      {.plan = plan_,
+      {.recipe = plan_.recipe,
        .secrets = secrets_,
        .engine = engine_,
        .threads = share_.threads,
@@ -258,7 +259,8 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
        .max_errors = task.max_errors,
        .rejects_dir = AttemptRejectsDir(plan_, manifest.batch, manifest.attempt),
        .progress = [&](const format::ReadCounts& read) { meter.Read(read); },
-       .memory = MemoryForReading(share_, [&] { meter.Build([&] { builder->MakeRoom(); }); })},
+       .memory = MemoryForReading(share_, [&] { meter.Build([&] { builder->MakeRoom(); }); }),
+       .patience = plan_.access.patience},
       task.batch, sink);
   meter.Read(counts);
   meter.Enter("build");
@@ -268,7 +270,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   manifest.rows.rejected = counts.rejected;
   manifest.rows.filtered = counts.filtered;
   manifest.parts = outbox.Finish();
-  if (plan_.method == Method::kParts) std::ranges::for_each(manifest.parts, SplitOffDates);
+  if (plan_.recipe.method == Method::kParts) std::ranges::for_each(manifest.parts, SplitOffDates);
   CheckBatchAccount(manifest);
   Failpoint("stage.shipped");
   return manifest;
@@ -283,7 +285,8 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   std::set<std::string> partitions;
   std::set<std::string> columns;
   const std::unique_ptr<write::Builder> builder = NewBuilder(
-      {plan_, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
+      plan_,
+      {plan_.recipe, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
          for (const BuiltPart& part : parts) {
            partitions.insert(part.partition_id);
            RemoveTree(part.path);
@@ -298,13 +301,14 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   });
   meter.Enter("read");
   const format::ReadCounts counts =
-      format::ReadBatch({.plan = plan_,
+      format::ReadBatch({.recipe = plan_.recipe,
                          .secrets = secrets_,
                          .engine = engine_,
                          .work_dir = read_dir.path(),
                          .row_limit = kSampleRows,
-                         .max_errors = plan_.read.max_errors,
-                         .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); })},
+                         .max_errors = plan_.recipe.read.max_errors,
+                         .memory = MemoryForReading(share_, [&] { builder->MakeRoom(); }),
+                         .patience = plan_.access.patience},
                         sample, sink);
   meter.Enter("build");
   builder->Finish();

@@ -18,9 +18,9 @@ constexpr uint64_t kInsertBytes = 128 * kMiB;
 class BlockFileSink : public route::RoutedSink {
  public:
   BlockFileSink(const Plan& plan, std::string work_dir, write::PartSink sink)
-      : encoding_(OldestRelease(plan.layout) >= Release{22, 1} ? commit::Encoding::kZstd
-                                                               : commit::Encoding::kGzip),
-        most_rows_(plan.build.insert_rows == 0 ? UINT64_MAX : plan.build.insert_rows),
+      : encoding_(OldestRelease(plan.recipe.layout) >= Release{22, 1} ? commit::Encoding::kZstd
+                                                                      : commit::Encoding::kGzip),
+        most_rows_(plan.recipe.build.insert_rows == 0 ? UINT64_MAX : plan.recipe.build.insert_rows),
         work_dir_(std::move(work_dir)),
         sink_(std::move(sink)) {}
 
@@ -65,10 +65,10 @@ class BlockFileSink : public route::RoutedSink {
 
 }  // namespace
 
-std::unique_ptr<write::Builder> NewInsertBuilder(write::BuildContext context) {
+std::unique_ptr<write::Builder> NewInsertBuilder(const Plan& plan, write::BuildContext context) {
   return write::NewRoutingBuilder(
-      context, commit::MostPartitionsInFile(context.plan),
-      std::make_unique<BlockFileSink>(context.plan, context.work_dir, std::move(context.sink)));
+      context, commit::MostPartitionsInFile(plan),
+      std::make_unique<BlockFileSink>(plan, context.work_dir, std::move(context.sink)));
 }
 
 }  // namespace partload::worker

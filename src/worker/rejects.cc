@@ -8,7 +8,7 @@ namespace partload::worker {
 namespace {
 
 std::string HiddenRejectsDir(const Plan& plan) {
-  return plan.read.rejects_dir + "/.partload-" + plan.job_id;
+  return plan.recipe.read.rejects_dir + "/.partload-" + plan.job_id;
 }
 
 void MoveRejectFiles(const std::string& from, const std::string& to, const std::string& prefix) {
@@ -26,19 +26,19 @@ void MoveRejectFiles(const std::string& from, const std::string& to, const std::
 }  // namespace
 
 std::string AttemptRejectsDir(const Plan& plan, uint64_t batch, uint64_t attempt) {
-  if (plan.read.rejects_dir.empty()) return "";
+  if (plan.recipe.read.rejects_dir.empty()) return "";
   return fmt::format("{}/{}-{}", HiddenRejectsDir(plan), batch, attempt);
 }
 
 void PublishRejects(const Plan& plan, const Manifest& manifest) {
   const std::string folder = AttemptRejectsDir(plan, manifest.batch, manifest.attempt);
   if (!IsDirectory(folder)) return;
-  MoveRejectFiles(folder, plan.read.rejects_dir,
+  MoveRejectFiles(folder, plan.recipe.read.rejects_dir,
                   fmt::format("{}-{:06}-", plan.job_id, manifest.batch));
 }
 
 void DiscardRejects(const Plan& plan) {
-  if (!plan.read.rejects_dir.empty()) RemoveTree(HiddenRejectsDir(plan));
+  if (!plan.recipe.read.rejects_dir.empty()) RemoveTree(HiddenRejectsDir(plan));
 }
 
 }  // namespace partload::worker

@@ -51,8 +51,8 @@ class RoutingBuilder : public Builder {
       const route::RowPath&, const std::shared_ptr<route::ScratchDatabase>&)>;
 
   RoutingBuilder(const BuildContext& context, const RoutingShape& shape, const SinkMaker& make_sink)
-      : row_path_(context.plan),
-        scratch_(std::make_shared<route::ScratchDatabase>(context.engine, context.plan)),
+      : row_path_(context.recipe),
+        scratch_(std::make_shared<route::ScratchDatabase>(context.engine, context.recipe)),
         routing_{row_path_,
                  *scratch_,
                  shape.budget,
@@ -123,41 +123,41 @@ class RoutingBuilder : public Builder {
 
 }  // namespace
 
-engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& /*share*/,
+engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& /*share*/,
                                        const std::string& path) {
   engine::EngineOptions options{
-      .path = path, .time_zone = plan.layout.time_zone, .config = kEngineConfig};
-  if (plan.method == Method::kParts) {
-    options.config += PartConfig(plan.layout, Definition::Parse(plan.layout.local.create_query),
+      .path = path, .time_zone = recipe.layout.time_zone, .config = kEngineConfig};
+  if (recipe.method == Method::kParts) {
+    options.config += PartConfig(recipe.layout, Definition::Parse(recipe.layout.local.create_query),
                                  AbsolutePath(path));
   }
   return options;
 }
 
-bool RoutesDirectly(const Plan& plan) {
+bool RoutesDirectly(const Recipe& recipe) {
   std::vector<types::Field> fields;
-  for (const ColumnDef& column : plan.layout.target.columns) {
+  for (const ColumnDef& column : recipe.layout.target.columns) {
     if (!column.insertable()) continue;
     if (!column.default_expression.empty()) return false;  // A row may leave it empty.
     fields.push_back({column.name, column.type});
   }
-  return route::DirectRouterTakes(route::RowPath(plan), fields);
+  return route::DirectRouterTakes(route::RowPath(recipe), fields);
 }
 
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
-  const bool embedded = context.plan.build.clickhouse_local.empty();
+  const bool embedded = context.recipe.build.clickhouse_local.empty();
   const route::Budget budget(context.share, embedded ? context.share.threads : 1);
   const auto make_sink = [&](const route::RowPath& row_path,
                              const std::shared_ptr<route::ScratchDatabase>& scratch) {
-    const WriterContext writing{context.plan, row_path.local(), budget, context.work_dir};
+    const WriterContext writing{context.recipe, row_path.local(), budget, context.work_dir};
     // The router's database is idle while parts are written, so the first writer shares it.
     const auto make_writer = [embedded, writing, &engine = context.engine, scratch](size_t number) {
       if (!embedded) return NewExternalWriter(writing);
       return NewEmbeddedWriter(
           writing,
-          number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.plan));
+          number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.recipe));
     };
-    return std::make_unique<PartCollector>(context.plan.layout, row_path.local().collapses(),
+    return std::make_unique<PartCollector>(context.recipe.layout, row_path.local().collapses(),
                                            make_writer, budget, std::move(context.sink));
   };
   // Another program is started for each piece, which small ones would not repay.

@@ -8,23 +8,23 @@
 
 #include "engine/engine.h"
 #include "model/manifest.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 #include "route/routed.h"
 #include "types/block.h"
 #include "write/part_writer.h"
 
 namespace partload::write {
 
-// How a worker must start its engine to build for this plan, with its data in `path`.
-engine::EngineOptions EngineOptionsFor(const Plan& plan, const Share& share,
+// How a worker must start its engine to build for this recipe, with its data in `path`.
+engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& share,
                                        const std::string& path);
 
 // Whether any input that has all the table's columns is routed outside the engine. Only then does a
 // worker make good use of a second thread and of a larger batch. The table has passed CheckTable().
-bool RoutesDirectly(const Plan& plan);
+bool RoutesDirectly(const Recipe& recipe);
 
 struct BuildContext {
-  const Plan& plan;
+  const Recipe& recipe;
   const engine::Engine& engine;
   Share share;
   std::string work_dir;  // Private to this builder, and on the file system of the engine's data.

@@ -50,10 +50,11 @@ class BuilderTest : public testing::Test {
   // Makes test.s1, test.s2, ... With a key, the target is a Distributed table with `columns`.
   void Create(const std::string& definition, const std::string& key = "",
               const std::vector<uint64_t>& weights = {1}, const std::string& columns = "") {
-    Layout& layout = plan_.layout;
+    Layout& layout = recipe_.layout;
     for (const uint64_t weight : weights) {
       const int number = static_cast<int>(layout.shards.size()) + 1;
-      layout.shards.push_back({.number = number, .weight = weight, .replicas = {{}}});
+      layout.shards.weights.push_back(weight);
+      layout.shards.metadata_versions.push_back(0);
       Query(fmt::format("CREATE TABLE test.s{} {}", number, definition));
       Query(fmt::format("SYSTEM STOP MERGES test.s{}", number));
     }
@@ -70,7 +71,7 @@ class BuilderTest : public testing::Test {
 
   // Each query gives one block.
   RowCounts Load(const std::vector<std::string>& selects) {
-    const auto builder = NewPartBuilder({plan_, *engine_, share_, folder_->path() + "/work",
+    const auto builder = NewPartBuilder({recipe_, *engine_, share_, folder_->path() + "/work",
                                          [&](const std::vector<BuiltPart>& parts) {
                                            for (const BuiltPart& part : parts) Attach(part);
                                          }});
@@ -107,7 +108,7 @@ class BuilderTest : public testing::Test {
   static inline std::unique_ptr<TempDir> folder_;
   static inline std::unique_ptr<engine::Engine> engine_;
   engine::Connection connection_ = engine_->Connect();
-  Plan plan_;
+  Recipe recipe_;
   Share share_;
   std::vector<BuiltPart> parts_;
 };
@@ -194,7 +195,7 @@ TEST_F(BuilderTest, KeepsTheLastRowAndCountsTheOthers) {
 TEST_F(BuilderTest, DoesNotExplainAwayALostRow) {
   Create("(k UInt8) ENGINE = ReplacingMergeTree ORDER BY k");
   const auto builder = NewPartBuilder(
-      {plan_, *engine_, share_, folder_->path() + "/work", [](const std::vector<BuiltPart>&) {}});
+      {recipe_, *engine_, share_, folder_->path() + "/work", [](const std::vector<BuiltPart>&) {}});
   const std::vector<types::Field> fields = {{"k", "UInt8"}};
   builder->Append({fields, 2, connection_.Query("SELECT 1 AS k", "Native")});
   const RowCounts counts = builder->Finish();
@@ -257,13 +258,13 @@ TEST_F(BuilderTest, LeavesPartsUnmergedThatAreSmallOnlyOnDisk) {
 
 TEST_F(BuilderTest, MarksPartsForAReplicatedTable) {
   Create("(k UInt8) ENGINE = MergeTree ORDER BY k");
-  Table& local = plan_.layout.local;
+  Table& local = recipe_.layout.local;
   local.engine = "ReplicatedMergeTree";
   local.create_query =
       "CREATE TABLE test.s1 (k UInt8) ENGINE = ReplicatedMergeTree('/t', '{replica}') ORDER BY k";
-  plan_.layout.target = local;
-  plan_.layout.shards[0].replicas[0] = {.metadata_version = 7,
-                                        .merge_tree_settings = {{"assign_part_uuids", "0"}}};
+  recipe_.layout.target = local;
+  recipe_.layout.shards.metadata_versions = {7};
+  recipe_.layout.shards.merge_tree_settings = {{{"assign_part_uuids", "0"}}};
   Load({"SELECT 1 AS k"});
   EXPECT_EQ(Query("SELECT _part_uuid FROM test.s1"), parts_.at(0).uuid);
   EXPECT_EQ(ReadFile(Query("SELECT path FROM system.parts WHERE database = 'test'") +

@@ -39,9 +39,9 @@ constexpr ChangedFeature kChangedFeatures[] = {
 // Each of these returns what it found, or throws.
 
 std::string CheckEngine(const Plan& plan) {
-  const Table& local = plan.layout.local;
+  const Table& local = plan.recipe.layout.local;
   const Definition table = Definition::Parse(local.create_query);
-  if (plan.method == Method::kInsert) return local.engine;
+  if (plan.recipe.method == Method::kInsert) return local.engine;
   if (std::ranges::count(kEngines, table.engine) == 0) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("{}.{} has the engine {}, which takes no attached parts",
@@ -73,7 +73,7 @@ route::Names FeaturesOf(const Table& local) {
 }
 
 void RequireReadableFeatures(const Plan& plan, Release oldest) {
-  const route::Names features = FeaturesOf(plan.layout.local);
+  const route::Names features = FeaturesOf(plan.recipe.layout.local);
   for (const ChangedFeature& feature : kChangedFeatures) {
     if (!features.contains(feature.word) || oldest >= feature.since) continue;
     throw Error(ErrorKind::kCheck,
@@ -85,7 +85,7 @@ void RequireReadableFeatures(const Plan& plan, Release oldest) {
 }
 
 std::string CheckVersion(const Plan& plan) {
-  const Release oldest = OldestRelease(plan.layout);
+  const Release oldest = OldestRelease(plan.recipe.layout);
   std::string name = fmt::format("ClickHouse {}.{}", oldest.year, oldest.month);
   if (oldest < kOldestServed) {
     throw Error(ErrorKind::kCheck,
@@ -93,17 +93,17 @@ std::string CheckVersion(const Plan& plan) {
                             kOldestServed.year, kOldestServed.month),
                 "upgrade the server");
   }
-  if (plan.method == Method::kInsert) return name;
-  for (const Shard& shard : plan.layout.shards) {
+  if (plan.recipe.method == Method::kInsert) return name;
+  for (const Shard& shard : plan.placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (!replica.problem.empty() || !replica.merge_tree_settings.empty()) continue;
       throw Error(
           ErrorKind::kCheck,
           fmt::format("cannot tell which form of part {} reads", replica.endpoint),
-          fmt::format("GRANT SELECT ON system.merge_tree_settings TO {}", plan.server.user));
+          fmt::format("GRANT SELECT ON system.merge_tree_settings TO {}", plan.access.server.user));
     }
   }
-  for (const ColumnDef& column : plan.layout.local.columns) {
+  for (const ColumnDef& column : plan.recipe.layout.local.columns) {
     const std::string state = route::UnknownStateIn(column.type);
     if (state.empty()) continue;
     throw Error(ErrorKind::kCheck,
@@ -111,56 +111,57 @@ std::string CheckVersion(const Plan& plan) {
                             column.name, state),
                 kUseInsert);
   }
-  if (plan.build.clickhouse_local.empty()) RequireReadableFeatures(plan, oldest);
+  if (plan.recipe.build.clickhouse_local.empty()) RequireReadableFeatures(plan, oldest);
   return "parts in the form that " + name + " reads";
 }
 
 std::string CheckSchema(const Plan& plan) {
   std::vector<types::Field> fields;
-  for (const ColumnDef& column : plan.layout.target.columns) {
+  for (const ColumnDef& column : plan.recipe.layout.target.columns) {
     if (column.insertable() && route::UnknownStateIn(column.type).empty())
       fields.push_back({column.name, column.type});
   }
   std::vector<std::string> converted;
-  for (const types::Field& field : route::RowPath(plan).Sent(fields)) {
-    if (route::FindColumn(plan.layout.target, field.name)->type == field.type) continue;
+  for (const types::Field& field : route::RowPath(plan.recipe).Sent(fields)) {
+    if (route::FindColumn(plan.recipe.layout.target, field.name)->type == field.type) continue;
     converted.push_back(fmt::format("{} to {}", field.name, field.type));
   }
-  const std::string columns = FormatCount(plan.layout.local.columns.size(), "column");
+  const std::string columns = FormatCount(plan.recipe.layout.local.columns.size(), "column");
   return converted.empty() ? columns : columns + "; the shards convert " + Join(converted, ", ");
 }
 
 std::string CheckShardingKey(const Plan& plan) {
-  const route::Sharding sharding(plan.layout);
+  const route::Sharding sharding(plan.recipe.layout);
   if (sharding.key().empty()) return fmt::format("every row goes to shard {}", sharding.ShardOf(0));
   if (const std::string need = route::ServerOnlyIn(sharding.key()); !need.empty()) {
-    throw Error(ErrorKind::kCheck,
-                fmt::format("the sharding key uses {}, which only the server has", need),
-                plan.method == Method::kParts ? kUseInsert : "load each shard's local table");
+    throw Error(
+        ErrorKind::kCheck, fmt::format("the sharding key uses {}, which only the server has", need),
+        plan.recipe.method == Method::kParts ? kUseInsert : "load each shard's local table");
   }
-  return fmt::format("{} over {}", sharding.key(), FormatCount(plan.layout.shards.size(), "shard"));
+  return fmt::format("{} over {}", sharding.key(),
+                     FormatCount(plan.placement.shards.size(), "shard"));
 }
 
 std::string CheckTimeZone(const Plan& plan) {
   const auto canonical = [](const std::string& zone) { return zone == "Etc/UTC" ? "UTC" : zone; };
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (replica.time_zone.empty() ||
-          canonical(replica.time_zone) == canonical(plan.layout.time_zone)) {
+          canonical(replica.time_zone) == canonical(plan.recipe.layout.time_zone)) {
         continue;
       }
       throw Error(ErrorKind::kCheck,
                   fmt::format("{} runs in the time zone {}, but the server that takes the INSERT "
                               "in {}, so they would compute different dates",
-                              replica.endpoint, replica.time_zone, plan.layout.time_zone),
+                              replica.endpoint, replica.time_zone, plan.recipe.layout.time_zone),
                   "give every server the same time zone, or use --method insert");
     }
   }
-  return plan.layout.time_zone;
+  return plan.recipe.layout.time_zone;
 }
 
 std::string CheckExpressions(const Plan& plan) {
-  for (const Table* table : {&plan.layout.local, &plan.layout.target}) {
+  for (const Table* table : {&plan.recipe.layout.local, &plan.recipe.layout.target}) {
     const Definition definition = Definition::Parse(table->create_query);
     std::vector<std::string> pieces = definition.elements;
     pieces.push_back(definition.clauses);
@@ -177,7 +178,7 @@ std::string CheckExpressions(const Plan& plan) {
 }
 
 std::string CheckBuilder(const Plan& plan) {
-  return Join(LocalCommand(plan.build.clickhouse_local), " ");
+  return Join(LocalCommand(plan.recipe.build.clickhouse_local), " ");
 }
 
 }  // namespace
@@ -195,10 +196,10 @@ std::vector<Check> CheckTable(const Plan& plan) {
   if (!passes("engine", CheckEngine)) return checks;
   passes("version", CheckVersion);
   if (passes("sharding-key", CheckShardingKey)) passes("schema", CheckSchema);
-  if (plan.method == Method::kInsert) return checks;
+  if (plan.recipe.method == Method::kInsert) return checks;
   passes("time-zone", CheckTimeZone);
   passes("expressions", CheckExpressions);
-  if (!plan.build.clickhouse_local.empty()) passes("builder", CheckBuilder);
+  if (!plan.recipe.build.clickhouse_local.empty()) passes("builder", CheckBuilder);
   return checks;
 }
 

@@ -13,11 +13,13 @@ std::string Failures(const std::string& type, const std::string& version,
                     .columns = {{"c", type}}};
   const Replica replica{
       .version = version, .time_zone = zone, .merge_tree_settings = {{"index_granularity", "8"}}};
-  const Plan plan{.layout = {.target = table,
-                             .local = table,
-                             .shards = {{.replicas = {replica}}},
-                             .version = "26.11",
-                             .time_zone = "UTC"}};
+  const std::vector<Shard> shards = {{.replicas = {replica}}};
+  const Plan plan{.recipe = {.layout = {.target = table,
+                                        .local = table,
+                                        .shards = TraitsOf(shards),
+                                        .version = "26.11",
+                                        .time_zone = "UTC"}},
+                  .placement = {shards}};
   std::string ids;
   for (const Check& check : CheckTable(plan)) {
     if (check.level == Check::Level::kFail) ids += check.id;

@@ -26,8 +26,8 @@ class EmbeddedWriter : public PartWriter {
       const auto names = scratch_->Lines("SELECT name FROM system.merge_tree_settings");
       return route::Names(names.begin(), names.end());
     }();
-    settings_ = PartSettings(context_.plan.layout, context_.table, known);
-    FitPartWidth(context_.plan.layout, context_.budget, RaiseOpenFileLimit(), settings_);
+    settings_ = PartSettings(context_.recipe.layout, context_.table, known);
+    FitPartWidth(context_.recipe.layout, context_.budget, RaiseOpenFileLimit(), settings_);
     folder_ = Create("parts");
   }
 
@@ -41,7 +41,7 @@ class EmbeddedWriter : public PartWriter {
     const std::string insert =
         fmt::format("INSERT INTO {} ({}) SETTINGS max_insert_block_size = 1000000000{}",
                     scratch_->Name("parts"), rows.ColumnList(),
-                    route::SessionZoneSetting(context_.plan.layout));
+                    route::SessionZoneSetting(context_.recipe.layout));
     if (rows.select.empty()) {
       engine::InsertStream stream(scratch_->connection(), insert, "Native");
       rows.produce([&](std::string_view bytes, uint64_t) {

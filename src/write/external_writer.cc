@@ -56,9 +56,10 @@ std::string PathForProgram(const std::string& directory) {
 class ExternalWriter : public PartWriter {
  public:
   explicit ExternalWriter(WriterContext context)
-      : context_(std::move(context)), command_(LocalCommand(context_.plan.build.clickhouse_local)) {
+      : context_(std::move(context)),
+        command_(LocalCommand(context_.recipe.build.clickhouse_local)) {
     const Vocabulary& known = Learn();
-    const Layout& layout = context_.plan.layout;
+    const Layout& layout = context_.recipe.layout;
     Settings overrides = {
         {"min_insert_block_size_bytes", std::to_string(context_.budget.block_bytes)}};
     prologue_ = fmt::format("CREATE DATABASE {};\n", kExternalDatabase);
@@ -108,7 +109,7 @@ class ExternalWriter : public PartWriter {
             fmt::format("FILE_NOT_EXISTS: {} ended without an error, but left no parts in its data "
                         "folder",
                         command_[0]),
-            context_.plan.build.compatible_mode
+            context_.recipe.build.compatible_mode
                 ? "check that it is clickhouse-local, or leave it out to use the embedded engine"
                 : "if this release has no --path, turn compatible mode on"};
   }
@@ -133,12 +134,12 @@ class ExternalWriter : public PartWriter {
   }
 
   std::vector<std::string> Arguments(const std::string& directory, const std::string& sql) const {
-    const Layout& layout = context_.plan.layout;
+    const Layout& layout = context_.recipe.layout;
     const std::string data = PathForProgram(directory) + "/data";
     std::string config = fmt::format("<timezone>{}</timezone>{}", XmlText(layout.time_zone),
                                      PartConfig(layout, context_.table, data));
     std::vector<std::string> arguments = command_;
-    if (context_.plan.build.compatible_mode) {
+    if (context_.recipe.build.compatible_mode) {
       config += fmt::format(
           "<path>{}/</path><users><default><password/><profile>default</profile>"
           "<quota>default</quota><networks><ip>::/0</ip></networks></default></users>"
@@ -168,7 +169,7 @@ class ExternalWriter : public PartWriter {
     const File err = File::Create(directory + "/err");
     const File folder = File::OpenToRead(directory);
     Process process({.argv = Arguments(directory, sql),
-                     .env = {{"TZ", context_.plan.layout.time_zone}},
+                     .env = {{"TZ", context_.recipe.layout.time_zone}},
                      .stdout_fd = out.fd(),
                      .stderr_fd = err.fd(),
                      .channel_fd = folder.fd()});

@@ -113,10 +113,7 @@ void FitToShard(const BuiltPart& part, const Layout& layout) {
   const std::vector<std::string> unknown = UnknownFiles(layout);
   if (!unknown.empty()) RemoveUnknownFiles(part.path, unknown);
   // With the builder's 0, the part would look older than the table's past ALTERs.
-  int64_t version = 0;
-  for (const Replica& replica : layout.shards.at(part.shard - 1).replicas) {
-    version = std::max(version, replica.metadata_version);
-  }
+  const int64_t version = layout.shards.metadata_versions.at(part.shard - 1);
   if (version != 0) WriteMetadataVersion(part.path, version);
 }
 

@@ -91,16 +91,12 @@ const Settings& ScratchSettings() {
   return settings;
 }
 
-// The value on each replica that answered; nothing for one that lacks the setting.
+// The values on the replicas that answered; nothing for one that lacks the setting.
 std::vector<std::optional<std::string>> ReplicaValues(const Layout& layout, const char* name) {
   std::vector<std::optional<std::string>> values;
-  for (const Shard& shard : layout.shards) {
-    for (const Replica& replica : shard.replicas) {
-      const Settings& settings = replica.merge_tree_settings;
-      if (settings.empty()) continue;
-      const auto found = settings.find(name);
-      values.push_back(found == settings.end() ? std::nullopt : std::optional(found->second));
-    }
+  for (const Settings& settings : layout.shards.merge_tree_settings) {
+    const auto found = settings.find(name);
+    values.push_back(found == settings.end() ? std::nullopt : std::optional(found->second));
   }
   return values;
 }

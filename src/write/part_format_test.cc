@@ -7,12 +7,10 @@ namespace {
 
 TEST(PartSettings, TakesTheOlderFormWhereReplicasDiffer) {
   Layout layout{.version = "25.3"};
-  layout.shards = {
-      {.replicas = {
-           {.merge_tree_settings = {{"compress_marks", "1"},
-                                    {"compress_primary_key", "1"},
-                                    {"string_serialization_version", "with_size_stream"}}},
-           {.merge_tree_settings = {{"compress_marks", "1"}, {"compress_primary_key", "0"}}}}}};
+  layout.shards.merge_tree_settings = {{{"compress_marks", "1"},
+                                        {"compress_primary_key", "1"},
+                                        {"string_serialization_version", "with_size_stream"}},
+                                       {{"compress_marks", "1"}, {"compress_primary_key", "0"}}};
   const Definition table = Definition::Parse(
       "CREATE TABLE t (a UInt8) ENGINE = MergeTree ORDER BY a "
       "SETTINGS storage_policy = 's3', index_granularity_bytes = 4096");

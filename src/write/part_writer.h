@@ -30,7 +30,7 @@ class PartWriter {
 };
 
 struct WriterContext {
-  const Plan& plan;
+  const Recipe& recipe;
   const Definition& table;
   route::Budget budget;
   std::string work_dir;

@@ -20,7 +20,7 @@ namespace {
 
 void AttachOnShard(const Context& context, ReplicaParts& group, bool fresh) {
   const Shard& shard = *group.shard;
-  const Table& table = context.plan.layout.local;
+  const Table& table = context.plan.recipe.layout.local;
   std::vector<journal::PartRecord>& parts = group.parts;
   const std::set<std::string> partitions = PartitionsOf(parts);
   const bool has_others = table.replicated() && shard.replicas.size() > 1;
@@ -58,7 +58,7 @@ std::vector<Check> AttachCommitter::Precheck(const cluster::Servers& /*servers*/
 }
 
 std::string AttachCommitter::Congestion(const Context& context) const {
-  return CrowdedDestination(context.servers, context.plan.layout);
+  return CrowdedDestination(context.servers, context.plan);
 }
 
 std::set<std::string> AttachCommitter::Staged(const Context& context,
@@ -87,19 +87,20 @@ void AttachCommitter::Commit(const Context& context, bool fresh) const {
 
 void AttachCommitter::TakeAnswer(const Context& context, journal::PartRecord record,
                                  bool attached) const {
-  const Replica& replica = context.plan.shard(record.part.shard).replicas.at(record.part.replica);
+  const Replica& replica =
+      context.plan.placement.shard(record.part.shard).replicas.at(record.part.replica);
   store::Detached detached(context.nodes.For(replica), replica.data_path);
   const PartPlaces where = Listing(detached.List()).Find(record.part);
   const std::string renamed = where.Renamed();
   if (!attached && !where.staged && renamed.empty() &&
-      !(where.kept && context.plan.layout.local.replicated())) {
+      !(where.kept && context.plan.recipe.layout.local.replicated())) {
     throw Error(ErrorKind::kMismatch,
                 fmt::format("no copy of {} is left to attach", record.part.name),
                 fmt::format("run `partload abort {} --force`, and load its files afresh",
                             context.log.id()));
   }
   // The answer is recorded last, so that a kill here leads to the same question again.
-  record.doubted = context.plan.layout.local.replicated();
+  record.doubted = context.plan.recipe.layout.local.replicated();
   context.log.Save({record});
   if (!renamed.empty() && (attached || where.staged)) detached.Remove({renamed});
   if (attached) detached.Remove({record.part.name});
@@ -115,7 +116,7 @@ Swept AttachCommitter::Sweep(const Context& context) const {
   InParallel(replicas.size(), [&](size_t i) {
     try {
       store::Node& node = context.nodes.For(*replicas[i]);
-      Retry({.retries = std::min(1, context.plan.patience.retries)}, "sweep", nullptr,
+      Retry({.retries = std::min(1, context.plan.access.patience.retries)}, "sweep", nullptr,
             [&] { removed += SweepJob(node, *replicas[i], context.log.id()); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;

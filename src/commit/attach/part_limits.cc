@@ -11,10 +11,11 @@ namespace partload::commit {
 Check CheckPartitions(const Plan& plan, uint64_t partitions, uint64_t parts_on_a_shard) {
   constexpr uint64_t kUsualMost = 100;  // As ClickHouse's max_partitions_per_insert_block.
   const std::string message = "the rows span " + FormatCount(partitions, "partition");
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const int i : shard.destinations) {
       const uint64_t most =
-          MergeTreeSetting(plan.layout.local, shard.replicas[i], "max_parts_in_total").value_or(0);
+          MergeTreeSetting(plan.recipe.layout.local, shard.replicas[i], "max_parts_in_total")
+              .value_or(0);
       if (most == 0 || parts_on_a_shard < most) continue;
       return {"partitions", Check::Level::kFail,
               fmt::format("{}, which makes {} on a shard; at {} the table refuses INSERTs", message,
@@ -27,8 +28,9 @@ Check CheckPartitions(const Plan& plan, uint64_t partitions, uint64_t parts_on_a
           "order the input by partition, or raise --memory"};
 }
 
-std::string CrowdedDestination(const cluster::Servers& servers, const Layout& layout) {
-  for (const Replica* replica : layout.destinations()) {
+std::string CrowdedDestination(const cluster::Servers& servers, const Plan& plan) {
+  const Layout& layout = plan.recipe.layout;
+  for (const Replica* replica : plan.placement.destinations()) {
     const uint64_t most =
         MergeTreeSetting(layout.local, *replica, "parts_to_delay_insert").value_or(0);
     const std::string parts =

@@ -14,6 +14,6 @@ namespace partload::commit {
 Check CheckPartitions(const Plan& plan, uint64_t partitions, uint64_t parts_on_a_shard);
 
 // Names a destination that would now delay an INSERT for having too many parts, or gives "".
-std::string CrowdedDestination(const cluster::Servers& servers, const Layout& layout);
+std::string CrowdedDestination(const cluster::Servers& servers, const Plan& plan);
 
 }  // namespace partload::commit

@@ -17,7 +17,7 @@ namespace {
 std::string ProblemNow(const Context& context, const Replica& replica) {
   try {
     cluster::Client client = context.servers.Connect(replica.endpoint);
-    return cluster::KeeperProblem(client, replica.database, context.plan.layout.local.name);
+    return cluster::KeeperProblem(client, replica.database, context.plan.recipe.layout.local.name);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kTemporary) throw;
     return error.message();
@@ -47,10 +47,10 @@ std::optional<std::vector<journal::PartRecord>> MovableParts(
 void CopyParts(const Context& context, LiveServer& source, const Shard& shard, int to,
                const std::vector<journal::PartRecord>& parts) {
   Plan plan = context.plan;
-  plan.layout.shards.at(shard.number - 1).destinations = {to};
+  plan.placement.shards.at(shard.number - 1).destinations = {to};
   const Replica& replica = shard.replicas[to];
   store::Detached destination(context.nodes.For(replica), replica.data_path);
-  store::Shipper shipper(plan, context.nodes, plan.ship.bytes_per_second, context.notify);
+  store::Shipper shipper(plan, context.nodes, plan.access.ship.bytes_per_second, context.notify);
   const TempDir folder(context.work_dir, "relocate-");
   MarkVisited(context.log, shard.number, to);
   for (const journal::PartRecord& record : parts) {
@@ -80,7 +80,7 @@ std::optional<int> Relocate(const Context& context, const Shard& shard, int from
   const int to = static_cast<int>(healthy - shard.replicas.begin());
 
   try {
-    LiveServer source(context, shard, shard.replicas[from], context.plan.layout.local);
+    LiveServer source(context, shard, shard.replicas[from], context.plan.recipe.layout.local);
     std::optional<std::vector<journal::PartRecord>> movable = MovableParts(context, source, parts);
     if (!movable) return std::nullopt;
     context.notify(fmt::format("attaching on {} in place of {}: {}", healthy->endpoint,

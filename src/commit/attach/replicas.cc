@@ -20,7 +20,8 @@ constexpr Duration kLongestSearch = std::chrono::seconds(20);
 std::vector<cluster::ServerPart> PartsOn(const Context& context, const Replica& replica,
                                          const std::set<std::string>& partitions) {
   cluster::Client client = context.servers.Connect(replica.endpoint);
-  return cluster::ListParts(client, replica.database, context.plan.layout.local.name, partitions);
+  return cluster::ListParts(client, replica.database, context.plan.recipe.layout.local.name,
+                            partitions);
 }
 
 bool HasPart(const Context& context, const Replica& replica, const Replica& source,
@@ -62,7 +63,8 @@ size_t AwaitReplica(const Context& context, const Replica& replica,
     if (std::erase_if(wanted, [&](const auto& part) { return Covers(has, part); }) > 0) {
       progressed = Clock::now();
     }
-    if (wanted.empty() || Since(progressed) > context.plan.patience.timeout) return wanted.size();
+    if (wanted.empty() || Since(progressed) > context.plan.access.patience.timeout)
+      return wanted.size();
     SleepFor(Duration(std::min(25 * round, 1000)));
   }
 }
@@ -82,7 +84,7 @@ bool FindOnOtherReplicas(const Context& context, const Shard& shard, const Repli
         if (error.kind() == ErrorKind::kInterrupted) throw;
       }
     }
-    if (Since(start) > std::min(context.plan.patience.timeout, kLongestSearch)) break;
+    if (Since(start) > std::min(context.plan.access.patience.timeout, kLongestSearch)) break;
     SleepFor(Duration(200));
   }
   return false;

@@ -61,25 +61,25 @@ Settings InsertSettings(const Plan& plan, const cluster::Profile& profile,
   }
   const std::string in_views = "deduplicate_blocks_in_dependent_materialized_views";
   if (profile.release >= Release{24, 7} && profile.Allows(in_views, "1")) settings[in_views] = "1";
-  if (plan.layout.local.distributed()) settings["insert_distributed_sync"] = "1";
+  if (plan.recipe.layout.local.distributed()) settings["insert_distributed_sync"] = "1";
   return settings;
 }
 
 }  // namespace
 
 std::string SpoolPath(const Plan& plan, const std::string& name) {
-  return plan.spool_dir + "/" + name;
+  return plan.placement.spool_dir + "/" + name;
 }
 
 std::vector<StagedPart> Spool(const Plan& plan, const BuiltPart& part, const std::string& name) {
-  PARTLOAD_CHECK(!plan.spool_dir.empty());
-  if (!IsDirectory(plan.spool_dir)) {
-    MakeDirectories(plan.spool_dir);
-    SyncDirectory(ParentPath(AbsolutePath(plan.spool_dir)));
+  PARTLOAD_CHECK(!plan.placement.spool_dir.empty());
+  if (!IsDirectory(plan.placement.spool_dir)) {
+    MakeDirectories(plan.placement.spool_dir);
+    SyncDirectory(ParentPath(AbsolutePath(plan.placement.spool_dir)));
   }
   MoveDurably(part.path, SpoolPath(plan, name));
   std::vector<StagedPart> staged;
-  for (const int replica : plan.shard(part.shard).destinations) {
+  for (const int replica : plan.placement.shard(part.shard).destinations) {
     staged.push_back({.name = name,
                       .shard = part.shard,
                       .replica = replica,
@@ -93,8 +93,8 @@ std::vector<StagedPart> Spool(const Plan& plan, const BuiltPart& part, const std
 void SendInsert(const Plan& plan, cluster::Client& client, const StagedPart& part,
                 const std::string& query_id) {
   const BlockFileContents file = ReadBlockFile(SpoolPath(plan, part.name));
-  const Table& table = plan.layout.local;
-  const std::string& database = plan.shard(part.shard).replicas.at(part.replica).database;
+  const Table& table = plan.recipe.layout.local;
+  const std::string& database = plan.placement.shard(part.shard).replicas.at(part.replica).database;
   client.Execute(
       {.sql = fmt::format("INSERT INTO {} ({})",
                           SqlName(database.empty() ? table.database : database, table.name),
@@ -112,9 +112,9 @@ void CheckSettings(const Plan& plan, cluster::Client& client) {
 
 std::string WhyRepeatsAreUnsafe(const Plan& plan, const Replica& replica,
                                 const cluster::Profile& profile) {
-  const Table& table = plan.layout.local;
+  const Table& table = plan.recipe.layout.local;
   if (table.distributed()) return "the rows go through the Distributed table";
-  if (OldestRelease(plan.layout) < kFirstWithTokens) return "the server is older than 22.2";
+  if (OldestRelease(plan.recipe.layout) < kFirstWithTokens) return "the server is older than 22.2";
   if (!table.engine.ends_with("MergeTree")) return "the table's engine does not deduplicate";
   const bool in_keeper = table.replicated() || table.shared();
   if (WindowOf(plan).parts == 0) {
@@ -128,13 +128,14 @@ std::string WhyRepeatsAreUnsafe(const Plan& plan, const Replica& replica,
 }
 
 DeduplicationWindow WindowOf(const Plan& plan) {
-  const Table& table = plan.layout.local;
-  if (!table.engine.ends_with("MergeTree") || OldestRelease(plan.layout) < kFirstWithTokens) {
+  const Table& table = plan.recipe.layout.local;
+  if (!table.engine.ends_with("MergeTree") ||
+      OldestRelease(plan.recipe.layout) < kFirstWithTokens) {
     return {};
   }
   const bool shared = table.replicated() || table.shared();
   DeduplicationWindow window{UINT64_MAX, shared ? UINT64_MAX : 0};
-  for (const Shard& shard : plan.layout.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     for (const int index : shard.destinations) {
       const auto setting = [&](const char* name) {
         return MergeTreeSetting(table, shard.replicas.at(index), name).value_or(0);
@@ -151,8 +152,8 @@ DeduplicationWindow WindowOf(const Plan& plan) {
 
 uint64_t MostPartitionsInFile(const Plan& plan) {
   uint64_t most = 100;
-  if (const auto found = plan.layout.settings.find("max_partitions_per_insert_block");
-      found != plan.layout.settings.end() && found->second != "0") {
+  if (const auto found = plan.recipe.layout.settings.find("max_partitions_per_insert_block");
+      found != plan.recipe.layout.settings.end() && found->second != "0") {
     most = std::min(most, ParseUnsigned(found->second).value_or(most));
   }
   // Half of the window is left to other people's inserts.

@@ -11,8 +11,8 @@
 
 namespace partload::commit {
 
-// Moves a file that a BlockFile wrote into plan.spool_dir, synced, under `name`. Returns an entry
-// for each of its shard's destinations; they share the one file.
+// Moves a file that a BlockFile wrote into the spool folder, synced, under `name`. Returns
+// an entry for each of its shard's destinations; they share the one file.
 std::vector<StagedPart> Spool(const Plan& plan, const BuiltPart& part, const std::string& name);
 
 // Where a staged part's file is. The caller removes it when every entry has been sent.

@@ -10,7 +10,7 @@ namespace {
 
 Check CheckDeduplication(const cluster::Servers& servers, const Plan& plan) {
   std::string danger;
-  for (const Replica* replica : plan.layout.destinations()) {
+  for (const Replica* replica : plan.placement.destinations()) {
     cluster::Client client = servers.Connect(replica->endpoint);
     try {
       CheckSettings(plan, client);
@@ -60,7 +60,7 @@ void InsertCommitter::TakeAnswer(const Context& /*context*/, journal::PartRecord
                                  bool /*attached*/) const {}
 
 Swept InsertCommitter::Sweep(const Context& context) const {
-  RemoveTree(context.plan.spool_dir);
+  RemoveTree(context.plan.placement.spool_dir);
   return {};
 }
 

@@ -11,14 +11,14 @@ namespace {
 
 Plan PlanFor(const std::string& engine, const std::string& settings, const std::string& version) {
   Plan plan;
-  plan.layout.version = version;
-  plan.layout.local = {
+  plan.recipe.layout.version = version;
+  plan.recipe.layout.local = {
       .engine = engine,
       .create_query = "CREATE TABLE t (a UInt8) ENGINE = X ORDER BY a " + settings};
   const Replica replica{.merge_tree_settings = {{"replicated_deduplication_window", "1000"},
                                                 {"replicated_deduplication_window_seconds", "3600"},
                                                 {"non_replicated_deduplication_window", "0"}}};
-  plan.layout.shards = {{.replicas = {replica, replica}, .destinations = {0, 1}}};
+  plan.placement.shards = {{.replicas = {replica, replica}, .destinations = {0, 1}}};
   return plan;
 }
 
@@ -39,7 +39,7 @@ TEST(Deduplicates, NeedsAWindowAndTokens) {
 TEST(Spool, KeepsOneFileForAllDestinations) {
   const TempDir folder;
   Plan plan = PlanFor("MergeTree", "", "25.3");
-  plan.spool_dir = folder.path() + "/spool";
+  plan.placement.spool_dir = folder.path() + "/spool";
   BlockFile file(folder.path() + "/built", Encoding::kZstd, "`a`, `b\n`");
   file.Append("first ");
   file.Append("second");

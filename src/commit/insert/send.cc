@@ -28,13 +28,13 @@ bool WroteNothing(const Error& error, const Table& table) {
 // land beside a part that Keeper lacks, and an operator could see rows that will go.
 void AwaitOutcome(const Context& context, cluster::Client& client, const Replica& replica,
                   const journal::PartRecord& record) {
-  const Table& table = context.plan.layout.local;
+  const Table& table = context.plan.recipe.layout.local;
   for (const Clock::time_point start = Clock::now();; SleepFor(Duration(250))) {
     const bool running = client.IsRunning(QueryId(record.part));
     const bool checking = !running && table.replicated() &&
                           cluster::ReadReplicaState(client, replica.database, table.name).checking;
     if (!running && !checking) return;
-    if (Since(start) < context.plan.patience.timeout) continue;
+    if (Since(start) < context.plan.access.patience.timeout) continue;
     if (checking) throw StillChecking(replica);
     throw Error(ErrorKind::kTemporary, "an earlier INSERT is still running on " + replica.endpoint);
   }
@@ -42,7 +42,7 @@ void AwaitOutcome(const Context& context, cluster::Client& client, const Replica
 
 void SendOne(const Context& context, cluster::Client& client, const Replica& replica,
              journal::PartRecord& record, std::string& last_failure) {
-  const Table& table = context.plan.layout.local;
+  const Table& table = context.plan.recipe.layout.local;
   const bool repeat = record.state == journal::PartState::kIntent;
   if (repeat) AwaitOutcome(context, client, replica, record);
   std::string danger = WhyRepeatsAreUnsafe(context.plan, replica, client.profile());

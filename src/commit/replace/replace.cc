@@ -66,7 +66,7 @@ void RunRepeatable(const Context& context, const Replica& replica, const std::st
 
 std::string ReplaceQuery(const Context& context, const Replica& replica, const std::string& id,
                          bool has_new_rows) {
-  const Table& table = context.plan.layout.local;
+  const Table& table = context.plan.recipe.layout.local;
   const std::string alter = "ALTER TABLE " + SqlName(replica.database, table.name);
   const std::string drop = "DROP PARTITION ID " + SqlString(id);
   // On old servers REPLACE from an empty partition erases; on new ones it is refused.
@@ -143,13 +143,14 @@ std::vector<Replacement> PlanReplacements(const Context& context,
   for (const journal::PartRecord& record : parts) {
     if (!record.part.extra) replacements[record.part.partition_id].new_rows += record.part.rows;
   }
-  for (const Shard& shard : context.plan.layout.shards) {
+  for (const Shard& shard : context.plan.placement.shards) {
     const Replica& replica = shard.replicas.at(shard.destinations.at(0));
     cluster::Client client = context.servers.Connect(replica.endpoint);
     const uint64_t largest = LargestDrop(client);
     std::map<std::string, uint64_t> bytes;
-    for (const cluster::ServerPart& part : cluster::ListParts(
-             client, replica.database, context.plan.layout.local.name, PartitionsOf(parts))) {
+    for (const cluster::ServerPart& part :
+         cluster::ListParts(client, replica.database, context.plan.recipe.layout.local.name,
+                            PartitionsOf(parts))) {
       if (!part.active) continue;
       replacements[part.partition_id].old_rows += part.rows;
       bytes[part.partition_id] += part.bytes;
@@ -172,12 +173,14 @@ void CreateStagingTable(const Context& context, const ReplicaParts& group) {
   const Replica& replica = group.shard->replicas.at(group.replica);
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
     cluster::Client client = context.servers.Connect(replica.endpoint);
-    const std::string why = WhyCannotReplace(client, replica.database, context.plan.layout.local);
+    const std::string why =
+        WhyCannotReplace(client, replica.database, context.plan.recipe.layout.local);
     if (!why.empty()) throw Error(ErrorKind::kCheck, why);
   });
   context.log.SetNote(NoteName(group, "created"), "");
-  RunRepeatable(context, replica,
-                StagingTableQuery(context.plan.layout, replica.database, StagingName(context)));
+  RunRepeatable(
+      context, replica,
+      StagingTableQuery(context.plan.recipe.layout, replica.database, StagingName(context)));
   Failpoint("replace.created");
 }
 
@@ -231,7 +234,7 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
           [&] { store::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
     context.log.SetNote(note, "");
   }
-  if (context.plan.layout.local.replicated()) {
+  if (context.plan.recipe.layout.local.replicated()) {
     AwaitReplicas(context, *group.shard, replica, filled);
   }
   if (!filled.empty()) DropStagingTable(context, replica);
@@ -239,7 +242,7 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
 
 void DropStagingTables(const Context& context) {
   const std::map<std::string, std::string> notes = context.log.Notes();
-  for (const Shard& shard : context.plan.layout.shards) {
+  for (const Shard& shard : context.plan.placement.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
       const bool is_destination = std::ranges::count(shard.destinations, i) > 0;
       if (notes.contains(NoteName({&shard, i}, "created")) ||

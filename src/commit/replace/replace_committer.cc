@@ -32,8 +32,8 @@ void CheckReplacements(const Job& request, const std::vector<Replacement>& repla
 
 std::vector<Check> ReplaceCommitter::Precheck(const cluster::Servers& servers,
                                               const Plan& plan) const {
-  const Layout& layout = plan.layout;
-  for (const Replica* replica : layout.destinations()) {
+  const Layout& layout = plan.recipe.layout;
+  for (const Replica* replica : plan.placement.destinations()) {
     cluster::Client client = servers.Connect(replica->endpoint);
     const std::string why = WhyCannotReplace(client, replica->database, layout.local);
     if (why.empty()) continue;

@@ -16,7 +16,7 @@ namespace partload::format {
 // The inputs hold the numbers from 0 up, so any row that is lost, doubled or moved shows.
 class BatchFixture : public testing::Test, public types::BlockSink {
  protected:
-  BatchFixture() { plan_.layout.target.columns = {{"n", "UInt32"}, {"s", "String"}}; }
+  BatchFixture() { recipe_.layout.target.columns = {{"n", "UInt32"}, {"s", "String"}}; }
 
   void Append(const types::Block& block) override {
     blocks_.Write(block.native);
@@ -38,7 +38,7 @@ class BatchFixture : public testing::Test, public types::BlockSink {
 
   std::vector<Batch> Cut(CutOptions options) {
     const auto batcher = CutInputs(
-        plan_, secrets_, source::ListInputs({folder_.path() + "/in"}, plan_.read, secrets_),
+        recipe_, secrets_, source::ListInputs({folder_.path() + "/in"}, recipe_.read, secrets_),
         std::move(options));
     std::vector<Batch> batches;
     while (std::optional<Batch> batch = batcher->Next()) batches.push_back(*batch);
@@ -46,7 +46,7 @@ class BatchFixture : public testing::Test, public types::BlockSink {
   }
 
   ReadCounts Read(const Batch& batch, uint64_t row_limit = 0) {
-    return ReadBatch({.plan = plan_,
+    return ReadBatch({.recipe = recipe_,
                       .secrets = secrets_,
                       .engine = engine_,
                       .threads = 3,
@@ -82,7 +82,7 @@ class BatchFixture : public testing::Test, public types::BlockSink {
   TempDir folder_;
   engine::Engine engine_{{.path = folder_.path() + "/engine"}};
   engine::Connection connection_ = engine_.Connect();
-  Plan plan_;
+  Recipe recipe_;
   Secrets secrets_;
   File blocks_ = source::MakeMemoryFile();
   int appends_ = 0;

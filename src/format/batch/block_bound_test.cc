@@ -27,12 +27,12 @@ class BlockBoundTest : public testing::TestWithParam<std::string>, public types:
         fmt::format("SELECT number AS n, {} AS s FROM numbers({}) SETTINGS max_block_size = {}",
                     value, rows, rows);
     WriteFile(path, engine_.Connect().Query(select, GetParam()));
-    Plan plan;
-    plan.layout.target.columns = {{"n", "UInt64"}, {"s", type}};
+    Recipe recipe;
+    recipe.layout.target.columns = {{"n", "UInt64"}, {"s", type}};
     Secrets secrets;
-    const auto batcher = CutInputs(plan, secrets, source::ListInputs({path}, plan.read, secrets),
-                                   {.batch_bytes = kGiB});
-    const ReadContext context{.plan = plan,
+    const auto batcher = CutInputs(
+        recipe, secrets, source::ListInputs({path}, recipe.read, secrets), {.batch_bytes = kGiB});
+    const ReadContext context{.recipe = recipe,
                               .secrets = secrets,
                               .engine = engine_,
                               .threads = 2,

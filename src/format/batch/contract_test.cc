@@ -30,7 +30,7 @@ TEST_P(FormatContract, IsKnownByItsContentAndByItsName) {
   Write("a.dat", GetParam(), 0, 10);
   const std::string name = DetectedName();
   EXPECT_TRUE(FormatOf({.format = name}).IsCalled(GetParam())) << "it was taken for " << name;
-  plan_.read.format = GetParam();
+  recipe_.read.format = GetParam();
   EXPECT_EQ(DetectedName(), name);
 }
 
@@ -53,7 +53,7 @@ TEST_P(FormatContract, SlicesCoverTheInputOnceAndGiveItsRowsInOrder) {
 
 TEST_P(FormatContract, AFileThatBreaksOffIsBadInput) {
   // The last value is an array, so that even in TSV what is left of it is no value.
-  plan_.layout.target.columns = {{"n", "UInt32"}, {"a", "Array(UInt32)"}};
+  recipe_.layout.target.columns = {{"n", "UInt32"}, {"a", "Array(UInt32)"}};
   const std::string path = folder_.path() + "/in";
   const std::string whole =
       connection_.Query("SELECT number AS n, [n, n] AS a FROM numbers(100)", GetParam());

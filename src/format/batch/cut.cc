@@ -55,11 +55,10 @@ struct Expansion {
 
 class EvenBatcher : public Batcher {
  public:
-  EvenBatcher(const Plan& plan, const Secrets& secrets, std::vector<Input> inputs,
+  EvenBatcher(const Recipe& recipe, const Secrets& secrets, std::vector<Input> inputs,
               CutOptions options)
-      : plan_(plan),
-        secrets_(secrets),
-        target_(DetectionTarget(plan)),
+      : secrets_(secrets),
+        target_(DetectionTarget(recipe)),
         options_(std::move(options)),
         batch_bytes_(options_.batch_bytes) {
     PARTLOAD_CHECK(options_.batch_bytes > 0 && options_.workers > 0);
@@ -158,7 +157,7 @@ class EvenBatcher : public Batcher {
         input.size < kSmallInput && DoneOf(input) == nullptr) {
       return {.input = input, .decoded_bytes = seen->second.Of(input.size)};
     }
-    return ProbeInput(input, plan_, target_, secrets_);
+    return ProbeInput(input, target_, secrets_, options_.patience);
   }
 
   uint64_t FrontBytes() const {
@@ -188,7 +187,8 @@ class EvenBatcher : public Batcher {
   }
 
   void StartSplitting() {
-    splitter_ = SplitInput(probed_.front(), DoneOf(probed_.front().input), plan_, secrets_);
+    splitter_ =
+        SplitInput(probed_.front(), DoneOf(probed_.front().input), secrets_, options_.patience);
   }
 
   Slice TakeSome(uint64_t decoded_bytes) {
@@ -212,7 +212,6 @@ class EvenBatcher : public Batcher {
             .detected = std::move(probe.detected)};
   }
 
-  const Plan& plan_;
   const Secrets& secrets_;
   const Target target_;
   const CutOptions options_;
@@ -233,9 +232,9 @@ class EvenBatcher : public Batcher {
 
 }  // namespace
 
-std::unique_ptr<Batcher> CutInputs(const Plan& plan, const Secrets& secrets,
+std::unique_ptr<Batcher> CutInputs(const Recipe& recipe, const Secrets& secrets,
                                    std::vector<Input> inputs, CutOptions options) {
-  return std::make_unique<EvenBatcher>(plan, secrets, std::move(inputs), std::move(options));
+  return std::make_unique<EvenBatcher>(recipe, secrets, std::move(inputs), std::move(options));
 }
 
 }  // namespace partload::format

@@ -8,7 +8,7 @@
 
 #include "base/retry.h"
 #include "model/batch.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 
 namespace partload::format {
 
@@ -31,12 +31,13 @@ struct CutOptions {
   std::vector<Slice> done;
   // Told what was detected, once for each distinct result: "a.csv: CSV, semicolons, header".
   Notify detected;
+  Patience patience;
 };
 
 // Cuts lazily, reading little more than one batch ahead. Runs in the coordinator. Next() throws
 // kBadInput if an input's format cannot be made out, and kCheck if its columns don't suit the
 // table. The arguments outlive the result.
-std::unique_ptr<Batcher> CutInputs(const Plan& plan, const Secrets& secrets,
+std::unique_ptr<Batcher> CutInputs(const Recipe& recipe, const Secrets& secrets,
                                    std::vector<Input> inputs, CutOptions options);
 
 }  // namespace partload::format

@@ -101,7 +101,7 @@ TEST_F(CutTest, DescribesTypedSlices) {
   Write("b", "CSVWithNames", 0, 10);
   const Batch batch = Cut({.batch_bytes = kGiB}).at(0);
   const ReadContext context{
-      .plan = plan_, .secrets = secrets_, .engine = engine_, .work_dir = folder_.path()};
+      .recipe = recipe_, .secrets = secrets_, .engine = engine_, .work_dir = folder_.path()};
   EXPECT_EQ(DescribeSlice(context, batch.slices[0]),
             (std::vector<types::Field>{{"n", "UInt64"}, {"s", "String"}}));
   EXPECT_TRUE(DescribeSlice(context, batch.slices[1]).empty());
@@ -112,7 +112,7 @@ TEST_F(CutTest, LaterBatchesFillTheMemoryThatTheFirstLeft) {
   for (const auto& [adapts, percent, expected] :
        {std::tuple(true, 44, 1 + 5), {true, 160, 1 + 17}, {true, 5, 10}, {false, 44, 10}}) {
     const auto batcher = CutInputs(
-        plan_, secrets_, source::ListInputs({folder_.path() + "/in"}, plan_.read, secrets_),
+        recipe_, secrets_, source::ListInputs({folder_.path() + "/in"}, recipe_.read, secrets_),
         {.batch_bytes = size / 10 + 1, .adapts = adapts});
     std::vector<Batch> batches;
     while (std::optional<Batch> batch = batcher->Next()) {

@@ -35,12 +35,12 @@ TextFormat MessageFormat(const ReadOptions& options) {
 class MessageReader {
  public:
   MessageReader(const ReadContext& context, types::BlockSink& sink)
-      : whole_(context.plan.read.kafka.whole_message),
+      : whole_(context.recipe.read.kafka.whole_message),
         sink_(sink),
         tally_(context),
-        text_(TargetOf(context.plan), {.bad_row = [this](const BadRow& row) { Reject(row); }},
+        text_(TargetOf(context.recipe), {.bad_row = [this](const BadRow& row) { Reject(row); }},
               sink),
-        slice_{.label = "kafka", .format = MessageFormat(context.plan.read), .at_start = false} {}
+        slice_{.label = "kafka", .format = MessageFormat(context.recipe.read), .at_start = false} {}
 
   void Add(const source::KafkaMessage& message) {
     const std::string_view text = message.text;
@@ -101,7 +101,7 @@ class MessageReader {
 
 ReadCounts ReadKafkaBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
   MessageReader reader(context, sink);
-  source::ConsumeKafka(batch, context.secrets, context.plan.patience.timeout,
+  source::ConsumeKafka(batch, context.secrets, context.patience.timeout,
                        [&](const source::KafkaMessage& message) { reader.Add(message); });
   return reader.Finish();
 }

@@ -18,13 +18,12 @@ uint64_t EstimatePlainBytes(const Input& input, source::DecodedStream& stream) {
 
 }  // namespace
 
-Probe ProbeInput(const Input& input, const Plan& plan, const Target& target,
-                 const Secrets& secrets) {
+Probe ProbeInput(const Input& input, const Target& target, const Secrets& secrets,
+                 const Patience& patience) {
   Probe probe{.input = input};
   if (!input.repeatable) return probe;
   try {
-    const std::unique_ptr<source::Source> source =
-        source::OpenSource(input, secrets, plan.patience);
+    const std::unique_ptr<source::Source> source = source::OpenSource(input, secrets, patience);
     source::DecodedStream stream(*source, 0, source::kToTheEnd, false);
     Detected detected = Detect(stream, input, target);
     const Format& format = FormatOf(detected);
@@ -43,9 +42,9 @@ Probe ProbeInput(const Input& input, const Plan& plan, const Target& target,
   }
 }
 
-std::unique_ptr<Splitter> SplitInput(const Probe& probe, const Slice* done, const Plan& plan,
-                                     const Secrets& secrets) {
-  std::unique_ptr<source::Source> source = source::OpenSource(probe.input, secrets, plan.patience);
+std::unique_ptr<Splitter> SplitInput(const Probe& probe, const Slice* done, const Secrets& secrets,
+                                     const Patience& patience) {
+  std::unique_ptr<source::Source> source = source::OpenSource(probe.input, secrets, patience);
   // What an earlier run detected stands, so that all the slices are read in the same way.
   const Detected detected = ParseDetected(done != nullptr ? done->detected : probe.detected);
   const uint64_t begin = done != nullptr ? done->end : 0;

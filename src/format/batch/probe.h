@@ -8,7 +8,7 @@
 #include "format/batch/detect.h"
 #include "format/files/format.h"
 #include "model/batch.h"
-#include "model/plan.h"
+#include "model/options.h"
 
 namespace partload::format {
 
@@ -21,11 +21,11 @@ struct Probe {
 };
 
 // Reads the input's start, or its footer. Any thread may call it.
-Probe ProbeInput(const Input& input, const Plan& plan, const Target& target,
-                 const Secrets& secrets);
+Probe ProbeInput(const Input& input, const Target& target, const Secrets& secrets,
+                 const Patience& patience);
 
 // Starts behind `done`, or at the start if that is null.
-std::unique_ptr<Splitter> SplitInput(const Probe& probe, const Slice* done, const Plan& plan,
-                                     const Secrets& secrets);
+std::unique_ptr<Splitter> SplitInput(const Probe& probe, const Slice* done, const Secrets& secrets,
+                                     const Patience& patience);
 
 }  // namespace partload::format

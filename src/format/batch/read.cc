@@ -6,7 +6,7 @@
 namespace partload::format {
 
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
-  const ReadOptions& options = context.plan.read;
+  const ReadOptions& options = context.recipe.read;
   const bool plain = options.schema.empty() && options.transforms.empty();
   return plain ? ReadSlices(context, batch, sink) : ReadTransformed(context, batch, sink);
 }

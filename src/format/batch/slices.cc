@@ -69,12 +69,13 @@ class BatchReader {
   }
 
   void ReadSideBySide(std::span<const Slice> slices) {
-    const ReadContext strict{.plan = context_.plan,
+    const ReadContext strict{.recipe = context_.recipe,
                              .secrets = context_.secrets,
                              .engine = context_.engine,
                              .work_dir = context_.work_dir,
                              // A run that needs more fails, and is then read in turn.
-                             .memory = {.spare_bytes = 64 * kMiB}};
+                             .memory = {.spare_bytes = 64 * kMiB},
+                             .patience = context_.patience};
     SideBySide{.threads = context_.threads,
                .try_reading =
                    [&](std::span<const Slice> run, types::BlockSink& sink) {
@@ -106,16 +107,14 @@ class BatchReader {
     fetched_.resize(count);
     InParallel(count, [&](size_t i) {
       File copy = source::MakeMemoryFile();
-      const auto object =
-          source::OpenSource(slices[i].input, context_.secrets, context_.plan.patience);
+      const auto object = source::OpenSource(slices[i].input, context_.secrets, context_.patience);
       source::CopyStream(*object->Open(0, source::kToTheEnd), copy, slices[i].input.size);
       fetched_[count - 1 - i] = source::SourceOfFile(std::move(copy));
     });
   }
 
   std::unique_ptr<source::Source> Open(const Input& input) {
-    if (fetched_.empty())
-      return source::OpenSource(input, context_.secrets, context_.plan.patience);
+    if (fetched_.empty()) return source::OpenSource(input, context_.secrets, context_.patience);
     std::unique_ptr<source::Source> source = std::move(fetched_.back());
     fetched_.pop_back();
     return source;
@@ -161,12 +160,13 @@ std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice&
     void Append(const types::Block& /*block*/) override {}
   } sink;
   if (!slice.detected.empty() && ParseDetected(slice.detected).format.empty()) return {};
-  const ReadContext first_row{.plan = context.plan,
+  const ReadContext first_row{.recipe = context.recipe,
                               .secrets = context.secrets,
                               .engine = context.engine,
                               .work_dir = context.work_dir,
                               .row_limit = 1,
-                              .memory = context.memory};
+                              .memory = context.memory,
+                              .patience = context.patience};
   return BatchReader(first_row, sink).Describe(slice);
 }
 

@@ -9,7 +9,7 @@
 
 namespace partload::format {
 
-// Reads the batch into the columns of the context's plan. Throws as ReadBatch() does.
+// Reads the batch into the columns of the context's recipe. Throws as ReadBatch() does.
 ReadCounts ReadSlices(const ReadContext& context, const Batch& batch, types::BlockSink& sink);
 
 // The slice's own columns, if its format has types; none for text, or if it has no rows. It reads

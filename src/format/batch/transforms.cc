@@ -59,17 +59,17 @@ bool ReadsDirectly(const ColumnDef& field, const ColumnDef& column, const ReadOp
          field.type == transform::kBytesType;
 }
 
-bool NeedsEngine(const Plan& plan) {
-  const ReadOptions& options = plan.read;
+bool NeedsEngine(const Recipe& recipe) {
+  const ReadOptions& options = recipe.read;
   return !options.transforms.empty() || options.kafka.whole_message ||
          std::ranges::any_of(options.schema, [&](const ColumnDef& field) {
-           const ColumnDef* column = ColumnNamed(plan.layout.target.columns, field.name);
+           const ColumnDef* column = ColumnNamed(recipe.layout.target.columns, field.name);
            return column != nullptr && !ReadsDirectly(field, *column, options);
          });
 }
 
 std::vector<ColumnDef> SourceColumns(const ReadContext& context, const Batch& batch) {
-  std::vector<ColumnDef> columns = context.plan.read.schema;
+  std::vector<ColumnDef> columns = context.recipe.read.schema;
   for (const Slice& slice : batch.slices) {
     if (!columns.empty()) break;
     for (const types::Field& field : DescribeSlice(context, slice))
@@ -77,7 +77,7 @@ std::vector<ColumnDef> SourceColumns(const ReadContext& context, const Batch& ba
   }
   if (columns.empty()) return columns;
   for (const Slice& slice : batch.slices) {
-    for (const auto& folder : source::FolderColumns(slice.input, context.plan.read)) {
+    for (const auto& folder : source::FolderColumns(slice.input, context.recipe.read)) {
       if (ColumnNamed(columns, folder.first) == nullptr)
         columns.push_back({folder.first, "Nullable(String)"});
     }
@@ -86,9 +86,10 @@ std::vector<ColumnDef> SourceColumns(const ReadContext& context, const Batch& ba
 }
 
 // A timestamp that goes untouched into a column with a zone of its own is read in that zone.
-void AdoptZones(std::vector<ColumnDef>& source, const Plan& plan) {
-  for (const transform::Output& output : transform::CheckTransforms(source, plan.read.transforms)) {
-    const ColumnDef* column = ColumnNamed(plan.layout.target.columns, output.name);
+void AdoptZones(std::vector<ColumnDef>& source, const Recipe& recipe) {
+  for (const transform::Output& output :
+       transform::CheckTransforms(source, recipe.read.transforms)) {
+    const ColumnDef* column = ColumnNamed(recipe.layout.target.columns, output.name);
     const auto field = std::ranges::find(source, output.origin, &ColumnDef::name);
     if (column == nullptr || field == source.end() || field->type != "Nullable(DateTime64(6))")
       continue;
@@ -108,7 +109,7 @@ class Transformer : public types::BlockSink {
         connection_(worker_.connection()),
         label_(batch.slices[0].input.label + (batch.slices.size() > 1 ? " and others" : "")) {
     connection_.Execute("CREATE DATABASE " + database_ + " ENGINE = Memory");
-    Target target = TargetOf(context.plan);
+    Target target = TargetOf(context.recipe);
     // These describe the input, and not what the transforms make of it.
     target.options.columns.clear();
     target.options.decimal.clear();
@@ -130,7 +131,7 @@ class Transformer : public types::BlockSink {
     std::vector<types::Field> fields;
     std::vector<std::string> items;
     for (const ColumnDef& column : source) {
-      const Decoding decoding = DecodingOf(column, context_.plan.read);
+      const Decoding decoding = DecodingOf(column, context_.recipe.read);
       stored.push_back({column.name, decoding.type});
       fields.push_back({column.name, decoding.type});
       items.push_back((decoding.sql.empty() ? "" : decoding.sql + " AS ") + SqlName(column.name));
@@ -142,8 +143,8 @@ class Transformer : public types::BlockSink {
     for (size_t i = 0; i < source.size(); ++i) {
       if (source[i].type != transform::kBytesType) source[i].type = decoded[i].type;
     }
-    query_ = transform::TransformQuery(from, source, context_.plan.read.transforms,
-                                       context_.plan.layout.target.columns);
+    query_ = transform::TransformQuery(from, source, context_.recipe.read.transforms,
+                                       context_.recipe.layout.target.columns);
     Run([&] { result_fields_ = worker_.Describe("(" + query_ + ")"); });
     connection_.Execute(fmt::format("CREATE TABLE {}.result ({}) ENGINE = Memory", database_,
                                     StructureOf(result_fields_)));
@@ -246,12 +247,12 @@ class Transformer : public types::BlockSink {
 
 }  // namespace
 
-Target DetectionTarget(const Plan& plan) {
-  Target target = TargetOf(plan);
-  if (plan.read.schema.empty()) return target;
+Target DetectionTarget(const Recipe& recipe) {
+  Target target = TargetOf(recipe);
+  if (recipe.read.schema.empty()) return target;
   target.columns.clear();
-  for (const ColumnDef& column : plan.read.schema) {
-    target.columns.push_back({column.name, DecodingOf(column, plan.read).type});
+  for (const ColumnDef& column : recipe.read.schema) {
+    target.columns.push_back({column.name, DecodingOf(column, recipe.read).type});
   }
   return target;
 }
@@ -261,19 +262,13 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
   if (source.empty() || batch.slices.empty())
     return {};  // Only inputs without rows have no columns.
 
-  Plan plan = context.plan;
-  const ReadContext inner = {plan,
-                             context.secrets,
-                             context.engine,
-                             context.threads,
-                             context.work_dir,
-                             context.row_limit,
-                             context.max_errors,
-                             context.rejects_dir,
-                             context.progress,
-                             context.memory};
-  std::vector<ColumnDef>& columns = plan.layout.target.columns;
-  if (!NeedsEngine(context.plan)) {
+  Recipe recipe = context.recipe;
+  const ReadContext inner = {
+      recipe,           context.secrets,   context.engine,     context.threads,
+      context.work_dir, context.row_limit, context.max_errors, context.rejects_dir,
+      context.progress, context.memory,    context.patience};
+  std::vector<ColumnDef>& columns = recipe.layout.target.columns;
+  if (!NeedsEngine(context.recipe)) {
     // A key of the JSON that the schema lacks is not a field.
     std::erase_if(columns, [&](const ColumnDef& column) {
       return std::ranges::none_of(
@@ -283,7 +278,7 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
       throw Error(ErrorKind::kUsage, "the table has none of the schema's fields");
     return ReadSlices(inner, batch, sink);
   }
-  AdoptZones(source, context.plan);
+  AdoptZones(source, context.recipe);
   Transformer transformer(context, batch, sink);
   columns = transformer.Prepare(std::move(source));
   return transformer.Finish(ReadSlices(inner, batch, transformer));

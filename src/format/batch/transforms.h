@@ -10,9 +10,9 @@
 namespace partload::format {
 
 // What the text of an input is detected against: the job's schema if it has one, else the table.
-Target DetectionTarget(const Plan& plan);
+Target DetectionTarget(const Recipe& recipe);
 
-// ReadBatch(), for a plan that has a schema or transforms.
+// ReadBatch(), for a recipe that has a schema or transforms.
 ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types::BlockSink& sink);
 
 }  // namespace partload::format

@@ -20,7 +20,7 @@ class Readers {
  public:
   // The arguments outlive it.
   Readers(const ReadContext& context, Tally& tally, types::BlockSink& sink)
-      : context_(context), tally_(tally), sink_(sink), target_(TargetOf(context.plan)) {}
+      : context_(context), tally_(tally), sink_(sink), target_(TargetOf(context.recipe)) {}
 
   const Target& target() const { return target_; }
 

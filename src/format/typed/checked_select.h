@@ -11,7 +11,7 @@
 
 #include "engine/engine.h"
 #include "format/target.h"
-#include "model/plan.h"
+#include "model/recipe.h"
 #include "types/block.h"
 
 namespace partload::format {

@@ -92,12 +92,12 @@ TypedReader::TypedReader(const ReadContext& context, Tally& tally, types::BlockS
     : context_(context),
       tally_(tally),
       sink_(sink),
-      select_(context.engine, TargetOf(context.plan), context.threads) {}
+      select_(context.engine, TargetOf(context.recipe), context.threads) {}
 
 Origin TypedReader::OriginOf(const Slice& slice) const {
   return {.slice = &slice,
           .first_row = slice.first_line,
-          .folders = source::FolderColumns(slice.input, context_.plan.read)};
+          .folders = source::FolderColumns(slice.input, context_.recipe.read)};
 }
 
 void TypedReader::ReadStream(const Slice& slice, const EngineFormat& format, Framing framing,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/placement.h"
 #include "store/shell/node.h"
 
 namespace partload::store {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/text/detect/steps.h"
 #include "format/text/encoding.h"
 #include "format/text/parse/row_parser.h"

@@ -6,6 +6,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/text/encoding.h"
 #include "format/text/field.h"
 #include "format/text/parse/row_parser.h"

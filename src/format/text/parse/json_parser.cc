@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/text/field.h"
 #include "format/text/parse/json_tile.h"
 #include "format/text/parse/row_parser.h"
@@ -123,7 +124,5 @@ std::unique_ptr<RowParser> NewJsonParser(const TextBinding& binding, const Targe
   static_assert(types::kTextPadding >= simdjson::SIMDJSON_PADDING);
   return std::make_unique<JsonParser>(binding, target);
 }
-
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 }  // namespace partload::format

@@ -44,6 +44,4 @@ inline size_t TileRows(size_t bytes, size_t rows) {
   return std::clamp<size_t>(20000 * rows / (bytes + 1), 32, kMostTileRows);
 }
 
-bool IsUtf8(std::string_view text);
-
 }  // namespace partload::format

@@ -1,0 +1,25 @@
+// How input becomes parts. It is fixed for a job, and valid on any machine.
+#pragma once
+
+#include "model/options.h"
+#include "model/table.h"
+
+namespace partload {
+
+enum class Method { kParts, kInsert };
+
+struct Recipe {
+  Method method = Method::kParts;
+  Layout layout;
+  ReadOptions read;
+  BuildOptions build;
+};
+
+// One worker's share of the machine. It may differ between runs of a job, so it is not planned.
+struct Share {
+  int threads = 1;
+  uint64_t memory_bytes = kGiB;   // The PSS of the whole worker process, engine included.
+  uint64_t bytes_per_second = 0;  // For shipping; 0 means no limit.
+};
+
+}  // namespace partload
