@@ -37,6 +37,7 @@ struct Job {
   Secrets secrets;
   StreamOptions stream;
   SinkOptions sink;
+  CreateOptions create;  // Not stored: a job that is resumed has its table.
 
   int threads = 0;            // 0: what the machine or its cgroup allows.
   uint64_t memory_bytes = 0;  // 0: 2 GiB, or less in a smaller cgroup.

@@ -40,13 +40,14 @@ PARTLOAD_FIELDS(Layout, target, local, cluster, sharding_key, storage_policy, vo
 PARTLOAD_FIELDS(ServerOptions, hosts, user, secure, ca_file)
 
 PARTLOAD_FIELDS(Transform, kind, fields, names, query)
+PARTLOAD_FIELDS(Computed, column, expression)
 PARTLOAD_FIELDS(FileFilter, pattern, suffix, recursive)
 PARTLOAD_FIELDS(KafkaOptions, pattern, group, commit_offsets, start, start_timestamp_ms,
                 end_timestamp_ms, start_offsets, whole_message, skip_lost)
 PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decimal, skip_lines,
                 nulls, date_format, columns, skip_unknown_columns, settings, max_errors,
                 rejects_dir, split_by, ragged_rows, blank_is_null, path_columns, schema, transforms,
-                files, kafka, keep_empty_rows)
+                files, kafka, keep_empty_rows, round, computed, where, input_columns)
 
 PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, insert_rows)
 
@@ -92,7 +93,7 @@ PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)
 
-PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired)
+PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired, rounded_values)
 PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
                 dates)
 PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts, memory_percent)

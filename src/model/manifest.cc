@@ -13,6 +13,7 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   filtered += other.filtered;
   collapsed += other.collapsed;
   expired += other.expired;
+  rounded_values += other.rounded_values;
   return *this;
 }
 

@@ -14,11 +14,12 @@ constexpr int kManifestVersion = 1;
 // Every row that was read is in exactly one of the other counts.
 struct RowCounts {
   uint64_t read = 0;
-  uint64_t staged = 0;     // In parts; a part that goes to several replicas counts once.
-  uint64_t rejected = 0;   // Bad rows, within --max-errors.
-  uint64_t filtered = 0;   // Left out by a job file's transform.
-  uint64_t collapsed = 0;  // Merged away by the table's engine, as an INSERT would do.
-  uint64_t expired = 0;    // Dropped by the table's TTL.
+  uint64_t staged = 0;          // In parts; a part that goes to several replicas counts once.
+  uint64_t rejected = 0;        // Bad rows, within --max-errors.
+  uint64_t filtered = 0;        // Left out by --where, or by a job file's transform.
+  uint64_t collapsed = 0;       // Merged away by the table's engine, as an INSERT would do.
+  uint64_t expired = 0;         // Dropped by the table's TTL.
+  uint64_t rounded_values = 0;  // Not rows: the values that --round changed.
 
   RowCounts& operator+=(const RowCounts& other);
   bool AddsUp() const { return read == staged + rejected + filtered + collapsed + expired; }

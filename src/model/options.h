@@ -26,6 +26,14 @@ struct Transform {
   std::string query;                // In SeaTunnel's SQL.
 };
 
+// From --compute COLUMN=EXPR.
+struct Computed {
+  std::string column;
+  std::string expression;  // ClickHouse SQL over the input's columns.
+
+  bool operator==(const Computed&) const = default;
+};
+
 // Which of a folder's files are read.
 struct FileFilter {
   std::string pattern;  // A regular expression for the whole name, or the whole path.
@@ -68,6 +76,17 @@ struct ReadOptions {
   std::string rejects_dir;
   std::string split_by;  // The column of a query's result whose ranges are read side by side.
 
+  bool round = false;  // Digits beyond a column's scale are rounded off, and not refused.
+  std::vector<Computed> computed;
+  std::string where;
+  // The input's columns that those two name, with the types that a survey found.
+  std::vector<ColumnDef> input_columns;
+  // By column, another type to read it as too, into the field types::kCopyPrefix and its name. The
+  // readers are told so by format/ itself, and it is never stored.
+  std::map<std::string, std::string> copies;
+
+  bool has_expressions() const { return !computed.empty() || !where.empty(); }
+
   // From job files.
   bool ragged_rows = false;    // Short text rows end in NULLs; surplus fields are dropped.
   bool blank_is_null = false;  // So is an unquoted text field of white space only, or of nothing.
@@ -76,6 +95,15 @@ struct ReadOptions {
   std::vector<Transform> transforms;
   FileFilter files;
   KafkaOptions kafka;
+};
+
+// The shape of a table that is to be created. The keys are ClickHouse SQL.
+struct CreateOptions {
+  bool enabled = false;  // Whether a load creates its table, if that is missing.
+  std::string order_by;
+  std::string partition_by;
+  std::string cluster;
+  std::string shard_by;
 };
 
 struct BuildOptions {

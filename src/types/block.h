@@ -13,6 +13,9 @@ namespace partload::types {
 // one.
 constexpr std::string_view kDefaultMaskPrefix = "__default_";
 
+// A block's column "__copy_x" is the input's column x again, read as another type.
+constexpr std::string_view kCopyPrefix = "__copy_";
+
 struct Field {
   std::string name;
   std::string type;
@@ -27,6 +30,7 @@ struct Block {
   const std::vector<Field>& fields;
   uint64_t rows;
   std::string_view native;  // One or more whole Native blocks, all with these fields.
+  uint64_t rounded = 0;     // How many of the values --round has changed.
 };
 
 // Takes blocks in input order, from one thread at a time. The fields may change between blocks,

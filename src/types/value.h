@@ -37,6 +37,8 @@ struct Spelling {
   bool strict = false;               // Only ClickHouse's own spellings count.
   bool null_is_zero = false;         // In a type that has no NULL.
   bool far_years = false;            // See HasFarYears().
+  bool round = false;       // Digits beyond a type's scale are rounded off, and not refused.
+  bool* rounded = nullptr;  // With `round`, a column sets this when it has changed a value.
 
   bool operator==(const Spelling&) const = default;
 };
