@@ -44,7 +44,8 @@ target_include_directories(partload_executor PRIVATE ${PROJECT_BINARY_DIR}/gener
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(partload ${cli_sources})
 target_include_directories(partload PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(partload PRIVATE partload_run partload_seatunnel partload_sandbox)
+target_link_libraries(partload PRIVATE partload_run partload_seatunnel partload_sandbox
+                      PkgConfig::toml)
 # The tarball and the wheel carry libraries there. RPATH, unlike RUNPATH, also finds theirs.
 set_target_properties(partload PROPERTIES BUILD_RPATH "$ORIGIN/../lib/partload")
 target_link_options(partload PRIVATE -Wl,--disable-new-dtags)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,18 @@ struct Option {
   char letter = 0;
   std::vector<std::string> choices;
   std::string env;  // A variable that gives the value when the flag is absent.
+  // If set, it takes the place of `set` for a value from the config file.
+  std::function<void(const std::string&)> set_default;
 };
+
+// One value for an option.
+struct OptionUse {
+  const Option* option;
+  std::string value;
+  std::string source;  // For messages: the flag, the variable, or the place in a file.
+};
+
+struct ConfigChoice;
 
 struct OptionGroup {
   std::string title;
@@ -33,8 +45,9 @@ struct Command {
   std::vector<OptionGroup> groups;
   // Takes the arguments that are not options, and returns the exit code.
   std::function<int(const std::vector<std::string>&)> run;
-  bool raw = false;     // Pass every argument to `run` unparsed.
-  bool hidden = false;  // For partload's own use.
+  bool raw = false;                      // Pass every argument to `run` unparsed.
+  bool hidden = false;                   // For partload's own use.
+  std::shared_ptr<ConfigChoice> config;  // Null if it takes no flags from a file.
 };
 
 // Every command, in the order that the help lists them.

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/config_file.h"
 #include "cli/job_commands.h"
 #include "cli/load_command.h"
 #include "cli/manual.h"
@@ -24,6 +25,7 @@ std::vector<Command> AllCommands() {
   commands.push_back(CompletionsCommand());
   commands.push_back(ManualCommand());
   commands.push_back(WorkerCommand());
+  AddConfigFlags(commands);
   return commands;
 }
 

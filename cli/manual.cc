@@ -35,6 +35,7 @@ Entries VariableEntries() {
           {"PARTLOAD_LIBCHDB", "Another libchdb.so to use as the engine"},
           {"PARTLOAD_BIN", "The program that the Python package runs"},
           {"PARTLOAD_PYTHON", "The Python, with pyspark, that --master runs"},
+          {"XDG_CONFIG_HOME", "The config file is partload/config.toml in it (default ~/.config)"},
           {"XDG_STATE_HOME", "The journal and the sandbox are in its folder partload"},
           {"TMPDIR", "The default of --temp-dir"},
           {"NO_COLOR", "Turns colour off"}};

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/config_file.h"
+#include "cli/output.h"
 
 namespace partload::cli {
 namespace {
@@ -15,16 +17,38 @@ namespace {
 constexpr int kFirstLongCode = 256;
 constexpr int kArgumentCode = 1;  // What getopt returns for a word that is not an option.
 
-void Apply(const Option& option, const std::string& value, const std::string& source) {
-  if (!option.choices.empty() && std::ranges::count(option.choices, value) == 0) {
-    throw Error(ErrorKind::kUsage, fmt::format("{} is one of {}, not \"{}\"", source,
-                                               Join(option.choices, ", "), value));
+void Apply(const OptionUse& use, bool from_file) {
+  const Option& option = *use.option;
+  if (!option.choices.empty() && std::ranges::count(option.choices, use.value) == 0) {
+    throw Error(ErrorKind::kUsage, fmt::format("{} is one of {}, not \"{}\"", use.source,
+                                               Join(option.choices, ", "), use.value));
   }
   try {
-    option.set(value);
+    (from_file && option.set_default ? option.set_default : option.set)(use.value);
   } catch (const Error& error) {
-    throw error.Within(source);
+    throw error.Within(use.source);
   }
+}
+
+// `given` comes from the variables and then from the flags, and overrides the config file.
+void ApplyAll(const Command& command, std::vector<OptionUse> given) {
+  if (command.config) {
+    const auto chooses_file = [](const OptionUse& use) {
+      return use.option->name == "config" || use.option->name == "connection";
+    };
+    for (const OptionUse& use : given) {
+      if (chooses_file(use)) Apply(use, false);
+    }
+    std::erase_if(given, chooses_file);
+    std::vector<std::string> warnings;
+    const std::vector<OptionUse> from_file = ReadConfigFile(command, given, warnings);
+    const auto is_json = [](const OptionUse& use) { return use.option->name == "json"; };
+    const bool json =
+        std::ranges::any_of(given, is_json) || std::ranges::any_of(from_file, is_json);
+    for (const std::string& warning : warnings) NewPrinter({.json = json})->OnWarning(warning);
+    for (const OptionUse& use : from_file) Apply(use, true);
+  }
+  for (const OptionUse& use : given) Apply(use, false);
 }
 
 }  // namespace
@@ -33,6 +57,7 @@ std::vector<std::string> ParseOptions(const Command& command,
                                       const std::vector<std::string>& words) {
   std::vector<const Option*> options;
   std::vector<std::string> flags;
+  std::vector<OptionUse> given;
   std::vector<option> table;
   std::string letters = "-:";
   for (const OptionGroup& group : command.groups) {
@@ -42,7 +67,7 @@ std::vector<std::string> ParseOptions(const Command& command,
       table.push_back({entry.name.c_str(), is_switch ? no_argument : required_argument, {}, code});
       if (entry.letter != 0) letters += fmt::format("{}{}", entry.letter, is_switch ? "" : ":");
       if (const std::string value = GetEnv(entry.env.c_str()); !value.empty())
-        Apply(entry, value, entry.env);
+        given.push_back({&entry, value, entry.env});
       options.push_back(&entry);
       flags.push_back("--" + entry.name);
     }
@@ -80,8 +105,9 @@ std::vector<std::string> ParseOptions(const Command& command,
     if (index >= options.size() || (flag.starts_with("--") && !known)) {
       throw Error(ErrorKind::kUsage, "unknown flag " + flag + Suggest(flag, flags), hint);
     }
-    Apply(*options[index], optarg == nullptr ? "" : optarg, flags[index]);
+    given.push_back({options[index], optarg == nullptr ? "" : optarg, flags[index]});
   }
+  ApplyAll(command, std::move(given));
   arguments.insert(arguments.end(), copy.begin() + optind, copy.end());
   return arguments;
 }

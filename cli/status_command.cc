@@ -37,14 +37,20 @@ void PrintStatus(const run::JobStatus& status) {
                      {"rows_rejected", status.summary.rows.rejected}});
 }
 
-std::string RenderJobs(const std::vector<run::JobStatus>& statuses) {
+std::string RenderJobs(const std::vector<run::JobStatus>& statuses, bool all) {
   if (statuses.empty()) return "The journal has no jobs.\n";
   std::vector<std::vector<std::string>> rows = {{"job", "table", "state", "updated", "rows"}};
   for (const run::JobStatus& status : statuses) {
     rows.push_back({status.record.id, status.summary.table, StateName(status),
                     FormatTime(status.record.updated), FormatCount(status.summary.rows_attached)});
   }
-  return RenderTable(rows, 4);
+  const size_t ended =
+      std::ranges::count_if(statuses, [](const auto& status) { return !status.record.open(); });
+  if (all || ended < run::kEndedJobsShown) return RenderTable(rows, 4);
+  return RenderTable(rows, 4) +
+         fmt::format(
+             "\nOf the jobs that have ended, these are the last {}; --all lists them all.\n",
+             ended);
 }
 
 std::string RenderJob(const run::JobStatus& status) {
@@ -104,7 +110,7 @@ void ShowOrphans(StoredJob& state, const std::string& only_job) {
       RenderTable(rows, 4), rows[1][0], rows[1][1]);
 }
 
-int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
+int RunStatus(StoredJob& state, const std::vector<std::string>& arguments, bool all) {
   const std::string state_dir = state.job.state_dir;
   const bool has_host = !state.Alone().server.hosts.empty();
   ApplyDefaults(state.job);
@@ -112,8 +118,8 @@ int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
   const std::string wanted = arguments.empty() ? "" : OneJob(arguments);
   job::Summary summary;
   if (wanted.empty()) {
-    const std::vector<run::JobStatus> statuses = run::StatusOfJobs(state_dir);
-    if (!state.output.json) fmt::print("{}", RenderJobs(statuses));
+    const std::vector<run::JobStatus> statuses = run::StatusOfJobs(state_dir, all);
+    if (!state.output.json) fmt::print("{}", RenderJobs(statuses, all));
     for (const run::JobStatus& status : statuses) {
       if (state.output.json) PrintStatus(status);
     }
@@ -134,17 +140,22 @@ int RunStatus(StoredJob& state, const std::vector<std::string>& arguments) {
 
 Command StatusCommand() {
   const auto state = std::make_shared<StoredJob>();
-  return {.name = "status",
-          .arguments = "[flags] [JOB]",
-          .summary =
-              "Show the journal's jobs, or one of them; with a host, also find orphaned "
-              "directories on the servers",
-          .examples = {"partload status", "partload status 3f9c2a7be410",
-                       "partload status --host ch1:8123 --table db.events"},
-          .groups = state->Groups({TableOption(state->job)}, false),
-          .run = [state](const std::vector<std::string>& arguments) {
-            return RunStatus(*state, arguments);
-          }};
+  const auto all = std::make_shared<bool>(false);
+  return {
+      .name = "status",
+      .arguments = "[flags] [JOB]",
+      .summary =
+          "Show the journal's jobs, or one of them; with a host, also find orphaned "
+          "directories on the servers",
+      .examples = {"partload status", "partload status 3f9c2a7be410",
+                   "partload status --host ch1:8123 --table db.events"},
+      .groups = state->Groups({{"all", "", "List every job, not only the open and the latest ones",
+                                [all](const std::string&) { *all = true; }},
+                               TableOption(state->job)},
+                              false),
+      .run = [state, all](const std::vector<std::string>& arguments) {
+        return RunStatus(*state, arguments, *all);
+      }};
 }
 
 }  // namespace partload::cli

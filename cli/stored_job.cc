@@ -1,6 +1,7 @@
 #include "cli/stored_job.h"
 
 #include "base/process.h"
+#include "base/text.h"
 #include "cli/load_options.h"
 
 namespace partload::cli {
@@ -13,6 +14,10 @@ std::vector<OptionGroup> StoredJob::Groups(std::vector<Option> own, bool resourc
     for (Option& option : group.options) {
       // The job knows its cluster better than a variable that may be meant for another.
       if (option.name == "host" || option.name == "user") option.env.clear();
+      const bool is_secret = Contains(option.name, "password");
+      option.set_default = [this, is_secret, set = option.set](const std::string& value) {
+        (is_secret ? given_ : defaults_).emplace_back([set, value] { set(value); });
+      };
       option.set = [this, set = option.set](const std::string& value) {
         given_.emplace_back([set, value] { set(value); });
       };
@@ -34,6 +39,7 @@ Job StoredJob::Over(const journal::JobRecord& record) {
 }
 
 Job StoredJob::Alone() {
+  for (const std::function<void()>& set : defaults_) set();
   for (const Option& option : ServerGroup(job).options) {
     if (const std::string value = GetEnv(option.env.c_str()); !value.empty()) option.set(value);
   }

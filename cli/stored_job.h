@@ -16,12 +16,15 @@ class StoredJob : public Invocation {
   // How to reach the cluster, and how to print. With `resources`, also this machine's share.
   std::vector<OptionGroup> Groups(std::vector<Option> own, bool resources);
 
-  // Both come after parsing. A job that the journal lacks has only its flags and the variables.
+  // Both come after parsing. A job that the journal lacks has only the flags, the variables and
+  // the config file.
   Job Over(const journal::JobRecord& record);
   Job Alone();
 
  private:
   std::vector<std::function<void()>> given_;
+  // From the config file. A job of the journal has its own values for these.
+  std::vector<std::function<void()>> defaults_;
 };
 
 // Throws kUsage unless there is exactly one.

@@ -14,8 +14,6 @@
 namespace partload::run {
 namespace {
 
-constexpr size_t kEndedJobsShown = 10;
-
 JobStatus StatusIn(journal::Journal& journal, const journal::JobRecord& record) {
   JobStatus status{record, journal.IsHeld(record.id)};
   const journal::JobLog log(journal, record.id);
@@ -140,12 +138,12 @@ JobStatus StatusOfJob(const std::string& state_dir, const journal::JobRecord& re
   return status;
 }
 
-std::vector<JobStatus> StatusOfJobs(const std::string& state_dir) {
+std::vector<JobStatus> StatusOfJobs(const std::string& state_dir, bool all) {
   std::vector<JobStatus> statuses;
   if (!journal::Journal::ExistsIn(state_dir)) return statuses;
   journal::Journal journal(state_dir);
   journal.Transaction([&] {
-    for (const journal::JobRecord& record : journal.Jobs(kEndedJobsShown)) {
+    for (const journal::JobRecord& record : journal.Jobs(all ? INT32_MAX : kEndedJobsShown)) {
       statuses.push_back(StatusIn(journal, record));
     }
   });

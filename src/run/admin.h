@@ -10,6 +10,8 @@
 
 namespace partload::run {
 
+constexpr size_t kEndedJobsShown = 10;
+
 struct JobStatus {
   journal::JobRecord record;
   bool running = false;
@@ -29,8 +31,8 @@ std::optional<journal::JobRecord> LookUpJob(const std::string& state_dir, const 
 journal::JobRecord RequireJob(const std::string& state_dir, const std::string& job);
 
 JobStatus StatusOfJob(const std::string& state_dir, const journal::JobRecord& record);
-// Every open job and the latest that have ended, oldest first.
-std::vector<JobStatus> StatusOfJobs(const std::string& state_dir);
+// Every open job and the latest that have ended, or `all` of them; oldest first.
+std::vector<JobStatus> StatusOfJobs(const std::string& state_dir, bool all = false);
 
 // Ends a job of the journal and removes what it staged; its rows that were committed stay. `job` is
 // its request, with secrets. A decided commit is given up only with `force`. Returns how many

@@ -98,6 +98,7 @@ class Partload:
         self.temp_dir.mkdir(parents=True, exist_ok=True)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("CLICKHOUSE_")}
         self.env |= {"XDG_STATE_HOME": str(self.state_dir.parent), "TMPDIR": str(self.temp_dir)}
+        self.env["XDG_CONFIG_HOME"] = str(self.folder / ".config")
         if host:
             self.env["CLICKHOUSE_HOST"] = host
         self.runs = []
