@@ -24,6 +24,8 @@ Version: {version}
 Summary: A bulk loader for ClickHouse that builds and attaches MergeTree parts
 License: Apache-2.0
 Requires-Python: >=3.10
+Provides-Extra: dataframes
+Requires-Dist: pyarrow>=16; extra == "dataframes"
 Provides-Extra: spark
 Requires-Dist: pyspark[sql]>=3.5; extra == "spark"
 Description-Content-Type: text/markdown

@@ -8,18 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from partload.errors import ERROR_OF_EXIT_CODE, PartloadError
+
 Summary = dict[str, Any]
 """The last object that `partload load --json` prints."""
 
 _SECRET_VARIABLES = {"password": "CLICKHOUSE_PASSWORD", "ssh_password": "PARTLOAD_SSH_PASSWORD"}
-
-
-class PartloadError(RuntimeError):
-    """The program failed. `exit_code` is its exit status."""
-
-    def __init__(self, message: str, exit_code: int = 1) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
 
 
 def find_program() -> str:
@@ -92,6 +86,8 @@ def result_of(command: str, status: int, output: bytes, errors: bytes) -> dict[s
         if event.get("level") == "fail":
             said += [event["message"], event["fix"]]
         if event.get("error") and event["error"]["message"] not in said[0]:
-            said += [event["error"]["message"], event["error"]["next"]]
-    details = "\n".join(filter(None, said))
-    raise PartloadError(f"partload {command} exited with {status}\n{details}".strip(), status)
+            said += [event["error"][key] for key in ("message", "state", "next")]
+    details = "\n".join(dict.fromkeys(filter(None, said)))
+    summary = objects[-1] if objects and objects[-1].get("type") == "summary" else None
+    kind = ERROR_OF_EXIT_CODE.get(status, PartloadError)
+    raise kind(f"partload {command} exited with {status}\n{details}".strip(), status, summary)

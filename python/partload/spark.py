@@ -15,7 +15,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from partload import program
-from partload.program import PartloadError, Summary
+from partload.errors import PartloadError
+from partload.program import Summary
 from partload.stage import RESULT_SCHEMA, Stager
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from pyspark.sql.types import DataType
 
 _STAGE_OPTIONS = ("threads", "memory", "temp_dir")
+_COMMIT_OPTIONS = ("state_dir", "config", "connection")
 _LOSERS_SECONDS = 60
 
 
@@ -53,7 +55,7 @@ def _write(
     if options.get("copy_method") in (None, "auto") and not on_one_machine:
         options["copy_method"] = "tar"
     stage_flags = program.flags_of({name: options.get(name) for name in _STAGE_OPTIONS})
-    state_flags = program.flags_of({"state_dir": options.get("state_dir")})
+    state_flags = program.flags_of({name: options.get(name) for name in _COMMIT_OPTIONS})
     job_id = job_id or f"spark-{secrets.token_hex(8)}"
     plan = program.run(["plan", f"--job-id={job_id}", *program.flags_of(options), table], passwords)
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from partload.arrow import portable_schema, relabelled
 from partload.program import find_program, result_of
-from partload.zones import with_portable_zones
 
 RESULT_SCHEMA = "stage long, batch long, manifest string"
 
@@ -23,15 +23,6 @@ def _end_with_parent() -> None:
     """Spark stops a task by killing its Python worker, which must not leave a copy running."""
     set_parent_death_signal = 1
     ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGTERM)
-
-
-def _relabelled(batch: Any, schema: Any) -> Any:
-    import pyarrow
-
-    if batch.schema == schema:
-        return batch
-    columns = [batch.column(i).cast(kind) for i, kind in enumerate(schema.types)]
-    return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
 
 
 @dataclass
@@ -61,7 +52,7 @@ class Stager:
     def _stage(self, number: int, cpus: int, schema: Any, batches: Iterable[Any]) -> object:
         import pyarrow
 
-        schema = pyarrow.schema([with_portable_zones(each) for each in schema])
+        schema = portable_schema(schema)
         # Spark removes its own folders, even after it has killed a task.
         scratch = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
         with tempfile.TemporaryDirectory(prefix="partload-", dir=scratch) as folder:
@@ -84,7 +75,7 @@ class Stager:
                 with contextlib.suppress(BrokenPipeError):
                     writer = pyarrow.ipc.new_stream(process.stdin, schema)
                     for batch in batches:
-                        writer.write_batch(_relabelled(batch, schema))
+                        writer.write_batch(relabelled(batch, schema))
                     writer.close()
                     process.stdin.close()
                 status = process.wait()

@@ -1,7 +1,6 @@
 """Spark's names for time zones, in the spelling that Arrow and ClickHouse know."""
 
 import re
-from typing import Any
 
 # Java's ZoneId.SHORT_IDS, which Spark takes.
 _SHORT_NAMES = {
@@ -44,19 +43,3 @@ def portable_zone(name: str) -> str:
     if not any(map(int, fields)):
         return "UTC"
     return f"Fixed/UTC{sign}" + ":".join(field.zfill(2) for field in fields)
-
-
-def with_portable_zones(field: Any) -> Any:
-    """An Arrow field, with the zones of its timestamps renamed at every depth."""
-    import pyarrow
-
-    kind, types = field.type, pyarrow.types
-    if types.is_timestamp(kind) and kind.tz:
-        kind = pyarrow.timestamp(kind.unit, portable_zone(kind.tz))
-    elif types.is_map(kind):
-        kind = pyarrow.map_(*map(with_portable_zones, (kind.key_field, kind.item_field)))
-    elif types.is_list(kind):
-        kind = pyarrow.list_(with_portable_zones(kind.value_field))
-    elif types.is_struct(kind):
-        kind = pyarrow.struct([with_portable_zones(each) for each in kind])
-    return field.with_type(kind)
