@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -256,23 +257,25 @@ std::vector<OptionUse> ReadConfigFile(const Command& command, const std::vector<
     warnings.push_back(fmt::format("{} holds a password, and others can read it; run chmod 600 {}",
                                    path, ShellWord(path)));
   }
-  std::map<std::string, std::string> sources;  // The last one given for each subject.
-  if (!GetEnv("PARTLOAD_SSH_PASSWORD").empty()) sources["ssh-password"] = "PARTLOAD_SSH_PASSWORD";
-  for (const OptionUse& use : given) sources[SubjectOf(use.option->name)] = use.source;
+  std::set<std::string> overridden;
+  if (!GetEnv("PARTLOAD_SSH_PASSWORD").empty()) overridden.insert("ssh-password");
+  for (const OptionUse& use : given) overridden.insert(SubjectOf(use.option->name));
+  const std::string variable_host = GetEnv("CLICKHOUSE_HOST");
 
   std::vector<OptionUse> uses;
   for (const ConfigFile::Entry& entry : file.EntriesOf(choice.connection)) {
     const std::vector<std::string> values = file.Values(entry);
     const Option* option = FindOption(command, entry.option->name);
     if (option == nullptr) continue;
-    const auto source = sources.find(SubjectOf(option->name));
-    if (source == sources.end()) {
+    if (!overridden.contains(SubjectOf(option->name))) {
       for (const std::string& value : values) uses.push_back({option, value, file.Place(entry)});
-    } else if (option->name == "host" && source->second == option->env &&
-               !choice.connection.empty() && values != std::vector{GetEnv(option->env.c_str())}) {
-      // A forgotten variable would otherwise send a load to another cluster without a word.
-      warnings.push_back(fmt::format("${} overrides the host of the connection {}", option->env,
-                                     choice.connection));
+    }
+    // A forgotten variable would otherwise send a load to another cluster without a word.
+    if (option->name == "host" && !choice.connection.empty() && !choice.only_when_named &&
+        !variable_host.empty() && values != std::vector{variable_host} &&
+        std::ranges::count(given, "--host", &OptionUse::source) == 0) {
+      warnings.push_back("$CLICKHOUSE_HOST overrides the host of the connection " +
+                         choice.connection);
     }
   }
   return uses;

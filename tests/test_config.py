@@ -1,9 +1,20 @@
 """--config and --connection."""
 
+import contextlib
+import socket
+
 import pytest
 from harness.events import kill_at
 
-DEAD = "127.0.0.1:1"
+
+@pytest.fixture
+def dead():
+    """Four addresses that are ours, and refuse every connection."""
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(4)]
+        for each in sockets:
+            each.bind(("127.0.0.99", 0))
+        yield ["{}:{}".format(*each.getsockname()) for each in sockets]
 
 
 @pytest.fixture
@@ -20,13 +31,13 @@ def write(partload):
     return write
 
 
-def test_flags_outrank_variables_which_outrank_the_file(cluster, partload, write):
+def test_flags_outrank_variables_which_outrank_the_file(cluster, partload, write, dead):
     path = write(f"""
         retries = 0
-        host = "127.0.0.1:2"
+        host = "{dead[1]}"
         delimiter = ";"
         [default]
-        host = "127.0.0.1:3"
+        host = "{dead[2]}"
         [bare]
         [secret]
         host = "{cluster.host}"
@@ -36,27 +47,27 @@ def test_flags_outrank_variables_which_outrank_the_file(cluster, partload, write
     def said(*flags, **env):
         return partload.run("status", *flags, env=env, code=None).stderr
 
-    assert "127.0.0.1:3" in said()
-    assert "127.0.0.1:2" in said("--connection=bare")
-    overridden = said("--connection=bare", CLICKHOUSE_HOST=DEAD)
-    assert DEAD in overridden and "$CLICKHOUSE_HOST overrides the host" in overridden
-    assert "127.0.0.1:4" in said("--host=127.0.0.1:4", CLICKHOUSE_HOST=DEAD)
+    assert dead[2] in said()
+    assert dead[1] in said("--connection=bare")
+    overridden = said("--connection=bare", CLICKHOUSE_HOST=dead[0])
+    assert dead[0] in overridden and "$CLICKHOUSE_HOST overrides the host" in overridden
+    assert dead[3] in said("--host", dead[3], CLICKHOUSE_HOST=dead[0])
     assert str(path.parent / "missing") in said("--connection=secret")
     assert said("--connection=secret", "--password=") == ""
     assert "did you mean bare?" in said("--connection=bar")
     path.rename(partload.folder / "other.toml")
-    assert "127.0.0.1:3" in said("--config=other.toml")
-    assert "127.0.0.1:3" in said(PARTLOAD_CONFIG="other.toml")
+    assert dead[2] in said("--config=other.toml")
+    assert dead[2] in said(PARTLOAD_CONFIG="other.toml")
     assert "gone.toml" in said("--config=gone.toml")
 
 
-def test_a_load_and_its_resumption(cluster, db, partload, write):
+def test_a_load_and_its_resumption(cluster, db, partload, write, dead):
     table = db.create("t", "id Int8, note Nullable(String)")
     text = f"""
         [default]
-        host = "{DEAD}"
+        host = "{dead[0]}"
         [prod]
-        host = ["{DEAD}", "{cluster.host}"]
+        host = ["{dead[0]}", "{cluster.host}"]
         password = "{{}}"
         null = ["none", "-"]
         header = false

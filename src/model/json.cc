@@ -96,7 +96,8 @@ PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)
 PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired, rounded_values)
 PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
                 dates)
-PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts, memory_percent, first_expiry)
+PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts, memory_percent, first_expiry,
+                defaulted)
 
 namespace {
 

@@ -50,7 +50,9 @@ struct Shard {
 // Where staged rows go. It can change while a job runs, as when a replica goes down.
 struct Placement {
   std::vector<Shard> shards;
-  std::string spool_dir;  // Where the insert method keeps staged blocks until the commit.
+  // Where the insert method keeps staged blocks until the commit. With the parts method, only a
+  // survey has one, and its parts go there and not to the replicas.
+  std::string spool_dir;
 
   const Shard& shard(int number) const { return shards.at(number - 1); }
   std::vector<const Replica*> destinations() const;
