@@ -67,7 +67,7 @@ def test_a_load_and_its_resumption(cluster, db, partload, write, dead):
         [default]
         host = "{dead[0]}"
         [prod]
-        host = ["{dead[0]}", "{cluster.host}"]
+        host = ["{cluster.host}", "{dead[0]}"]
         password = "{{}}"
         null = ["none", "-"]
         header = false
