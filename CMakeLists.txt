@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(partload VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PARTLOAD_WERROR "Treat warnings as errors" OFF)
+option(PARTLOAD_PRECOMPILE "Parse the standard headers once, for all folders" OFF)
 option(PARTLOAD_TESTS "Define the unit tests" ON)
 
 include(cmake/compiler.cmake)

@@ -3,9 +3,10 @@
 PYTEST := build/venv/bin/pytest
 WERROR ?= OFF
 FUZZ_SECONDS ?= 600
+THREADED := base store source route journal commit job
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
-.PHONY: bench bench-memory compat property
+.PHONY: test-long sanitize-threads bench bench-memory compat property
 .PHONY: reference package test-packages test-released test-spark bench-spark
 
 all: setup-build
@@ -20,6 +21,11 @@ test: all setup-test
 	cmake --build --preset release --target unit_tests
 	ctest --test-dir build --output-on-failure -j 2
 	$(PYTEST) -n 3
+
+# What would take `make test` past ten minutes.
+test-long: all setup-test
+	$(PYTEST) -n 2 -m long
+	$(PYTEST) -n 2 -m "" $(filter-out %/check_packages.py,$(wildcard tests/slow/check_*.py))
 
 demo: all
 	scripts/demo
@@ -44,9 +50,17 @@ torture: all setup-test
 .PHONY: torture
 
 sanitize: setup-build
+	scripts/setup lint
 	cmake --preset sanitize >/dev/null
 	cmake --build --preset sanitize --target unit_tests
 	ctest --test-dir build/sanitize --output-on-failure -j 2
+
+# The engine is not built for ThreadSanitizer, so the tests that load it are left out.
+sanitize-threads: setup-build
+	scripts/setup lint
+	cmake --preset threads >/dev/null
+	cmake --build --preset threads --target $(THREADED:%=%_test)
+	ctest --test-dir build/threads --output-on-failure -j 2 -R "^($(subst $() ,|,$(THREADED)))$$"
 
 fuzz: setup-build
 	scripts/setup lint
@@ -74,7 +88,7 @@ test-released: all setup-test
 	$(PYTEST) tests/slow/check_released.py
 
 test-spark: all setup-test
-	$(PYTEST) tests/test_spark.py tests/slow/check_spark.py
+	$(PYTEST) -m "" tests/test_spark.py tests/test_executors.py tests/slow/check_spark.py
 
 bench-spark: all setup-test
 	scripts/setup jdbc

@@ -12,6 +12,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(CMAKE_CXX_FLAGS_DEV "-O0")
 set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_THREADS "-O0 -g1 -fsanitize=thread")
 set(CMAKE_CXX_FLAGS_FUZZ
     "-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all")
 
@@ -20,6 +21,8 @@ set(CMAKE_CXX_FLAGS_FUZZ
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Clang 19 finds a deprecated call inside GCC 12's own std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # GCC takes the .cc files that a unity build includes for headers.
 if(CMAKE_UNITY_BUILD)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -1,3 +1,18 @@
+# With PARTLOAD_PRECOMPILE, every other folder uses the headers that `base` has precompiled.
+function(partload_precompile target)
+  if(NOT PARTLOAD_PRECOMPILE)
+    return()
+  elseif(NOT target STREQUAL "partload_base")
+    target_precompile_headers(${target} REUSE_FROM partload_base)
+    return()
+  endif()
+  foreach(header algorithm array atomic charconv chrono condition_variable deque filesystem
+          fmt/format.h functional future map memory mutex numeric optional random ranges set span
+          sstream string thread unordered_map variant vector)
+    target_precompile_headers(${target} PRIVATE <${header}>)
+  endforeach()
+endfunction()
+
 # partload_folder(NAME [HOT] USES ...) makes src/NAME the library partload_NAME, and its *_test.cc
 # files the test program NAME_test. HOT marks code that runs for every row.
 function(partload_folder name)
@@ -17,6 +32,7 @@ function(partload_folder name)
   if(sources)
     set(scope PUBLIC)
     add_library(${library} STATIC ${sources})
+    partload_precompile(${library})
     if(ARG_HOT AND CMAKE_BUILD_TYPE STREQUAL "Release")
       target_compile_options(${library} PRIVATE -O2)
     elseif(ARG_HOT AND CMAKE_BUILD_TYPE STREQUAL "Dev")
@@ -36,6 +52,7 @@ function(partload_folder name)
   if(tests AND PARTLOAD_TESTS)
     add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
     target_compile_options(${name}_test PRIVATE -O0)
+    partload_precompile(${name}_test)
     target_link_libraries(${name}_test PRIVATE ${library} GTest::gmock GTest::gtest_main)
     if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
       target_link_libraries(${name}_test PRIVATE sanitizer_hooks)

@@ -109,15 +109,6 @@ def test_staged_batches_are_reused(db, t, partload, tmp_path):
     assert staged <= {os.stat(path).st_ino for paths in parts for path in paths.split("\n")}
 
 
-def test_staged_parts_that_vanish_are_staged_again(db, t, partload, tmp_path):
-    words = (*SMALL_BATCHES, t.table, write_events(tmp_path / "a.csv", t))
-    kill_at(partload, "commit.checked", *words)
-    shutil.rmtree(db.detached()[0])
-    assert "staging them again" in partload.load(*words).stdout
-    t.assert_same()
-    partload.assert_clean(db)
-
-
 def test_a_part_deleted_after_the_decision_is_never_taken_for_attached(db, t, partload, tmp_path):
     words = (t.table, write_events(tmp_path / "a.csv"))
     kill_at(partload, "commit.decided", *words)

@@ -26,8 +26,9 @@ class Committer {
  public:
   virtual ~Committer() = default;
 
-  // Its own prechecks.
-  virtual std::vector<Check> Precheck(const cluster::Servers& servers, const Plan& plan) const = 0;
+  // Its own prechecks, of which the first is "views".
+  virtual std::vector<Check> Precheck(const Job& job, const cluster::Servers& servers,
+                                      const Plan& plan) const = 0;
 
   // Why a stream should wait before it stages more, or "".
   virtual std::string Congestion(const Context& context) const = 0;

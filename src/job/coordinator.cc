@@ -52,18 +52,6 @@ std::vector<Input> Coordinator::Claim(const std::vector<Input>& inputs) {
   return std::move(sorted.wanted);
 }
 
-std::vector<Slice> Coordinator::Positions() {
-  std::map<std::string, Slice> latest;
-  for (const Slice& slice : held_->log().Positions()) latest[slice.input.name] = slice;
-  for (const journal::BatchRecord& record : held_->log().Batches()) {
-    for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
-  }
-  std::vector<Slice> positions;
-  positions.reserve(latest.size());
-  for (auto& entry : latest) positions.push_back(std::move(entry.second));
-  return positions;
-}
-
 void Coordinator::Pin(const std::vector<Slice>& positions) {
   journal_->Transaction([&] {
     for (const Slice& position : positions) held_->log().SetPosition(position);
@@ -90,7 +78,7 @@ void Coordinator::Detected(const std::string& message) {
 
 std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
   touched_ = true;
-  std::vector<Slice> done = Positions();
+  std::vector<Slice> done = held_->Positions();
   std::set<std::string> finished;
   for (const Slice& slice : done) {
     if (slice.last) finished.insert(slice.input.name);
@@ -116,27 +104,10 @@ bool Coordinator::Stage(format::Batcher* batcher, uint64_t limit_bytes) {
 }
 
 void Coordinator::Commit(bool final) {
-  constexpr int kMostRestagings = 2;
   if (!held_->log().HasBatches()) return;
   touched_ = true;
   if (final) pool_->Dismiss();
-  for (int round = 0; !StagedPartsAreThere(*held_); ++round) {
-    const auto can_restage = [](const journal::BatchRecord& record) {
-      const std::vector<Slice>& slices = record.batch.slices;
-      return record.manifest ||
-             (!slices.empty() && std::ranges::all_of(slices, [](const Slice& slice) {
-               return slice.input.repeatable;
-             }));
-    };
-    if (round == kMostRestagings || !std::ranges::all_of(held_->log().Batches(), can_restage)) {
-      throw Error(ErrorKind::kTemporary,
-                  "staged parts have gone from detached/, or their replica is down",
-                  "load the input again");
-    }
-    reporter_.Warn("staged parts have gone, or their replica is down; staging them again");
-    Stage(nullptr);
-  }
-  Decide(*held_, summary_.replacements);
+  DecideBatches(*held_, executor(), summary_.replacements);
   CommitDecided(*held_);
 }
 

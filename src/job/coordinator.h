@@ -40,12 +40,10 @@ class Coordinator {
   // job's until it ends.
   std::vector<Input> Claim(const std::vector<Input>& inputs);
 
-  // The last slice cut from each unfinished input, committed or not. Cutting goes on behind them.
-  std::vector<Slice> Positions();
   // Records, with no commit, where these inputs are to start.
   void Pin(const std::vector<Slice>& positions);
 
-  // Batches of claimed files, behind Positions(). The coordinator outlives the result.
+  // Batches of claimed files, behind HeldJob::Positions(). The coordinator outlives the result.
   std::unique_ptr<format::Batcher> Cut(std::vector<Input> inputs);
   // The decoded input that makes one batch.
   uint64_t BatchBytes() const;

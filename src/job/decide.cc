@@ -8,6 +8,7 @@
 #include "base/failpoint.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
+#include "job/dispatch.h"
 
 namespace partload::job {
 namespace {
@@ -34,8 +35,7 @@ std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
   return missing;
 }
 
-}  // namespace
-
+// Forgets the manifest of each batch that must be staged again, and returns whether there was none.
 bool StagedPartsAreThere(HeldJob& job) {
   const std::vector<journal::PartRecord> parts = StagedPartsOf(job.log().Manifests());
   std::set<uint64_t> lost;
@@ -70,6 +70,30 @@ void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
   Failpoint("commit.checked");
   job.log().Decide();
   Failpoint("commit.decided");
+}
+
+bool CanBeStaged(const journal::BatchRecord& record) {
+  const std::vector<Slice>& slices = record.batch.slices;
+  const auto is_repeatable = [](const Slice& slice) { return slice.input.repeatable; };
+  return record.manifest || (!slices.empty() && std::ranges::all_of(slices, is_repeatable));
+}
+
+}  // namespace
+
+void DecideBatches(HeldJob& job, executor::Executor& executor,
+                   std::vector<commit::Replacement>& replacements) {
+  constexpr int kMostRestagings = 2;
+  for (int round = 0; !StagedPartsAreThere(job); ++round) {
+    if (round == kMostRestagings || !std::ranges::all_of(job.log().Batches(), CanBeStaged)) {
+      throw Error(ErrorKind::kTemporary,
+                  "staged parts have gone from detached/, or their replica is down",
+                  "load the input again");
+    }
+    job.services().reporter.Warn(
+        "staged parts have gone, or their replica is down; staging them again");
+    StageBatches(job, executor, nullptr, 0);
+  }
+  Decide(job, replacements);
 }
 
 }  // namespace partload::job

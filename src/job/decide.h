@@ -3,17 +3,15 @@
 
 #include <vector>
 
+#include "executor/executor.h"
 #include "job/held_job.h"
 
 namespace partload::job {
 
-// Checks that the table and the cluster are as planned, and that every staged part is still at a
-// destination. Forgets the manifest of each batch that must be staged again, and returns whether
-// there was none.
-bool StagedPartsAreThere(HeldJob& job);
-
-// Records the decision to commit every batch, unless that would be unsafe: then it throws, and the
-// table is unchanged. Fills `replacements` before it may refuse them.
-void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements);
+// Records the decision to commit every batch. First it checks that the table and the cluster are as
+// planned, and has `executor` stage again each batch whose parts have gone. If the commit would be
+// unsafe it throws, and the table is unchanged. Fills `replacements` before it may refuse them.
+void DecideBatches(HeldJob& job, executor::Executor& executor,
+                   std::vector<commit::Replacement>& replacements);
 
 }  // namespace partload::job

@@ -78,8 +78,8 @@ class Dispatcher {
         repeatable ? std::min(job_.plan()->access.patience.retries, kMostBatchRetries) : 0;
     Manifest manifest;
     bool first = true;
-    Retry({.retries = retries, .first_pause = Duration(500)}, fmt::format("batch {}", batch.number),
-          listener.notify, [&] {
+    Retry({.retries = retries, .first_pause = Duration(500), .timer = job_.services().timer},
+          fmt::format("batch {}", batch.number), listener.notify, [&] {
             if (!std::exchange(first, false)) job_.CheckClusterAgain();
             const std::shared_ptr<const Plan> plan = job_.plan();
             const uint64_t allowed = plan->recipe.read.max_errors;

@@ -1,4 +1,4 @@
-// Hands batches to a executor, and records what comes back.
+// Hands batches to an executor, and records what comes back.
 #pragma once
 
 #include <cstdint>

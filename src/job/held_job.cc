@@ -1,6 +1,7 @@
 #include "job/held_job.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "source/stream/kafka.h"
@@ -13,7 +14,7 @@ HeldJob::HeldJob(Services& services, const std::string& id, File lock)
   journal::JobRecord record = log_.Record();
   request_ = std::move(record.request);
   plan_ = std::make_shared<const Plan>(std::move(record.plan));
-  services.planner.ReachOnDemand(*plan_);
+  services.cluster.ReachOnDemand(*plan_);
 }
 
 std::shared_ptr<const Plan> HeldJob::plan() const {
@@ -49,8 +50,8 @@ commit::Context HeldJob::ContextFor(const Plan& plan) {
   return {request_,
           plan,
           log_,
-          services_.planner.servers(),
-          services_.planner.nodes(),
+          services_.cluster.servers(),
+          services_.cluster.nodes(),
           services_.work_dir,
           reporter.warner(),
           [&reporter](size_t parts) { reporter.Attached(parts); }};
@@ -59,20 +60,21 @@ commit::Context HeldJob::ContextFor(const Plan& plan) {
 journal::Ledger* HeldJob::ledger() {
   if (request_.ledger_table.empty() || services_.table_ids.empty()) return nullptr;
   if (!ledger_) {
-    ledger_.emplace(journal::LedgerTable(services_.planner.servers(), *plan(),
+    ledger_.emplace(journal::LedgerTable(services_.cluster.servers(), *plan(),
                                          request_.ledger_table, services_.table_ids));
   }
   return &*ledger_;
 }
 
 void HeldJob::RetryStep(std::string_view action, const std::function<void()>& step) {
-  Retry({.retries = plan()->access.patience.retries}, action, services_.reporter.warner(), step);
+  Retry({.retries = plan()->access.patience.retries, .timer = services_.timer}, action,
+        services_.reporter.warner(), step);
 }
 
 void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
-  Plan now = services_.planner.Look(&next).plan;
+  Plan now = services_.cluster.Look(&next).plan;
   placement::RequireDestinations(now.placement, request_.replace_partitions);
   if (const auto change = cluster::LayoutChange(next, now)) {
     throw Error(ErrorKind::kCheck, *change + " during the load",
@@ -88,9 +90,21 @@ void HeldJob::CheckClusterAgain() {
   }
   if (!differs) return;
   now.job_id = id();
-  services_.planner.Reach(now, 0, &next);
+  services_.cluster.Reach(now, 0, &next);
   placement::UpdateReplicas(next, now);
   SetPlan(std::move(next));
+}
+
+std::vector<Slice> HeldJob::Positions() const {
+  std::map<std::string, Slice> latest;
+  for (const Slice& slice : log_.Positions()) latest[slice.input.name] = slice;
+  for (const journal::BatchRecord& record : log_.Batches()) {
+    for (const Slice& slice : record.batch.slices) latest[slice.input.name] = slice;
+  }
+  std::vector<Slice> positions;
+  positions.reserve(latest.size());
+  for (auto& entry : latest) positions.push_back(std::move(entry.second));
+  return positions;
 }
 
 std::string HeldJob::Congestion() { return committer().Congestion(ContextFor(*plan())); }

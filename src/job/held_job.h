@@ -1,6 +1,7 @@
 // A job whose lock this process holds, and the steps that change its state.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,11 +15,13 @@ namespace partload::job {
 
 // What a run's jobs share.
 struct Services {
-  placement::Planner& planner;
+  placement::Cluster& cluster;
   journal::Journal& journal;
   Reporter& reporter;
   std::vector<std::string> table_ids;
   std::string work_dir;
+  std::function<const commit::Committer&(const Job&)> committer_for = commit::CommitterFor;
+  Timer* timer = &Timer::Real();
 };
 
 class HeldJob {
@@ -35,7 +38,7 @@ class HeldJob {
   void SetPlan(Plan plan);
   void SetRequest(const Job& request);
 
-  const commit::Committer& committer() const { return commit::CommitterFor(request_); }
+  const commit::Committer& committer() const { return services_.committer_for(request_); }
   commit::Context ContextFor(const Plan& plan);
   // Null unless the job has one.
   journal::Ledger* ledger();
@@ -45,6 +48,9 @@ class HeldJob {
   // Looks at the cluster again, and leaves destinations that have gone down for healthy replicas.
   // Throws kCheck if the table or the cluster has changed. Any thread may call it.
   void CheckClusterAgain();
+
+  // The last slice cut from each unfinished input, committed or not. Cutting goes on behind them.
+  std::vector<Slice> Positions() const;
 
   // Why a stream should wait before it stages more, or "".
   std::string Congestion();

@@ -18,27 +18,42 @@ struct Draft {
   std::string why_through_target;
 };
 
-class Planner {
+// All that a job asks about the cluster once it has a plan, so that a test can play the cluster.
+class Cluster {
  public:
-  explicit Planner(const Job& job);
+  virtual ~Cluster() = default;
 
   // Discovers the job's table and chooses destinations; those of `earlier` where they are healthy.
   // A shard that has no healthy choice has none.
-  Draft Look(const Plan* earlier = nullptr);
+  virtual Draft Look(const Plan* earlier) = 0;
 
   // Chooses each replica's disk, that of `earlier` while it has room; settles how each replica is
   // reached; and checks the destinations' nodes.
-  std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier = nullptr);
+  virtual std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) = 0;
 
   // Has nodes() work out how to reach a replica of this job's plan when it first needs to.
-  void ReachOnDemand(const Plan& plan);
+  virtual void ReachOnDemand(const Plan& plan) = 0;
+
+  virtual const cluster::Servers& servers() const = 0;
+  virtual store::Nodes& nodes() = 0;
+};
+
+// Asks the real servers.
+class Planner final : public Cluster {
+ public:
+  explicit Planner(const Job& job);
+
+  Draft Look(const Plan* earlier = nullptr) override;
+  std::vector<Check> Reach(Plan& plan, uint64_t expected_bytes,
+                           const Plan* earlier = nullptr) override;
+  void ReachOnDemand(const Plan& plan) override;
 
   // The ids by which the journal and the ledger know the table. Those of a table without a UUID
   // are exact only after Reach().
   std::vector<std::string> TableIds(const Draft& draft, bool reached);
 
-  const cluster::Servers& servers() const { return servers_; }
-  store::Nodes& nodes() { return nodes_; }
+  const cluster::Servers& servers() const override { return servers_; }
+  store::Nodes& nodes() override { return nodes_; }
 
  private:
   const Job& job_;

@@ -6,7 +6,6 @@
 #include "precheck/grants.h"
 #include "precheck/replicas.h"
 #include "precheck/server.h"
-#include "precheck/views.h"
 
 namespace partload::precheck {
 
@@ -15,8 +14,7 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
   std::vector<Check> checks = {CheckServer(draft)};
   std::ranges::move(CheckReplicas(draft), std::back_inserter(checks));
   checks.push_back(CheckGrants(job, servers, draft.plan));
-  checks.push_back(CheckViews(job, draft.plan.recipe.layout));
-  std::ranges::move(commit::CommitterFor(job).Precheck(servers, draft.plan),
+  std::ranges::move(commit::CommitterFor(job).Precheck(job, servers, draft.plan),
                     std::back_inserter(checks));
   return checks;
 }

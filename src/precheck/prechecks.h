@@ -7,7 +7,7 @@
 
 namespace partload::precheck {
 
-// "server", "replicas", "grants" and "views", then those of the job's committer.
+// "server", "replicas" and "grants", then those of the job's committer.
 std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
                                 const placement::Draft& draft);
 

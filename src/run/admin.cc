@@ -10,6 +10,7 @@
 #include "job/held_job.h"
 #include "model/definition.h"
 #include "run/orphans.h"
+#include "worker/work_dir.h"
 
 namespace partload::run {
 namespace {
@@ -174,6 +175,7 @@ uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Ob
   if (!job.ledger_table.empty()) services.table_ids = planner.TableIds(planner.Look(), false);
   job::HeldJob held(services, job_id, std::move(*lock));
   const commit::Swept swept = decided ? held.Abandon() : held.Discard();
+  worker::RemoveAbandonedWorkDirs(record.request.temp_dir);
   if (!swept.whole && !force) {
     throw Error(
         ErrorKind::kTemporary, "some nodes could not be tidied",

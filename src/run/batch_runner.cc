@@ -132,8 +132,8 @@ job::Summary ResumeJob(Job job, const std::string& job_id, job::Observer& observ
     const auto is_file = [](const journal::FileRecord& file) { return file.input.repeatable; };
     // A job that reads Kafka never ends, since it holds the offsets for its next run.
     const auto is_kafka = [](const Slice& slice) { return source::IsKafka(slice.input.name); };
-    const bool is_stream =
-        record.request.stream.follow || std::ranges::any_of(coordinator.Positions(), is_kafka);
+    const bool is_stream = record.request.stream.follow ||
+                           std::ranges::any_of(coordinator.held().Positions(), is_kafka);
     const journal::JobLog& log = coordinator.held().log();
     const bool has_loaded = log.Record().commits > 0;
     if (is_stream && (record.request.stream.follow || (has_loaded && !log.HasBatches()))) {

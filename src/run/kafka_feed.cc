@@ -46,7 +46,7 @@ class KafkaFeed : public Feed, format::Batcher {
 
   uint64_t Look(bool /*final*/) override {
     std::map<std::string, uint64_t> known;
-    for (const Slice& slice : coordinator_.Positions()) known[slice.input.name] = slice.end;
+    for (const Slice& slice : coordinator_.held().Positions()) known[slice.input.name] = slice.end;
     coordinator_.held().RetryStep("reading Kafka's offsets", [&] {
       partitions_ = topics_.Partitions();
       PinNewPartitions(known);

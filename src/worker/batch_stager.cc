@@ -17,15 +17,14 @@
 #include "base/queue.h"
 #include "base/shortage.h"
 #include "cluster/parts.h"
-#include "commit/insert/insert.h"
 #include "format/batch/read.h"
 #include "format/context.h"
 #include "format/memory.h"
 #include "route/budget.h"
-#include "store/shipper.h"
 #include "store/stores.h"
-#include "worker/insert_builder.h"
+#include "worker/insert_staging.h"
 #include "worker/memory_keeper.h"
+#include "worker/part_staging.h"
 #include "worker/rejects.h"
 #include "worker/resources.h"
 #include "write/builder.h"
@@ -37,9 +36,10 @@ constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
 constexpr size_t kShipQueueLength = 8;
 
-std::unique_ptr<write::Builder> NewBuilder(const Plan& plan, write::BuildContext context) {
-  return context.recipe.method == Method::kInsert ? NewInsertBuilder(plan, std::move(context))
-                                                  : write::NewPartBuilder(std::move(context));
+std::unique_ptr<Staging> NewStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
+                                    const Notify& notify) {
+  if (plan.recipe.method == Method::kInsert) return std::make_unique<InsertStaging>(plan);
+  return std::make_unique<PartStaging>(plan, nodes, share.bytes_per_second, notify);
 }
 
 // Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
@@ -115,8 +115,8 @@ format::ReadMemory MemoryForReading(const Share& share, std::function<void()> ma
 // Ships parts on a thread of its own while the next ones are built.
 class Outbox {
  public:
-  Outbox(const Plan& plan, store::Shipper& shipper, StagedName last_name, Meter& meter)
-      : plan_(plan), shipper_(shipper), name_(std::move(last_name)), meter_(meter) {}
+  Outbox(Staging& staging, StagedName last_name, Meter& meter)
+      : staging_(staging), name_(std::move(last_name)), meter_(meter) {}
   ~Outbox() { queue_.Close(); }
 
   void Add(std::vector<BuiltPart> parts) {
@@ -141,12 +141,7 @@ class Outbox {
       ++name_.part;
       parcels.push_back({std::move(part), name_.ToString()});
     }
-    if (plan_.recipe.method == Method::kParts) return shipper_.Ship(parcels);
-    std::vector<StagedPart> staged;
-    for (const store::NamedPart& parcel : parcels) {
-      std::ranges::move(commit::Spool(plan_, parcel.part, parcel.name), std::back_inserter(staged));
-    }
-    return staged;
+    return staging_.Deliver(parcels);
   }
 
   std::vector<StagedPart> Run() {
@@ -172,22 +167,13 @@ class Outbox {
     return staged;
   }
 
-  const Plan& plan_;
-  store::Shipper& shipper_;
+  Staging& staging_;
   StagedName name_;
   Meter& meter_;
   Queue<std::vector<BuiltPart>> queue_{kShipQueueLength};
   std::future<std::vector<StagedPart>> shipped_ =
       std::async(std::launch::async, [this] { return Run(); });
 };
-
-// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day.
-void SplitOffDates(StagedPart& part) {
-  constexpr size_t kMonthDigits = 6;
-  if (part.partition_id.find('_') == std::string::npos) return;
-  part.dates = part.partition_id;
-  part.partition_id.resize(kMonthDigits);
-}
 
 void CheckBatchAccount(const Manifest& manifest) {
   uint64_t in_parts = 0;
@@ -240,11 +226,11 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   Meter meter(listener);
   meter.Enter("build");
   store::ProveLocalOnDemand(nodes_, plan_, AskServers(plan_, secrets_), listener.notify);
-  store::Shipper shipper(plan_, nodes_, share_.bytes_per_second, listener.notify);
-  Outbox outbox(plan_, shipper, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
+  const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
+  Outbox outbox(*staging, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
   const std::unique_ptr<write::Builder> builder =
-      NewBuilder(plan_, {plan_.recipe, engine_, share_, build_dir.path(),
-                         [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
+      staging->NewBuilder({plan_.recipe, engine_, share_, build_dir.path(),
+                           [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
   CallingSink sink([&](const types::Block& block) {
     meter.Build([&] { AppendWithin(share_, *builder, block); });
   });
@@ -270,7 +256,6 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   manifest.rows.rejected = counts.rejected;
   manifest.rows.filtered = counts.filtered;
   manifest.parts = outbox.Finish();
-  if (plan_.recipe.method == Method::kParts) std::ranges::for_each(manifest.parts, SplitOffDates);
   CheckBatchAccount(manifest);
   Failpoint("stage.shipped");
   return manifest;
@@ -284,8 +269,8 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   meter.Enter("build");
   std::set<std::string> partitions;
   std::set<std::string> columns;
-  const std::unique_ptr<write::Builder> builder = NewBuilder(
-      plan_,
+  const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
+  const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
       {plan_.recipe, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
          for (const BuiltPart& part : parts) {
            partitions.insert(part.partition_id);

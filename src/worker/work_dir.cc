@@ -41,10 +41,14 @@ WorkDir::WorkDir(const std::string& parent) : folder_(parent, kWorkDirPrefix) {
   lock_ = File::Create(path() + "/locking");
   PARTLOAD_CHECK(lock_.TryLock());
   RenamePath(lock_.name(), path() + "/lock");
+  RemoveAbandonedWorkDirs(ParentPath(path()));
+}
 
-  const std::string place = ParentPath(path());
+void RemoveAbandonedWorkDirs(const std::string& parent) {
+  const std::string place = parent.empty() ? SystemTempDir() : parent;
+  if (!IsDirectory(place)) return;
   for (const std::string& name : ListDirectory(place)) {
-    if (name.starts_with(kWorkDirPrefix) && name != BaseName(path())) {
+    if (name.starts_with(kWorkDirPrefix)) {
       RemoveIfAbandoned(place + "/" + name);
     }
   }

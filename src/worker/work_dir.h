@@ -6,8 +6,7 @@
 
 namespace partload::worker {
 
-// One run's temp folder, removed on destruction. Making one also removes those that this user's
-// killed runs left in the same place.
+// One run's temp folder, removed on destruction. Making one also removes abandoned ones.
 class WorkDir {
  public:
   // An empty `parent` means the system's temp folder.
@@ -19,5 +18,8 @@ class WorkDir {
   File lock_;
   TempDir folder_;
 };
+
+// Removes the temp folders that this user's killed runs left in `parent`, which is as above.
+void RemoveAbandonedWorkDirs(const std::string& parent);
 
 }  // namespace partload::worker

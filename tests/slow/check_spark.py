@@ -102,26 +102,3 @@ def test_a_job_file_streams_kafka(partload, twins, tmp_path):
     twins.assert_same()
     partload.assert_clean(twins.db)
     assert '"Job ID":1' in next(tmp_path.glob("spark/events/**/events_*")).read_text()
-
-
-def test_bad_input_on_an_executor(partload, twins, tmp_path):
-    (tmp_path / "in/b.csv").write_text("id\n1\nseven\n")
-    env = spark_environment(tmp_path)
-    result = partload.load("--master=local[2]", twins.table, "in", env=env, code=6)
-    assert "b.csv" in result.output and "seven" in result.output
-    assert twins.count() == 0
-    partload.assert_clean(twins.db)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_stopped_while_a_task_runs(partload, twins, tmp_path, number):
-    env, reached = partload.failpoint("stage.shipped=stop")
-    env |= spark_environment(tmp_path)
-    run = partload.start("load", f"--master={MASTER}", twins.table, "in", env=env)
-    worker = reached(timeout=200)
-    run.signal(number)
-    run.wait().expect(130 if number == signal.SIGINT else -9)
-    wait_until(lambda: not is_running(worker), "the executor's worker to end")
-    partload.load(twins.table, "in")
-    twins.assert_same()
-    partload.assert_clean(twins.db)

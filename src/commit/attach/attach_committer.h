@@ -7,7 +7,8 @@ namespace partload::commit {
 // Attaches parts that wait in the table's detached/ folders.
 class AttachCommitter : public Committer {
  public:
-  std::vector<Check> Precheck(const cluster::Servers& servers, const Plan& plan) const override;
+  std::vector<Check> Precheck(const Job& job, const cluster::Servers& servers,
+                              const Plan& plan) const override;
   std::string Congestion(const Context& context) const override;
   std::set<std::string> Staged(const Context& context, const ReplicaParts& group) const override;
   void Prepare(const Context& context, const std::vector<journal::PartRecord>& parts,

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "commit/insert/insert.h"
 #include "commit/insert/send.h"
+#include "commit/views.h"
 
 namespace partload::commit {
 namespace {
@@ -29,9 +30,12 @@ Check CheckDeduplication(const cluster::Servers& servers, const Plan& plan) {
 
 }  // namespace
 
-std::vector<Check> InsertCommitter::Precheck(const cluster::Servers& servers,
+std::vector<Check> InsertCommitter::Precheck(const Job& /*job*/, const cluster::Servers& servers,
                                              const Plan& plan) const {
-  return {CheckDeduplication(servers, plan)};
+  const std::string views = ViewNames(plan.recipe.layout);
+  return {{"views", Check::Level::kOk,
+           views.empty() ? "no materialized views" : "the INSERTs feed " + views},
+          CheckDeduplication(servers, plan)};
 }
 
 std::string InsertCommitter::Congestion(const Context& /*context*/) const {

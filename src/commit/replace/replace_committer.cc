@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/parallel.h"
 #include "commit/attach/server_parts.h"
 #include "commit/replace/replace.h"
@@ -28,10 +30,7 @@ void CheckReplacements(const Job& request, const std::vector<Replacement>& repla
   }
 }
 
-}  // namespace
-
-std::vector<Check> ReplaceCommitter::Precheck(const cluster::Servers& servers,
-                                              const Plan& plan) const {
+std::vector<Check> CheckCanReplace(const cluster::Servers& servers, const Plan& plan) {
   const Layout& layout = plan.recipe.layout;
   for (const Replica* replica : plan.placement.destinations()) {
     cluster::Client client = servers.Connect(replica->endpoint);
@@ -47,6 +46,15 @@ std::vector<Check> ReplaceCommitter::Precheck(const cluster::Servers& servers,
              "do not restart it within the table's old_parts_lifetime, by default 8 minutes"}};
   }
   return {};
+}
+
+}  // namespace
+
+std::vector<Check> ReplaceCommitter::Precheck(const Job& job, const cluster::Servers& servers,
+                                              const Plan& plan) const {
+  std::vector<Check> checks = AttachCommitter::Precheck(job, servers, plan);
+  std::ranges::move(CheckCanReplace(servers, plan), std::back_inserter(checks));
+  return checks;
 }
 
 void ReplaceCommitter::Prepare(const Context& context,

@@ -8,7 +8,8 @@ namespace partload::commit {
 // target's.
 class ReplaceCommitter : public AttachCommitter {
  public:
-  std::vector<Check> Precheck(const cluster::Servers& servers, const Plan& plan) const override;
+  std::vector<Check> Precheck(const Job& job, const cluster::Servers& servers,
+                              const Plan& plan) const override;
   void Prepare(const Context& context, const std::vector<journal::PartRecord>& parts,
                std::vector<Replacement>& replacements) const override;
   void Commit(const Context& context, bool fresh) const override;

@@ -1,7 +1,8 @@
-#include "worker/insert_builder.h"
+#include "worker/insert_staging.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/text.h"
@@ -65,10 +66,18 @@ class BlockFileSink : public route::RoutedSink {
 
 }  // namespace
 
-std::unique_ptr<write::Builder> NewInsertBuilder(const Plan& plan, write::BuildContext context) {
+std::unique_ptr<write::Builder> InsertStaging::NewBuilder(write::BuildContext context) const {
   return write::NewRoutingBuilder(
-      context, commit::MostPartitionsInFile(plan),
-      std::make_unique<BlockFileSink>(plan, context.work_dir, std::move(context.sink)));
+      context, commit::MostPartitionsInFile(plan_),
+      std::make_unique<BlockFileSink>(plan_, context.work_dir, std::move(context.sink)));
+}
+
+std::vector<StagedPart> InsertStaging::Deliver(const std::vector<store::NamedPart>& parts) {
+  std::vector<StagedPart> staged;
+  for (const store::NamedPart& named : parts) {
+    std::ranges::move(commit::Spool(plan_, named.part, named.name), std::back_inserter(staged));
+  }
+  return staged;
 }
 
 }  // namespace partload::worker

@@ -1,0 +1,28 @@
+#include "worker/part_staging.h"
+
+#include <algorithm>
+
+namespace partload::worker {
+namespace {
+
+// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day.
+void SplitOffDates(StagedPart& part) {
+  constexpr size_t kMonthDigits = 6;
+  if (part.partition_id.find('_') == std::string::npos) return;
+  part.dates = part.partition_id;
+  part.partition_id.resize(kMonthDigits);
+}
+
+}  // namespace
+
+std::unique_ptr<write::Builder> PartStaging::NewBuilder(write::BuildContext context) const {
+  return write::NewPartBuilder(std::move(context));
+}
+
+std::vector<StagedPart> PartStaging::Deliver(const std::vector<store::NamedPart>& parts) {
+  std::vector<StagedPart> staged = shipper_.Ship(parts);
+  std::ranges::for_each(staged, SplitOffDates);
+  return staged;
+}
+
+}  // namespace partload::worker

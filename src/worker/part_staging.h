@@ -1,0 +1,21 @@
+#pragma once
+
+#include "worker/staging.h"
+
+namespace partload::worker {
+
+// Makes parts, which wait in the replicas' detached/ folders.
+class PartStaging : public Staging {
+ public:
+  PartStaging(const Plan& plan, store::Nodes& nodes, uint64_t bytes_per_second,
+              const Notify& notify)
+      : shipper_(plan, nodes, bytes_per_second, notify) {}
+
+  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const override;
+  std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
+
+ private:
+  store::Shipper shipper_;
+};
+
+}  // namespace partload::worker
