@@ -18,30 +18,36 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
   const std::unique_ptr<Printer> printer = NewPrinter(state.output);
   const std::string state_dir = state.job.state_dir;
   job::Summary summary{.job_id = name};
-  uint64_t removed = 0;
+  commit::Swept swept;
   std::string outcome;
   if (const std::optional<journal::JobRecord> record = run::LookUpJob(state_dir, name)) {
-    removed = run::AbortJob(state.Over(*record), record->id, force, *printer);
+    swept = run::AbortJob(state.Over(*record), record->id, force, *printer);
     summary = run::StatusOfJob(state_dir, *record).summary;
-    outcome = fmt::format("Job {} {}; the table has {} of it. ", record->id,
+    outcome = fmt::format("Job {} {}; the table has {} of it{}. ", record->id,
                           record->open() ? "is aborted" : "had already ended",
-                          FormatCount(summary.rows_attached, "row"));
+                          FormatCount(summary.rows_attached, "row"),
+                          swept.rows_unknown == 0 ? ""
+                                                  : fmt::format(", and up to {} more",
+                                                                FormatCount(swept.rows_unknown)));
   } else {
     if (state.Alone().server.hosts.empty() && state.job.table.empty())
       run::RequireJob(state_dir, name);
     ApplyDefaults(state.job);
-    removed = run::RemoveOrphans(state.job, name, force,
-                                 [&](const std::string& text) { printer->OnWarning(text); });
-    if (removed == 0) {
+    swept.directories = run::RemoveOrphans(
+        state.job, name, force, [&](const std::string& text) { printer->OnWarning(text); });
+    if (swept.directories == 0) {
       throw Error(ErrorKind::kUsage,
                   fmt::format("neither the journal nor the servers show a job {}", name),
                   "`partload status --table DB.TABLE` lists what there is");
     }
   }
   if (state.output.json) {
-    PrintSummary(summary, "aborted", {{"directories_removed", removed}});
+    PrintSummary(
+        summary, "aborted",
+        {{"directories_removed", swept.directories}, {"rows_unknown", swept.rows_unknown}});
   } else if (!state.output.quiet) {
-    fmt::print("{}Directories removed from detached/: {}.\n", outcome, FormatCount(removed));
+    fmt::print("{}Directories removed from detached/: {}.\n", outcome,
+               FormatCount(swept.directories));
   }
   return 0;
 }

@@ -18,7 +18,8 @@ struct Replacement {
 
 struct Swept {
   uint64_t directories = 0;
-  bool whole = true;  // False if some may remain, on a node that could not be reached.
+  bool whole = true;          // False if some may remain, on a node that could not be reached.
+  uint64_t rows_unknown = 0;  // Of a commit that was given up: those that may be in the table.
 };
 
 // It keeps no state: the journal does. Each method is safe to repeat, and to kill.
@@ -52,6 +53,12 @@ class Committer {
   // Removes what the job has staged, wherever it is. A node that is out of reach is only reported,
   // since `status` finds what remains.
   virtual Swept Sweep(const Context& context) const = 0;
+
+  // For a commit that is about to be given up: its parts, each kAttached if it is in the table,
+  // kStaged if it is not, and kIntent if that cannot be found out.
+  virtual std::vector<journal::PartRecord> Outcome(const Context& context) const {
+    return context.log.Parts();
+  }
 
   // Undoes Prepare(), for a commit that is given up.
   virtual void Withdraw(const Context& /*context*/) const {}

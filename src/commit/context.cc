@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace partload::commit {
 namespace {
 
@@ -28,6 +30,15 @@ std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
     groups.push_back({&plan.placement.shard(place.first), place.second, std::move(its_parts)});
   }
   return groups;
+}
+
+void AskIfPossible(const Context& context, const std::function<void()>& question) {
+  try {
+    question();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    context.notify("cannot tell whether some rows are in the table: " + error.message());
+  }
 }
 
 void MarkVisited(journal::JobLog& log, int shard, int replica) {

@@ -37,6 +37,10 @@ struct ReplicaParts {
 std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
                                          const std::vector<journal::PartRecord>& parts);
 
+// Runs `question`. If it fails, that is only reported: a job must be able to end without its
+// servers.
+void AskIfPossible(const Context& context, const std::function<void()>& question);
+
 // Records that a replica may hold things of this job, even once it is no longer a destination.
 void MarkVisited(journal::JobLog& log, int shard, int replica);
 // The destinations, and the replicas that were marked.

@@ -141,12 +141,20 @@ void HeldJob::End(journal::JobState state, bool forget) {
 }
 
 commit::Swept HeldJob::Abandon() {
+  const std::vector<journal::PartRecord> parts = committer().Outcome(ContextFor(*plan()));
   if (ledger() != nullptr) {
     RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, journal::JobState::kAborted); });
   }
   // First, so that no later run can take a directory that we remove for one that was attached.
-  log_.AbandonCommit();
-  const commit::Swept swept = Sweep();
+  log_.journal().Transaction([&] {
+    log_.Save(parts);
+    log_.AbandonCommit();
+  });
+  commit::Swept swept = Sweep();
+  for (const journal::PartRecord& record : parts) {
+    if (record.state == journal::PartState::kIntent && !record.part.extra)
+      swept.rows_unknown += record.part.rows;
+  }
   committer().Withdraw(ContextFor(*plan()));
   return swept;
 }

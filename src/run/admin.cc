@@ -151,7 +151,8 @@ std::vector<JobStatus> StatusOfJobs(const std::string& state_dir, bool all) {
   return statuses;
 }
 
-uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Observer& observer) {
+commit::Swept AbortJob(const Job& job, const std::string& job_id, bool force,
+                       job::Observer& observer) {
   journal::Journal journal(job.state_dir);
   job::Reporter reporter(observer);
   std::optional<File> lock = journal.TryLock(job_id);
@@ -160,7 +161,7 @@ uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Ob
                 "stop that process first");
   }
   const journal::JobRecord record = journal::JobLog(journal, job_id).Record();
-  if (!record.open()) return RemoveOrphans(job, job_id, true, reporter.warner());
+  if (!record.open()) return {RemoveOrphans(job, job_id, true, reporter.warner())};
   const bool decided = record.state == journal::JobState::kCommitting;
   if (decided && !force) {
     throw Error(
@@ -182,7 +183,7 @@ uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Ob
         "run the same command again when they are back, or add --force to end the job anyway");
   }
   if (!decided) held.End(journal::JobState::kAborted, false);
-  return swept.directories;
+  return swept;
 }
 
 std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,

@@ -35,9 +35,9 @@ JobStatus StatusOfJob(const std::string& state_dir, const journal::JobRecord& re
 std::vector<JobStatus> StatusOfJobs(const std::string& state_dir, bool all = false);
 
 // Ends a job of the journal and removes what it staged; its rows that were committed stay. `job` is
-// its request, with secrets. A decided commit is given up only with `force`. Returns how many
-// directories went.
-uint64_t AbortJob(const Job& job, const std::string& job_id, bool force, job::Observer& observer);
+// its request, with secrets. A decided commit is given up only with `force`.
+commit::Swept AbortJob(const Job& job, const std::string& job_id, bool force,
+                       job::Observer& observer);
 
 // Compares a job that has ended with the table as it is now. A failed check is a mismatch.
 std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,

@@ -13,6 +13,7 @@
 #include "commit/attach/relocate.h"
 #include "commit/attach/replicas.h"
 #include "commit/attach/server_parts.h"
+#include "commit/attach/settle.h"
 #include "commit/attach/sweep.h"
 #include "commit/views.h"
 
@@ -113,6 +114,29 @@ void AttachCommitter::TakeAnswer(const Context& context, journal::PartRecord rec
   if (!attached && !where.staged && renamed.empty()) {
     detached.Link({{KeptName(record.part), record.part.name}});
   }
+}
+
+std::vector<journal::PartRecord> AttachCommitter::Outcome(const Context& context) const {
+  std::vector<journal::PartRecord> parts;
+  for (ReplicaParts& group : GroupByReplica(context.plan, context.log.Parts())) {
+    const auto is_open = [](const journal::PartRecord& record) {
+      return record.state == journal::PartState::kIntent;
+    };
+    std::vector<journal::PartRecord> open;
+    std::ranges::partition_copy(group.parts, std::back_inserter(open), std::back_inserter(parts),
+                                is_open);
+    if (open.empty()) continue;
+    AskIfPossible(context, [&] {
+      LiveServer server(context, *group.shard, group.its_replica(),
+                        context.plan.recipe.layout.local);
+      Settle(server.target(), open);
+      for (journal::PartRecord& record : open) {
+        if (is_open(record) && !record.doubted) record.state = journal::PartState::kStaged;
+      }
+    });
+    std::ranges::move(open, std::back_inserter(parts));
+  }
+  return parts;
 }
 
 Swept AttachCommitter::Sweep(const Context& context) const {

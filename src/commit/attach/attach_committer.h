@@ -15,6 +15,7 @@ class AttachCommitter : public Committer {
                std::vector<Replacement>& replacements) const override;
   void Commit(const Context& context, bool fresh) const override;
   void TakeAnswer(const Context& context, journal::PartRecord record, bool attached) const override;
+  std::vector<journal::PartRecord> Outcome(const Context& context) const override;
   Swept Sweep(const Context& context) const override;
 };
 

@@ -44,11 +44,14 @@ uint64_t LargestDrop(cluster::Client& client) {
       .value_or(kServerDefault);
 }
 
+std::string StatementId(const Context& context, const Replica& replica) {
+  return fmt::format("partload-{}-{}", context.log.id(), Fingerprint(replica.database));
+}
+
 // Runs a statement whose repeat changes nothing more. It waits for the job's earlier statement,
 // whose reply may have been lost, so that two never overlap.
 void RunRepeatable(const Context& context, const Replica& replica, const std::string& sql) {
-  const std::string id =
-      fmt::format("partload-{}-{}", context.log.id(), Fingerprint(replica.database));
+  const std::string id = StatementId(context, replica);
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
     cluster::Client client = context.servers.Connect(replica.endpoint);
     if (client.IsRunning(id))
@@ -95,6 +98,31 @@ void DropStagingTable(const Context& context, const Replica& replica) {
   }
 }
 
+// For the one partition whose REPLACE may have been sent without being recorded.
+journal::PartState AskIfReplaced(const Context& context, const ReplicaParts& group,
+                                 const std::string& id) {
+  const Replica& replica = group.its_replica();
+  const Table& table = context.plan.recipe.layout.local;
+  cluster::Client client = context.servers.Connect(replica.endpoint);
+  if (client.IsRunning(StatementId(context, replica))) return journal::PartState::kIntent;
+  const auto parts_of = [&](const std::string& name) {
+    return fmt::format("FROM system.parts WHERE database = {} AND table = {} AND partition_id = {}",
+                       SqlString(replica.database), SqlString(name), SqlString(id));
+  };
+  // REPLACE links the staging table's files, so the parts' checksums stay until they are merged.
+  const cluster::Row counts =
+      client
+          .Select(fmt::format("SELECT sum(rows), sumIf(rows, hash_of_all_files IN (SELECT "
+                              "hash_of_all_files {})), countIf(level > 0) {} AND active",
+                              parts_of(StagingName(context)), parts_of(table.name)))
+          .at(0);
+  const uint64_t new_rows = NewRows(group.parts)[id];
+  if (std::stoull(counts.at(1)) >= new_rows) return journal::PartState::kAttached;
+  const bool may_be_merged =
+      counts.at(2) != "0" && (std::stoull(counts.at(0)) >= new_rows || MergesDropRows(table));
+  return may_be_merged ? journal::PartState::kIntent : journal::PartState::kStaged;
+}
+
 }  // namespace
 
 std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
@@ -137,20 +165,19 @@ std::string StagingTableQuery(const Layout& layout, const std::string& database,
                      Join(settings, ", "));
 }
 
-std::vector<Replacement> PlanReplacements(const Context& context,
+std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const Plan& plan,
                                           const std::vector<journal::PartRecord>& parts) {
   std::map<std::string, Replacement> replacements;
   for (const journal::PartRecord& record : parts) {
     if (!record.part.extra) replacements[record.part.partition_id].new_rows += record.part.rows;
   }
-  for (const Shard& shard : context.plan.placement.shards) {
+  for (const Shard& shard : plan.placement.shards) {
     const Replica& replica = shard.replicas.at(shard.destinations.at(0));
-    cluster::Client client = context.servers.Connect(replica.endpoint);
+    cluster::Client client = servers.Connect(replica.endpoint);
     const uint64_t largest = LargestDrop(client);
     std::map<std::string, uint64_t> bytes;
-    for (const cluster::ServerPart& part :
-         cluster::ListParts(client, replica.database, context.plan.recipe.layout.local.name,
-                            PartitionsOf(parts))) {
+    for (const cluster::ServerPart& part : cluster::ListParts(
+             client, replica.database, plan.recipe.layout.local.name, PartitionsOf(parts))) {
       if (!part.active) continue;
       replacements[part.partition_id].old_rows += part.rows;
       bytes[part.partition_id] += part.bytes;
@@ -166,6 +193,24 @@ std::vector<Replacement> PlanReplacements(const Context& context,
   for (const auto& [id, counts] : replacements)
     list.push_back({id, counts.old_rows, counts.new_rows});
   return list;
+}
+
+void CheckReplacements(const Job& request, const std::vector<Replacement>& replacements,
+                       uint64_t rejected) {
+  if (rejected > 0) {
+    throw Error(ErrorKind::kBadInput,
+                fmt::format("{} rejected, so the new partitions would be incomplete",
+                            FormatCount(rejected, "row")),
+                "run without --max-errors to see the first bad row, and mend the input");
+  }
+  for (const Replacement& partition : replacements) {
+    if (request.allow_shrink || partition.new_rows * 10 >= partition.old_rows) continue;
+    throw Error(
+        ErrorKind::kCheck,
+        fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
+                    FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
+        "check that the input is complete; if it is, add --allow-shrink");
+  }
 }
 
 void CreateStagingTable(const Context& context, const ReplicaParts& group) {
@@ -238,6 +283,38 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
     AwaitReplicas(context, *group.shard, replica, filled);
   }
   if (!filled.empty()) DropStagingTable(context, replica);
+}
+
+std::vector<journal::PartRecord> ReplacedParts(const Context& context) {
+  const std::map<std::string, std::string> notes = context.log.Notes();
+  std::vector<journal::PartRecord> parts = context.log.Parts();
+  const std::set<std::string> partitions = PartitionsOf(parts);
+  const std::vector<ReplicaParts> groups = GroupByReplica(context.plan, parts);
+  const bool begun = std::ranges::all_of(groups, [&](const ReplicaParts& group) {
+    return group.parts.empty() || notes.contains(NoteName(group, "filled"));
+  });
+  parts.clear();
+  for (const ReplicaParts& group : groups) {
+    // They are replaced in this order.
+    const auto next = std::ranges::find_if(partitions, [&](const std::string& id) {
+      return !notes.contains(NoteName(group, "partition " + id));
+    });
+    journal::PartState of_next = journal::PartState::kStaged;
+    if (begun && next != partitions.end() && PartitionsOf(group.parts).contains(*next)) {
+      of_next = journal::PartState::kIntent;
+      AskIfPossible(context, [&] { of_next = AskIfReplaced(context, group, *next); });
+    }
+    for (journal::PartRecord record : group.parts) {
+      const std::string& id = record.part.partition_id;
+      if (next == partitions.end() || id < *next) {
+        record.state = journal::PartState::kAttached;
+      } else {
+        record.state = id == *next ? of_next : journal::PartState::kStaged;
+      }
+      parts.push_back(std::move(record));
+    }
+  }
+  return parts;
 }
 
 void DropStagingTables(const Context& context) {

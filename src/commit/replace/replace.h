@@ -16,8 +16,12 @@ std::string WhyCannotReplace(cluster::Client& client, const std::string& databas
 
 // What committing these parts would replace. Throws kCheck if a server would refuse to drop that
 // much. Changes nothing.
-std::vector<Replacement> PlanReplacements(const Context& context,
+std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const Plan& plan,
                                           const std::vector<journal::PartRecord>& parts);
+
+// Throws if rows were `rejected`, or if a partition would shrink more than the request allows.
+void CheckReplacements(const Job& request, const std::vector<Replacement>& replacements,
+                       uint64_t rejected);
 
 // Creates this replica's staging table, if it has parts and no such table. Before the decision,
 // that shows that the server will take the table. Safe to repeat.
@@ -30,6 +34,9 @@ void FillStagingTable(const Context& context, ReplicaParts& group);
 // drops the staging table. A repeat does again only the partition that was under way.
 void ReplacePartitions(const Context& context, const ReplicaParts& group,
                        const std::set<std::string>& partitions);
+
+// Committer::Outcome(): a part in the staging table counts once its partition is replaced.
+std::vector<journal::PartRecord> ReplacedParts(const Context& context);
 
 // Drops the staging tables that were created for the commit under way, and are still there.
 void DropStagingTables(const Context& context);

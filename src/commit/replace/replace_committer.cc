@@ -1,7 +1,5 @@
 #include "commit/replace/replace_committer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/parallel.h"
@@ -11,24 +9,6 @@
 
 namespace partload::commit {
 namespace {
-
-void CheckReplacements(const Job& request, const std::vector<Replacement>& replacements,
-                       uint64_t rejected) {
-  if (rejected > 0) {
-    throw Error(ErrorKind::kBadInput,
-                fmt::format("{} rejected, so the new partitions would be incomplete",
-                            FormatCount(rejected, "row")),
-                "run without --max-errors to see the first bad row, and mend the input");
-  }
-  for (const Replacement& partition : replacements) {
-    if (request.allow_shrink || partition.new_rows * 10 >= partition.old_rows) continue;
-    throw Error(
-        ErrorKind::kCheck,
-        fmt::format("partition {} would shrink from {} to {}", partition.partition_id,
-                    FormatCount(partition.old_rows, "row"), FormatCount(partition.new_rows)),
-        "check that the input is complete; if it is, add --allow-shrink");
-  }
-}
 
 std::vector<Check> CheckCanReplace(const cluster::Servers& servers, const Plan& plan) {
   const Layout& layout = plan.recipe.layout;
@@ -62,7 +42,7 @@ void ReplaceCommitter::Prepare(const Context& context,
                                std::vector<Replacement>& replacements) const {
   AttachCommitter::Prepare(context, parts, replacements);
   Retry(context.retry_policy(), "counting old rows", context.notify,
-        [&] { replacements = PlanReplacements(context, parts); });
+        [&] { replacements = PlanReplacements(context.servers, context.plan, parts); });
   uint64_t rejected = 0;
   for (const Manifest& manifest : context.log.Manifests()) rejected += manifest.rows.rejected;
   CheckReplacements(context.request, replacements, rejected);
@@ -77,6 +57,10 @@ void ReplaceCommitter::Commit(const Context& context, bool /*fresh*/) const {
   // No shard replaces anything until all are ready to.
   InParallel(groups.size(), [&](size_t i) { FillStagingTable(context, groups[i]); });
   InParallel(groups.size(), [&](size_t i) { ReplacePartitions(context, groups[i], partitions); });
+}
+
+std::vector<journal::PartRecord> ReplaceCommitter::Outcome(const Context& context) const {
+  return ReplacedParts(context);
 }
 
 void ReplaceCommitter::Withdraw(const Context& context) const { DropStagingTables(context); }

@@ -13,6 +13,7 @@ class ReplaceCommitter : public AttachCommitter {
   void Prepare(const Context& context, const std::vector<journal::PartRecord>& parts,
                std::vector<Replacement>& replacements) const override;
   void Commit(const Context& context, bool fresh) const override;
+  std::vector<journal::PartRecord> Outcome(const Context& context) const override;
   void Withdraw(const Context& context) const override;
 };
 
