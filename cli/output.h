@@ -28,6 +28,8 @@ void PrintOutput(std::string_view text, bool json);
 class Printer : public job::Observer {
  public:
   virtual void OnSummary(const job::Summary& summary) = 0;
+  // Takes the progress off the terminal, before a result that is not a summary.
+  virtual void EndProgress() {}
 };
 
 std::unique_ptr<Printer> NewPrinter(const OutputOptions& options);  // One of the two below.

@@ -43,8 +43,8 @@ class TextPrinter : public Printer {
   }
 
   void OnChecks(const std::vector<Check>& checks) override {
-    failed_ = std::ranges::count(checks, Check::Level::kFail, &Check::level);
-    warned_ = std::ranges::count(checks, Check::Level::kWarn, &Check::level);
+    failed_ += std::ranges::count(checks, Check::Level::kFail, &Check::level);
+    warned_ += std::ranges::count(checks, Check::Level::kWarn, &Check::level);
     const bool all = options_.dry_run || options_.verbose || failed_ > 0;
     std::FILE* stream = options_.dry_run ? stdout : stderr;
     for (const Check& check : checks) {
@@ -85,11 +85,18 @@ class TextPrinter : public Printer {
     Say(stderr, RenderLabelled("warning", message, UsesColor(stderr) ? kYellow : nullptr));
   }
 
-  void OnSummary(const job::Summary& summary) override {
+  void EndProgress() override {
     Emit(stderr, Eraser());
     block_.clear();
+  }
+
+  void OnSummary(const job::Summary& summary) override {
+    EndProgress();
     if (!options_.quiet && !summary.already_loaded) {
-      if (!summary.replacements.empty()) Emit(stdout, RenderReplacements(summary) + "\n");
+      if (!summary.replacements.empty()) {
+        const std::string table = RenderReplacements(summary);
+        Emit(stdout, summary.dry_run ? "\nWould replace:\n" + table : table + "\n");
+      }
       if (summary.rows_attached > 0) Emit(stdout, RenderShards(summary) + "\n");
     }
     if ((failed_ > 0 && summary.error->kind() == ErrorKind::kCheck) ||

@@ -207,7 +207,13 @@ worker::Trial WorkerPool::Try(const Batch& sample) {
     if (error.server_code() != kMemoryLimitCode || error.kind() != ErrorKind::kTemporary) throw;
     reply = call();  // The worker is alone now.
   }
-  return {std::stoull(reply.at(1)), std::stoull(reply.at(2)), std::stoull(reply.at(3))};
+  return {std::stoull(reply.at(1)), std::stoull(reply.at(2)), std::stoull(reply.at(3)),
+          std::stoll(reply.at(4))};
+}
+
+std::string WorkerPool::Query(const std::shared_ptr<const Plan>& plan,
+                              const std::vector<StagedPart>& parts, const std::string& select) {
+  return Call(plan, {}, {"query", ToJson(Manifest{.parts = parts}), select}, {}).at(1);
 }
 
 }  // namespace partload::executor

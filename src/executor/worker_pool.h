@@ -39,6 +39,9 @@ class WorkerPool : public Executor {
   void Cancel() override { cancelled_ = true; }
 
   worker::Trial Try(const Batch& sample);
+  // See BatchStager::Query().
+  std::string Query(const std::shared_ptr<const Plan>& plan, const std::vector<StagedPart>& parts,
+                    const std::string& select);
 
   // Tells the idle workers to end, without waiting for them.
   void Dismiss();

@@ -107,6 +107,7 @@ void Coordinator::Commit(bool final) {
   if (!held_->log().HasBatches()) return;
   touched_ = true;
   if (final) pool_->Dismiss();
+  WarnOfExpiry(held_->log().Manifests());
   DecideBatches(*held_, executor(), summary_.replacements);
   CommitDecided(*held_);
 }

@@ -82,6 +82,10 @@ class Coordinator {
   bool Hold(const std::string& key, const std::vector<Input>& inputs);
   void Adopt();
   void Precheck(std::vector<Check> checks, bool can_build, const SortedInputs& sorted);
+  // These three are in coordinator_foresee.cc.
+  std::vector<Check> CheckHistory(const SortedInputs& sorted);
+  void WarnOfExpiry(const std::vector<Manifest>& manifests);
+  void ForeseeReplacements(const std::vector<Input>& inputs);
   void Detected(const std::string& message);
   std::string StateAfterFailure();
   void Tidy(const Error& error);
@@ -105,6 +109,7 @@ class Coordinator {
   std::string key_;
   bool ledger_read_ = false;
   bool resumed_ = false;
+  bool warned_of_expiry_ = false;
   bool touched_ = false;  // Whether this run has staged or committed anything.
   std::set<std::string> detected_;
 };

@@ -211,6 +211,7 @@ void Coordinator::Adopt() {
 void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const SortedInputs& sorted) {
   const uint64_t bytes = BytesOf(sorted.wanted);
   checks.push_back(CheckJournal(sorted, resumed_ || job_.dry_run ? summary_.job_id : ""));
+  std::ranges::move(CheckHistory(sorted), std::back_inserter(checks));
   precheck::Sampled sampled;
   if (can_build) {
     pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
@@ -223,6 +224,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
     std::ranges::move(sampled.checks, std::back_inserter(checks));
   }
   reporter_.Checks(checks);
+  WarnOfExpiry({{.first_expiry = sampled.first_expiry}});
   if (sampled.bad_input) throw Error(*sampled.bad_input);
   ThrowIfFailed(checks);
 
@@ -311,9 +313,13 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
     summary_.files = sorted.wanted.size();
     summary_.files_skipped = sorted.loaded.size();
     Precheck(std::move(checks), can_build, sorted);
+    if (job_.replace_partitions) ForeseeReplacements(sorted.wanted);
     return false;
   }
-  if (!Hold(key, inputs)) return false;
+  if (!Hold(key, inputs)) {
+    reporter_.Checks(CheckHistory({}));
+    return false;
+  }
   if (held_->log().IsIn(journal::JobState::kCommitting)) {
     for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
     RollForward(*held_, now_);

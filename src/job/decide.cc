@@ -13,14 +13,6 @@
 namespace partload::job {
 namespace {
 
-std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
-  std::vector<journal::PartRecord> parts;
-  for (const Manifest& manifest : manifests) {
-    for (const StagedPart& part : manifest.parts) parts.push_back({.part = part});
-  }
-  return parts;
-}
-
 // The names of its parts that are not where the commit will need them.
 std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
                                       const commit::ReplicaParts& group) {
@@ -79,6 +71,14 @@ bool CanBeStaged(const journal::BatchRecord& record) {
 }
 
 }  // namespace
+
+std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
+  std::vector<journal::PartRecord> parts;
+  for (const Manifest& manifest : manifests) {
+    for (const StagedPart& part : manifest.parts) parts.push_back({.part = part});
+  }
+  return parts;
+}
 
 void DecideBatches(HeldJob& job, executor::Executor& executor,
                    std::vector<commit::Replacement>& replacements) {

@@ -14,4 +14,7 @@ namespace partload::job {
 void DecideBatches(HeldJob& job, executor::Executor& executor,
                    std::vector<commit::Replacement>& replacements);
 
+// The parts that a commit of these manifests would have.
+std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests);
+
 }  // namespace partload::job

@@ -72,10 +72,7 @@ class Dispatcher {
     const worker::StageListener listener{
         [&](const worker::StageProgress& progress) { reporter.Staging(batch.number, progress); },
         reporter.warner()};
-    const bool repeatable = std::ranges::all_of(
-        batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
-    const int retries =
-        repeatable ? std::min(job_.plan()->access.patience.retries, kMostBatchRetries) : 0;
+    const int retries = BatchRetries(*job_.plan(), batch);
     Manifest manifest;
     bool first = true;
     Retry({.retries = retries, .first_pause = Duration(500), .timer = job_.services().timer},
@@ -125,6 +122,12 @@ class Dispatcher {
 bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* batcher,
                   uint64_t limit_bytes) {
   return Dispatcher(job, executor, batcher, limit_bytes).Run();
+}
+
+int BatchRetries(const Plan& plan, const Batch& batch) {
+  const bool repeatable =
+      std::ranges::all_of(batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
+  return repeatable ? std::min(plan.access.patience.retries, kMostBatchRetries) : 0;
 }
 
 void CheckRejected(const Plan& plan, uint64_t rejected) {

@@ -16,6 +16,9 @@ namespace partload::job {
 bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* batcher,
                   uint64_t limit_bytes);
 
+// How often to stage this batch again after a temporary failure.
+int BatchRetries(const Plan& plan, const Batch& batch);
+
 // Throws kBadInput if `rejected` rows are more than the plan allows.
 void CheckRejected(const Plan& plan, uint64_t rejected);
 

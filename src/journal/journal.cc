@@ -1,6 +1,7 @@
 #include "journal/journal.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -177,6 +178,17 @@ std::vector<FileRecord> Journal::FilesWhere(const std::string& condition,
 
 std::vector<FileRecord> Journal::FilesNamed(TableKey table, const std::string& name) {
   return FilesWhere("tbl = ? AND name = ?", {static_cast<int64_t>(table), name});
+}
+
+std::vector<Input> Journal::LoadedOfSizes(TableKey table, const std::set<uint64_t>& sizes) {
+  std::vector<Input> inputs;
+  for (FileRecord& file :
+       FilesWhere("tbl = ? AND state = 'loaded' AND json_extract(input, '$.size') IN "
+                  "(SELECT value FROM json_each(?))",
+                  {static_cast<int64_t>(table), fmt::format("[{}]", fmt::join(sizes, ","))})) {
+    if (file.input.repeatable) inputs.push_back(std::move(file.input));
+  }
+  return inputs;
 }
 
 std::vector<FileRecord> Journal::FilesOf(const std::string& job_id, bool with_loaded) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,8 @@ class Journal {
 
   // Every claim on, and load of, a file of this name.
   std::vector<FileRecord> FilesNamed(TableKey table, const std::string& name);
+  // The files that the table has loaded, of those sizes.
+  std::vector<Input> LoadedOfSizes(TableKey table, const std::set<uint64_t>& sizes);
   // In the order claimed.
   std::vector<FileRecord> FilesOf(const std::string& job_id, bool with_loaded);
   void AddFile(TableKey table, const FileRecord& file);

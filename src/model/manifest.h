@@ -60,7 +60,7 @@ struct Manifest {
   uint64_t memory_percent = 0;    // Of the memory for rows, what the batch's took; 0 if unknown.
   // When the table's TTL removes the first of its rows, in Unix seconds; 0 if that is not known.
   int64_t first_expiry = 0;
-  // Only from a survey: the target's columns in which some row took the DEFAULT expression.
+  // Only from a rehearsal: the target's columns in which some row took the DEFAULT expression.
   std::vector<std::string> defaulted;
 };
 

@@ -51,7 +51,7 @@ struct Shard {
 struct Placement {
   std::vector<Shard> shards;
   // Where the insert method keeps staged blocks until the commit. With the parts method, only a
-  // survey has one, and its parts go there and not to the replicas.
+  // rehearsal has one, and its parts go there and not to the replicas.
   std::string spool_dir;
 
   const Shard& shard(int number) const { return shards.at(number - 1); }

@@ -55,6 +55,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   };
   if (!Passes("columns", sampled, match_and_try) || trial.rows == 0) return sampled;
 
+  sampled.first_expiry = trial.first_expiry;
   checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
   checks.push_back(
       {"columns", Check::Level::kOk,

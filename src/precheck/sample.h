@@ -11,6 +11,7 @@ namespace partload::precheck {
 struct Sampled {
   std::vector<Check> checks;       // "columns", "build" and "partitions", where they apply.
   uint64_t partitions = 0;         // In the sample; 0 without one.
+  int64_t first_expiry = 0;        // As in Manifest.
   std::optional<Error> bad_input;  // The cause of a failed check, if that is bad input.
 };
 

@@ -25,8 +25,10 @@
 #include "worker/insert_staging.h"
 #include "worker/memory_keeper.h"
 #include "worker/part_staging.h"
+#include "worker/rehearsal_staging.h"
 #include "worker/rejects.h"
 #include "worker/resources.h"
+#include "worker/row_watch.h"
 #include "write/builder.h"
 
 namespace partload::worker {
@@ -39,6 +41,7 @@ constexpr size_t kShipQueueLength = 8;
 std::unique_ptr<Staging> NewStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
                                     const Notify& notify) {
   if (plan.recipe.method == Method::kInsert) return std::make_unique<InsertStaging>(plan);
+  if (IsRehearsal(plan)) return std::make_unique<RehearsalStaging>(plan);
   return std::make_unique<PartStaging>(plan, nodes, share.bytes_per_second, notify);
 }
 
@@ -227,12 +230,18 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   meter.Enter("build");
   store::ProveLocalOnDemand(nodes_, plan_, AskServers(plan_, secrets_), listener.notify);
   const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
+  RowWatch watch(plan_, engine_);
   Outbox outbox(*staging, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
-  const std::unique_ptr<write::Builder> builder =
-      staging->NewBuilder({plan_.recipe, engine_, share_, build_dir.path(),
-                           [&](std::vector<BuiltPart> parts) { outbox.Add(std::move(parts)); }});
+  const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
+      {plan_.recipe, engine_, share_, build_dir.path(), [&](std::vector<BuiltPart> parts) {
+         watch.See(parts);
+         outbox.Add(std::move(parts));
+       }});
   CallingSink sink([&](const types::Block& block) {
-    meter.Build([&] { AppendWithin(share_, *builder, block); });
+    meter.Build([&] {
+      watch.See(block);
+      AppendWithin(share_, *builder, block);
+    });
   });
 
   meter.Enter("read");
@@ -256,6 +265,8 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   manifest.rows.rejected = counts.rejected;
   manifest.rows.filtered = counts.filtered;
   manifest.parts = outbox.Finish();
+  manifest.first_expiry = watch.first_expiry();
+  manifest.defaulted = watch.defaulted();
   CheckBatchAccount(manifest);
   Failpoint("stage.shipped");
   return manifest;
@@ -269,9 +280,11 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   meter.Enter("build");
   std::set<std::string> partitions;
   std::set<std::string> columns;
+  RowWatch watch(plan_, engine_);
   const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
   const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
       {plan_.recipe, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
+         watch.See(parts);
          for (const BuiltPart& part : parts) {
            partitions.insert(part.partition_id);
            RemoveTree(part.path);
@@ -282,7 +295,10 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
     for (const types::Field& field : block.fields) {
       if (!field.name.starts_with(types::kDefaultMaskPrefix)) columns.insert(field.name);
     }
-    meter.Build([&] { AppendWithin(share_, *builder, block); });
+    meter.Build([&] {
+      watch.See(block);
+      AppendWithin(share_, *builder, block);
+    });
   });
   meter.Enter("read");
   const format::ReadCounts counts =
@@ -297,7 +313,13 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
                         sample, sink);
   meter.Enter("build");
   builder->Finish();
-  return {counts.rows, partitions.size(), columns.size()};
+  return {counts.rows, partitions.size(), columns.size(), watch.first_expiry()};
+}
+
+std::string BatchStager::Query(const std::vector<StagedPart>& parts, const std::string& select) {
+  const Definition table = Definition::Parse(plan_.recipe.layout.local.create_query);
+  return write::QueryParts({plan_.recipe, table, route::Budget(share_, 1), work_dir_}, engine_,
+                           RehearsedParts(plan_, parts), select);
 }
 
 }  // namespace partload::worker

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 #include "engine/engine.h"
@@ -17,7 +18,8 @@ namespace partload::worker {
 struct Trial {
   uint64_t rows = 0;
   uint64_t partitions = 0;
-  uint64_t columns = 0;  // Of the table, that the input supplies.
+  uint64_t columns = 0;      // Of the table, that the input supplies.
+  int64_t first_expiry = 0;  // As in Manifest.
 };
 
 // A process has one, and one thread at a time calls it.
@@ -36,6 +38,9 @@ class BatchStager {
 
   // Builds the first rows of `sample`, which may have no slices, and ships nothing.
   Trial Try(const Batch& sample, const StageListener& listener);
+
+  // For the parts that Stage() left in a rehearsal's spool folder. See write::QueryParts().
+  std::string Query(const std::vector<StagedPart>& parts, const std::string& select);
 
  private:
   Plan plan_;

@@ -1,7 +1,7 @@
 // Messages between the coordinator and a worker, over a socket.
 //
 //   to a worker     start PLAN SECRETS SHARE | plan PLAN                      no reply
-//                   stage BATCH ATTEMPT MAX_ERRORS | try BATCH
+//                   stage BATCH ATTEMPT MAX_ERRORS | try BATCH | query MANIFEST SQL
 //   from a worker   progress ... | warning TEXT                               any number, then
 //                   done RESULT... | error KIND MESSAGE HINT CODE
 #pragma once

@@ -3,17 +3,13 @@
 #include <algorithm>
 
 namespace partload::worker {
-namespace {
 
-// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day.
 void SplitOffDates(StagedPart& part) {
   constexpr size_t kMonthDigits = 6;
   if (part.partition_id.find('_') == std::string::npos) return;
   part.dates = part.partition_id;
   part.partition_id.resize(kMonthDigits);
 }
-
-}  // namespace
 
 std::unique_ptr<write::Builder> PartStaging::NewBuilder(write::BuildContext context) const {
   return write::NewPartBuilder(std::move(context));

@@ -4,6 +4,10 @@
 
 namespace partload::worker {
 
+// Tables in the old MergeTree(date, ...) syntax name a part by its first and last day. This moves
+// those from its partition id to its `dates`.
+void SplitOffDates(StagedPart& part);
+
 // Makes parts, which wait in the replicas' detached/ folders.
 class PartStaging : public Staging {
  public:

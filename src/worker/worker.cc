@@ -68,6 +68,9 @@ class WorkerLoop {
   }
 
   Message Perform(const Message& request) {
+    if (request[0] == "query") {
+      return {"done", stager_->Query(FromJson<Manifest>(request[1]).parts, request[2])};
+    }
     const Batch batch = FromJson<Batch>(request[1]);
     const StageListener listener{
         [this](const StageProgress& progress) { SetProgress(progress); },
@@ -75,7 +78,7 @@ class WorkerLoop {
     if (request[0] == "try") {
       const Trial trial = stager_->Try(batch, listener);
       return {"done", std::to_string(trial.rows), std::to_string(trial.partitions),
-              std::to_string(trial.columns)};
+              std::to_string(trial.columns), std::to_string(trial.first_expiry)};
     }
     return {"done", ToJson(stager_->Stage({batch, std::stoull(request[2]), std::stoull(request[3])},
                                           listener))};

@@ -69,14 +69,8 @@ class EmbeddedWriter : public PartWriter {
   std::vector<BuiltPart> Merge(const std::vector<BuiltPart>& parts) override {
     const std::string folder = Create("merging");
     const std::string table = scratch_->Name("merging");
-    uint64_t block = 0;
-    for (const BuiltPart& part : parts) {
-      ++block;
-      RenamePath(part.path,
-                 fmt::format("{}/detached/{}_{}_{}_0", folder, part.partition_id, block, block));
-    }
+    Attach(parts, table, folder);
     engine::Connection& connection = scratch_->connection();
-    connection.Execute(fmt::format("ALTER TABLE {} ATTACH PARTITION ALL", table));
     // Expiry is left to the server, as it is after an INSERT.
     connection.Execute("SYSTEM STOP TTL MERGES " + table);
     connection.Execute("SYSTEM START MERGES " + table);
@@ -87,7 +81,24 @@ class EmbeddedWriter : public PartWriter {
     return merged;
   }
 
+  std::string Query(const std::vector<BuiltPart>& parts, const std::string& select) {
+    Attach(parts, scratch_->Name("parts"), folder_);
+    scratch_->connection().Execute("USE " + scratch_->database());
+    return scratch_->connection().Query(select);
+  }
+
  private:
+  void Attach(const std::vector<BuiltPart>& parts, const std::string& table,
+              const std::string& folder) {
+    uint64_t block = 0;
+    for (const BuiltPart& part : parts) {
+      ++block;
+      RenamePath(part.path,
+                 fmt::format("{}/detached/{}_{}_{}_0", folder, part.partition_id, block, block));
+    }
+    scratch_->connection().Execute(fmt::format("ALTER TABLE {} ATTACH PARTITION ALL", table));
+  }
+
   // Returns the table's folder.
   std::string Create(std::string_view name) {
     const std::string table = scratch_->Name(name);
@@ -115,6 +126,12 @@ class EmbeddedWriter : public PartWriter {
 std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch) {
   return std::make_unique<EmbeddedWriter>(std::move(context), std::move(scratch));
+}
+
+std::string QueryParts(WriterContext context, const engine::Engine& engine,
+                       const std::vector<BuiltPart>& parts, const std::string& select) {
+  auto scratch = std::make_shared<route::ScratchDatabase>(engine, context.recipe);
+  return EmbeddedWriter(std::move(context), std::move(scratch)).Query(parts, select);
 }
 
 }  // namespace partload::write

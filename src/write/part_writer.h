@@ -42,4 +42,9 @@ std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch);
 std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
 
+// Runs `select`, in which the table `parts` is like the local table and has these parts, oldest
+// first. Consumes the parts, which are on the file system of the engine's data. Returns TSV.
+std::string QueryParts(WriterContext context, const engine::Engine& engine,
+                       const std::vector<BuiltPart>& parts, const std::string& select);
+
 }  // namespace partload::write
