@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/config_file.h"
+#include "cli/diff_command.h"
 #include "cli/job_commands.h"
 #include "cli/load_command.h"
 #include "cli/manual.h"
@@ -17,6 +18,7 @@ std::vector<Command> AllCommands() {
   commands.push_back(ResumeCommand());
   commands.push_back(AbortCommand());
   commands.push_back(VerifyCommand());
+  commands.push_back(DiffCommand());
   commands.push_back(PlanCommand());
   commands.push_back(StageCommand());
   commands.push_back(CommitCommand());
