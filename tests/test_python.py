@@ -16,6 +16,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 import pytest
 from harness import BINARY, ROOT, wait_until
+from harness.manual import adapted, quoted
 
 COLUMNS = (
     "id Int64, name Nullable(String), kind LowCardinality(String), price Decimal(9, 2), "
@@ -122,3 +123,14 @@ def test_a_source_that_fails_loads_nothing(db, load, partload):
     wait_until(lambda: '"summary"' in output.read_text(), "the program's end")
     assert load(pyarrow.table({"id": [5]}), table, job_id="day")["status"] == "loaded"
     assert db.rows("SELECT id FROM t") == [(5,)]
+
+
+def test_the_manuals_example(db, load, tmp_path, capsys):
+    table = db.create("t", "id UInt8")
+    (tmp_path / "exports").mkdir()
+    stand_ins = {"db.events": table, "ch1:8123": db.cluster.host}
+    for number in (1, 300):
+        (tmp_path / f"exports/{number}.csv").write_text(f"id\n{number}\n")
+        exec(adapted(quoted("except partload.BadInputError"), stand_ins), {})
+    loaded, refused = capsys.readouterr().out.splitlines()
+    assert loaded == "1" and "300.csv" in refused
