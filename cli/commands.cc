@@ -7,6 +7,7 @@
 #include "cli/phase_commands.h"
 #include "cli/run_command.h"
 #include "cli/sandbox_commands.h"
+#include "cli/schema_command.h"
 
 namespace partload::cli {
 
@@ -14,6 +15,7 @@ std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   commands.push_back(LoadCommand());
   commands.push_back(RunCommand());
+  commands.push_back(SchemaCommand());
   commands.push_back(StatusCommand());
   commands.push_back(ResumeCommand());
   commands.push_back(AbortCommand());
@@ -27,6 +29,7 @@ std::vector<Command> AllCommands() {
   commands.push_back(CompletionsCommand());
   commands.push_back(ManualCommand());
   commands.push_back(WorkerCommand());
+  commands.push_back(SurveyCommand());
   AddConfigFlags(commands);
   return commands;
 }

@@ -133,6 +133,8 @@ void PrintSummary(const job::Summary& summary, std::string_view status, const Js
                  {"rows_filtered", summary.rows.filtered},
                  {"rows_collapsed", summary.rows.collapsed},
                  {"rows_expired", summary.rows.expired},
+                 {"values_rounded", summary.rows.rounded_values},
+                 {"create_statements", summary.creation},
                  {"parts", parts},
                  {"shards", shards},
                  {"partitions", partitions},

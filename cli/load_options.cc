@@ -11,6 +11,7 @@
 #include "cluster/endpoint.h"
 #include "format/batch/detect.h"
 #include "store/stores.h"
+#include "cli/sql_options.h"
 
 namespace partload::cli {
 namespace {
@@ -266,7 +267,7 @@ OptionGroup CommitGroup(Job& job) {
 }
 
 std::vector<OptionGroup> LoadGroups(Job& job) {
-  return {ServerGroup(job),   InputGroup(job),  CopyGroup(job),
+  return {ServerGroup(job),   InputGroup(job), CreateGroup(job),  CopyGroup(job),
           ResourceGroup(job), CommitGroup(job), StreamGroup(job)};
 }
 

@@ -92,6 +92,10 @@ class TextPrinter : public Printer {
 
   void OnSummary(const job::Summary& summary) override {
     EndProgress();
+    if (summary.dry_run && !summary.error && !summary.creation.empty()) {
+      Emit(stdout, summary.creation);
+      return OnNote("nothing was changed; the other checks need the table");
+    }
     if (!options_.quiet && !summary.already_loaded) {
       if (!summary.replacements.empty()) {
         const std::string table = RenderReplacements(summary);

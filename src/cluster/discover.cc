@@ -41,17 +41,16 @@ std::vector<Endpoint> Entries(const Servers& servers) {
   return entries;
 }
 
-Description DescribeOnFirstEntry(const Servers& servers, const std::string& database,
-                                 const std::string& table) {
+// Returns what `ask` does for the first entry that answers.
+template <typename Ask>
+auto AskFirstEntry(const Servers& servers, const Ask& ask) {
   std::vector<std::string> failures;
   std::string hint;
   for (const Endpoint& entry : Entries(servers)) {
     try {
       Client client = servers.Connect(entry.ToString());
       client.ReadProfileAgain();
-      Description description = Describe(client, database, table);
-      description.replica.host = entry.host;
-      return description;
+      return ask(client, entry);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kTemporary) throw;
       failures.push_back(error.message());
@@ -59,6 +58,15 @@ Description DescribeOnFirstEntry(const Servers& servers, const std::string& data
     }
   }
   throw Error(ErrorKind::kTemporary, Join(failures, "; "), hint);
+}
+
+Description DescribeOnFirstEntry(const Servers& servers, const std::string& database,
+                                 const std::string& table) {
+  return AskFirstEntry(servers, [&](Client& client, const Endpoint& entry) {
+    Description description = Describe(client, database, table);
+    description.replica.host = entry.host;
+    return description;
+  });
 }
 
 // An argument of Distributed(): a name, a string, or a constant expression.
@@ -125,6 +133,12 @@ std::vector<Member> ReadMembers(const Servers& servers, Client& client, const st
     members[std::ranges::find_if(rows, is_local) - rows.begin()].is_entry = true;
   }
   return members;
+}
+
+bool SharesHost(const Member& member, const std::vector<Member>& members) {
+  return std::ranges::any_of(members, [&](const Member& other) {
+    return other.host == member.host && other.native_port != member.native_port;
+  });
 }
 
 void AskMember(const Servers& servers, const std::string& table, bool shares_host, Member& member) {
@@ -252,15 +266,9 @@ std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Disco
   if (arguments.size() > 3) layout.sharding_key = arguments[3];
 
   std::vector<Member> members = ReadMembers(servers, client, layout.local.database, discovery);
-  std::vector<bool> shares_host;
-  shares_host.reserve(members.size());
-  for (const Member& member : members) {
-    shares_host.push_back(std::ranges::any_of(members, [&](const Member& other) {
-      return other.host == member.host && other.native_port != member.native_port;
-    }));
-  }
-  InParallel(members.size(),
-             [&](size_t i) { AskMember(servers, layout.local.name, shares_host[i], members[i]); });
+  InParallel(members.size(), [&](size_t i) {
+    AskMember(servers, layout.local.name, SharesHost(members[i], members), members[i]);
+  });
   for (Member& member : members) {
     if (discovery.entry.balanced) {
       DistrustIfBalanced(servers, member);
@@ -344,6 +352,47 @@ std::optional<std::string> ShardChange(const Placement& before, const Placement&
 }
 
 }  // namespace
+
+Client ConnectToFirstEntry(const Servers& servers) {
+  return AskFirstEntry(servers,
+                       [](Client& client, const Endpoint& /*entry*/) { return std::move(client); });
+}
+
+std::vector<ClusterNode> FindClusterNodes(const Servers& servers, Client& entry,
+                                          const std::string& cluster) {
+  Discovery discovery;
+  discovery.layout.cluster = ExpandMacros(entry, cluster);
+  const std::vector<Member> members = ReadMembers(servers, entry, "", discovery);
+  std::vector<ClusterNode> nodes;
+  for (const Member& member : members) {
+    const std::vector<std::string> endpoints =
+        member.is_entry ? std::vector{entry.endpoint()} : member.endpoints;
+    const auto endpoint = std::ranges::find_if(endpoints, [&](const std::string& candidate) {
+      Client client = servers.Connect(candidate);
+      const std::optional<std::string> port = TrySelectValue(client, "SELECT tcpPort()");
+      return !SharesHost(member, members) || port == std::to_string(member.native_port);
+    });
+    if (endpoint == endpoints.end()) {
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("no --host entry leads to the server on {} with native port {}",
+                              member.host, member.native_port),
+                  "list every server's HTTP port in --host");
+    }
+    const auto replicas = std::ranges::count_if(
+        members, [&](const Member& other) { return other.shard.number == member.shard.number; });
+    const bool copies = member.shard.internal_replication || !discovery.knows_internal_replication;
+    nodes.push_back({*endpoint, fmt::format("{}:{}", member.host, member.native_port),
+                     member.shard.number, replicas > 1 && copies});
+  }
+  const auto own = std::ranges::find(nodes, entry.endpoint(), &ClusterNode::endpoint);
+  if (own == nodes.end()) {
+    throw Error(ErrorKind::kCheck,
+                fmt::format("{} is not a node of the cluster {}", entry.endpoint(), cluster),
+                "name one of its nodes in --host");
+  }
+  std::rotate(own, own + 1, nodes.end());
+  return nodes;
+}
 
 std::optional<std::string> LayoutChange(const Plan& before, const Plan& now) {
   if (auto change = TableChange(before.recipe.layout, now.recipe.layout)) return change;

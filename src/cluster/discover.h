@@ -27,6 +27,21 @@ struct Discovery {
 // Asks the first --host entry that answers, then every replica. Changes nothing.
 Discovery Discover(const Servers& servers, const std::string& database, const std::string& table);
 
+// To the first --host entry that answers. Throws kTemporary if none does.
+Client ConnectToFirstEntry(const Servers& servers);
+
+struct ClusterNode {
+  std::string endpoint;
+  std::string name;  // HOST:PORT, as system.clusters has them.
+  int shard = 1;
+  bool replicated = false;  // Its shard has several replicas, which copy rows to each other.
+};
+
+// Every server of a cluster that `entry` knows, with `entry` itself last. Throws if one does not
+// answer, and kCheck if `entry` is not among them.
+std::vector<ClusterNode> FindClusterNodes(const Servers& servers, Client& entry,
+                                          const std::string& cluster);
+
 // What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
 std::optional<std::string> LayoutChange(const Plan& before, const Plan& now);
 

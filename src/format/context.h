@@ -8,8 +8,11 @@
 #include "engine/engine.h"
 #include "format/memory.h"
 #include "model/recipe.h"
+#include "source/decoded_stream.h"
 
 namespace partload::format {
+
+struct TextSlice;
 
 struct ReadCounts {
   uint64_t rows = 0;  // Rejected and filtered ones included.
@@ -33,6 +36,14 @@ struct ReadContext {
   std::function<void(const ReadCounts&)> progress;  // The batch's totals so far; may be empty.
   ReadMemory memory;
   Patience patience;
+  // If set, it is given each slice of text in place of the reader. For a survey.
+  std::function<void(const TextSlice&, source::DecodedStream&)> visit_text;
+
+  // The same, for reading into the columns of another recipe.
+  ReadContext With(const Recipe& other) const {
+    return {other,       secrets,  engine, threads,  work_dir,  row_limit, max_errors,
+            rejects_dir, progress, memory, patience, visit_text};
+  }
 };
 
 }  // namespace partload::format

@@ -30,6 +30,11 @@ const std::string& Coordinator::work_dir() {
   return work_dir_->path();
 }
 
+Preparation& Coordinator::preparation() {
+  if (!preparation_) preparation_.emplace(job_, reporter_, work_dir());
+  return *preparation_;
+}
+
 void Coordinator::Warm() {
   if (!pool_) pool_.emplace(work_dir(), job_.patience.timeout);
   pool_->Warm(1);
@@ -147,6 +152,7 @@ std::string Coordinator::StateAfterFailure() {
     }
   }
   if (!facts.empty()) return Join(facts, "; ");
+  if (!summary_.creation.empty() && !job_.dry_run) return "the table was created, and is empty";
   return job_.ledger_table.empty() || ledger_read_ || job_.dry_run
              ? "the table is unchanged"
              : "this run changed nothing, and did not read what the ledger says of earlier runs";

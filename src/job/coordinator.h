@@ -15,6 +15,7 @@
 #include "job/claims.h"
 #include "job/events.h"
 #include "worker/work_dir.h"
+#include "job/preparation.h"
 
 namespace partload::job {
 
@@ -70,6 +71,7 @@ class Coordinator {
   Reporter& reporter() { return reporter_; }
   Summary& summary() { return summary_; }
   const std::string& work_dir();
+  Preparation& preparation();
   // Before Open(): batches go to `executor` in place of the local workers.
   void UseExecutor(std::unique_ptr<executor::Executor> executor) {
     executor_ = std::move(executor);
@@ -96,6 +98,7 @@ class Coordinator {
   Reporter reporter_;
   Summary summary_;
   std::optional<worker::WorkDir> work_dir_;
+  std::optional<Preparation> preparation_;
   std::optional<placement::Planner> planner_;
   std::optional<journal::Journal> journal_;
   std::optional<Services> services_;

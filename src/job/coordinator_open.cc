@@ -257,6 +257,8 @@ void Coordinator::Resume(const journal::JobRecord& record) {
 bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs) {
   precheck::CheckUsage(job_);
   key_ = key;
+  if (job_.create.enabled) summary_.creation = preparation().CreateTable(inputs);
+  if (job_.dry_run && !summary_.creation.empty()) return false;  // The checks need the table.
   const bool on_spark = !job_.master.empty();
   if (on_spark) executor::PrepareForSpark(job_);
   const int most_workers = on_spark ? 1 : MostWorkers(job_, inputs);

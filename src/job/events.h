@@ -83,6 +83,7 @@ struct Summary {
   uint64_t rows_attached = 0;
   std::vector<ShardTotal> shards;
   std::vector<commit::Replacement> replacements;
+  std::string creation;     // The statements that --create ran, or in a dry run would run.
   std::string rejects_dir;  // If rows were rejected.
   Duration elapsed{0};
   uint64_t rows_read_now = 0;  // By this run, for the rate.

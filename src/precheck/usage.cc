@@ -13,6 +13,10 @@ void CheckUsage(const Job& job) {
          "--replace-partitions needs all the input in one commit, so not --commit-every");
   refuse(replace && job.stream.follow, "a stream cannot use --replace-partitions");
   refuse(replace && job.method == Method::kInsert, "--replace-partitions needs --method parts");
+  const CreateOptions& create = job.create;
+  refuse(!create.enabled && !(create.order_by + create.partition_by + create.cluster).empty(),
+         "--order-by, --partition-by and --cluster go with --create");
+  refuse(!create.shard_by.empty() && create.cluster.empty(), "--shard-by goes with --cluster");
   refuse(job.allow_shrink && !replace, "--allow-shrink goes with --replace-partitions");
 }
 

@@ -20,6 +20,10 @@ std::string VersionOfFile(const struct stat& status) {
   return fmt::format("{}.{:09}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
+// Keys of Secrets::source.
+std::string RecordingKey(const Input& input) { return "recording of " + input.name; }
+std::string GrowingKey(const Input& input) { return "is recording " + input.name; }
+
 class FileSource : public Source {
  public:
   FileSource(File file, Input input) : file_(std::move(file)), input_(std::move(input)) {}
@@ -72,7 +76,9 @@ class FileSource : public Source {
 
 class PipeSource : public Source {
  public:
-  explicit PipeSource(File file) : file_(std::move(file)) {
+  // `recording` may be closed. If `growing`, what is read from the pipe is appended to it.
+  PipeSource(File file, File recording, bool growing)
+      : file_(std::move(file)), recording_(std::move(recording)), growing_(growing) {
     constexpr int kPipeBytes = 1 << 20;  // Fewer switches to the writer; it is fine if this fails.
     fcntl(file_.fd(), F_SETPIPE_SZ, kPipeBytes);
   }
@@ -90,22 +96,50 @@ class PipeSource : public Source {
 
     size_t Read(char* buffer, size_t size) override {
       if (ended_) return 0;
-      pollfd ready{.fd = source_.file_.fd(), .events = POLLIN};
-      do {
-        source_.ThrowIfCancelled();
-      } while (poll(&ready, 1, 100) <= 0);
-      const size_t count = source_.file_.Read(buffer, size);
+      const File& recording = source_.recording_;
+      if (replaying_) {
+        if (const size_t count = recording.Read(buffer, size)) return count;
+        replaying_ = false;
+      }
+      const size_t count = source_.Take(buffer, size);
+      if (source_.growing_) recording.Write({buffer, count});
       ended_ = count == 0;
       return count;
     }
 
    private:
     const PipeSource& source_;
+    bool replaying_ = source_.recording_.fd() >= 0;
     bool ended_ = false;
   };
 
+  // poll() never reports the end of a named pipe that was opened after its writer left. Such a pipe
+  // is open without blocking, so a read can tell.
+  size_t Take(char* buffer, size_t size) const {
+    const bool blocks = (fcntl(file_.fd(), F_GETFL) & O_NONBLOCK) == 0;
+    for (pollfd ready{.fd = file_.fd(), .events = POLLIN};;) {
+      ThrowIfCancelled();
+      if (poll(&ready, 1, 100) <= 0 && blocks) continue;
+      const ssize_t count = ::read(file_.fd(), buffer, size);
+      if (count >= 0) return count;
+      if (errno != EAGAIN && errno != EINTR) throw SystemError("cannot read " + file_.name());
+    }
+  }
+
   File file_;
+  File recording_;
+  bool growing_;
 };
+
+File OpenPipe(const Input& input, const Secrets& secrets, int flags) {
+  if (input.name == kStandardInput) {
+    const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0) throw SystemError("cannot read standard input");
+    return {fd, input.label};
+  }
+  const auto path = secrets.source.find(input.name);
+  return File::Open(path == secrets.source.end() ? input.name : path->second, O_RDONLY | flags);
+}
 
 }  // namespace
 
@@ -121,15 +155,13 @@ void Source::ThrowIfCancelled() const {
 }
 
 std::unique_ptr<Source> OpenLocal(const Input& input, const Secrets& secrets) {
-  if (input.name == kStandardInput) {
-    const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0) throw SystemError("cannot read standard input");
-    return std::make_unique<PipeSource>(File(fd, input.label));
-  }
-  if (!input.repeatable) {
-    const auto path = secrets.source.find(input.name);
-    return std::make_unique<PipeSource>(
-        File::OpenToRead(path == secrets.source.end() ? input.name : path->second));
+  if (input.name == kStandardInput || !input.repeatable) {
+    const auto recording = secrets.source.find(RecordingKey(input));
+    if (recording == secrets.source.end())
+      return std::make_unique<PipeSource>(OpenPipe(input, secrets, 0), File(), false);
+    return std::make_unique<PipeSource>(OpenPipe(input, secrets, O_NONBLOCK),
+                                        File::Open(recording->second, O_RDWR),
+                                        secrets.source.contains(GrowingKey(input)));
   }
   const int fd = open(input.name.c_str(), O_RDONLY | O_CLOEXEC);
   if (fd < 0 && errno == ENOENT) throw Error(ErrorKind::kCheck, input.label + " is gone");
@@ -137,6 +169,17 @@ std::unique_ptr<Source> OpenLocal(const Input& input, const Secrets& secrets) {
   auto source = std::make_unique<FileSource>(File(fd, input.label), input);
   source->CheckUnchanged();
   return source;
+}
+
+File RecordPipe(const Input& input, const std::string& path, Secrets& secrets) {
+  WriteFile(path, "");
+  secrets.source[RecordingKey(input)] = path;
+  secrets.source[GrowingKey(input)] = "1";
+  return OpenPipe(input, secrets, 0);
+}
+
+void StopRecording(const Input& input, Secrets& secrets) {
+  secrets.source.erase(GrowingKey(input));
 }
 
 std::unique_ptr<Source> SourceOfFile(File file) {

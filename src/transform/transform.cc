@@ -228,8 +228,9 @@ std::string TransformQuery(const std::string& from, const std::vector<ColumnDef>
   return pipeline.Into(target);
 }
 
-Settings QuerySettings() {
-  return {{"short_circuit_function_evaluation", "force_enable"},
+Settings QuerySettings(const ReadOptions& options) {
+  Settings settings = options.settings;
+  settings.insert({{"short_circuit_function_evaluation", "force_enable"},
           // A WHERE guards the expressions of its own SELECT and of all later ones.
           {"query_plan_filter_push_down", "0"},
           {"precise_float_parsing", "1"},
@@ -238,7 +239,8 @@ Settings QuerySettings() {
           {"use_variant_as_common_type", "0"},
           {"date_time_output_format", "simple"},
           {"max_query_size", "16777216"},
-          {"max_ast_elements", "1000000"}};
+          {"max_ast_elements", "1000000"}});
+  return settings;
 }
 
 }  // namespace partload::transform

@@ -29,7 +29,7 @@ std::string TransformQuery(const std::string& from, const std::vector<ColumnDef>
                            const std::vector<Transform>& steps,
                            const std::vector<ColumnDef>& target);
 
-// What the query needs of its session.
-Settings QuerySettings();
+// What a transform's query needs of its session, and the user's own settings.
+Settings QuerySettings(const ReadOptions& options = {});
 
 }  // namespace partload::transform

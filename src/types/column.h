@@ -14,6 +14,10 @@ namespace partload::types {
 // Fast paths load whole words, so this many bytes must be readable from the end of their text.
 constexpr size_t kTextPadding = 64;
 
+// Not one of ClickHouse's: a type that takes any value, to learn what an input holds. It is written
+// as a String of the Value::Form, in one byte, and the text. No value gives an empty one.
+constexpr const char* kAsWrittenType = "AsWritten";
+
 // One thread uses it at a time.
 class Column {
  public:

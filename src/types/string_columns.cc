@@ -24,6 +24,21 @@ class OpaqueColumn final : public StringColumn {
   bool has_zero() const override { return false; }
 };
 
+class AsWrittenColumn final : public StringColumn {
+ public:
+  AsWrittenColumn() : StringColumn("String", Nature::kText) {}
+
+  Fault Parse(Value value) override {
+    scratch_.assign(1, static_cast<char>(value.form)).append(value.text);
+    strings_.Push(scratch_);
+    return {};
+  }
+  bool takes_null() const override { return true; }
+
+ private:
+  std::string scratch_;
+};
+
 class FixedStringColumn final : public Column {
  public:
   explicit FixedStringColumn(const Type& type)
@@ -91,6 +106,7 @@ size_t Strings::PushUntilEmpty(const std::string_view* texts, size_t count) {
 std::unique_ptr<Column> NewStringColumn(const Type& type) {
   if (type.kind == Kind::kString) return std::make_unique<TextColumn>(type);
   if (type.kind == Kind::kFixedString) return std::make_unique<FixedStringColumn>(type);
+  if (type.name == kAsWrittenType) return std::make_unique<AsWrittenColumn>();
   return std::make_unique<OpaqueColumn>();
 }
 

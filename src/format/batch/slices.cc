@@ -159,14 +159,15 @@ std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice&
   class NoSink : public types::BlockSink {
     void Append(const types::Block& /*block*/) override {}
   } sink;
-  if (!slice.detected.empty() && ParseDetected(slice.detected).format.empty()) return {};
+  const bool text = !slice.detected.empty() && ParseDetected(slice.detected).format.empty();
+  if (text && !context.visit_text) return {};
   const ReadContext first_row{.recipe = context.recipe,
                               .secrets = context.secrets,
                               .engine = context.engine,
                               .work_dir = context.work_dir,
                               .row_limit = 1,
                               .memory = context.memory,
-                              .patience = context.patience};
+                              .patience = context.patience, .visit_text = context.visit_text};
   return BatchReader(first_row, sink).Describe(slice);
 }
 

@@ -263,10 +263,7 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
     return {};  // Only inputs without rows have no columns.
 
   Recipe recipe = context.recipe;
-  const ReadContext inner = {
-      recipe,           context.secrets,   context.engine,     context.threads,
-      context.work_dir, context.row_limit, context.max_errors, context.rejects_dir,
-      context.progress, context.memory,    context.patience};
+  const ReadContext inner = context.With(recipe);
   std::vector<ColumnDef>& columns = recipe.layout.target.columns;
   if (!NeedsEngine(context.recipe)) {
     // A key of the JSON that the schema lacks is not a field.

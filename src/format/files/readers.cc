@@ -11,6 +11,13 @@ void Readers::ReadText(const Slice& slice, const TextFormat& format,
                        source::DecodedStream& stream) {
   if (typed_) typed_->Flush();
   if (tally_.done()) return;
+  const TextSlice text{.label = slice.input.label,
+                       .format = format,
+                       .at_start = slice.begin == 0,
+                       .at_end = slice.last,
+                       .first_line = slice.first_line,
+                       .constants = source::FolderColumns(slice.input, target_.options)};
+  if (context_.visit_text) return context_.visit_text(text, stream);
   if (!text_) {
     text_rows_ = 0;
     text_.emplace(target_,
@@ -29,12 +36,7 @@ void Readers::ReadText(const Slice& slice, const TextFormat& format,
   };
   text_progress_ = [&] { count(stream.stored_bytes()); };
   if (!stream.bytes().Peek(1).empty()) {
-    text_->Read(stream.bytes(), {.label = slice.input.label,
-                                 .format = format,
-                                 .at_start = slice.begin == 0,
-                                 .at_end = slice.last,
-                                 .first_line = slice.first_line,
-                                 .constants = source::FolderColumns(slice.input, target_.options)});
+    text_->Read(stream.bytes(), text);
   }
   text_progress_();
   text_progress_ = [] {};

@@ -124,6 +124,10 @@ TextFormat DetectText(source::PeekStream& input, const std::string& label, const
   if (!DetectJson(head, format)) {
     TakeSeparatorLine(head, format);
     DetectDialect(head, format);
+    if (target.columns.empty()) {
+      const Target guessed = GuessTarget(head, format);
+      return guessed.columns.empty() ? format : DetectText(input, label, guessed, constants);
+    }
     AddToPreamble(DetectColumns(head, format), head, format);
     const TextBinding checks_columns({.label = label, .format = format, .constants = constants},
                                      target);

@@ -13,7 +13,7 @@ namespace partload::format {
 // Looks at the start of an input, usually 64 KiB of it, and consumes nothing. `target.options`
 // override what it finds. `label` is for messages, and its extension breaks ties. Throws
 // kBadInput if it is not text, kCheck if its columns are not the table's, and kUsage for a bad
-// option.
+// option. For a target without columns it names them by the header, or else c1, c2 and so on.
 TextFormat DetectText(source::PeekStream& input, const std::string& label, const Target& target,
                       const source::Constants& constants = {});
 

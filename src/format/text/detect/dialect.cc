@@ -156,12 +156,16 @@ std::string DetectDelimiter(const TextHead& head, const TextFormat& format) {
   };
 
   DelimiterMerit best = MeritOf(tabs_first ? "\t" : ",", head, format);
-  if (best.names >= columns.size() || (best.alone && best.width.fields == 1)) return best.delimiter;
+  const bool all_named = !columns.empty() && best.names >= columns.size();
+  if (all_named || (best.alone && best.width.fields == 1)) return best.delimiter;
   for (const char* delimiter : {tabs_first ? "," : "\t", ";", "|", "\x01"}) {
     if (!Contains(head.text, delimiter)) continue;
     DelimiterMerit merit = MeritOf(delimiter, head, format);
+    // With no table to ask, commas are the likeliest to be in every row by chance.
+    const bool likelier =
+        head.names.empty() ? best.delimiter == "," : refused(merit) < refused(best);
     if (rank(merit) > rank(best) ||
-        (rank(merit) == rank(best) && merit.width.fields > 1 && refused(merit) < refused(best))) {
+        (rank(merit) == rank(best) && merit.width.fields > 1 && likelier)) {
       best = std::move(merit);
     }
   }

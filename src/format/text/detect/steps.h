@@ -46,6 +46,9 @@ struct TextHead {
 bool DetectJson(const TextHead& head, TextFormat& format);
 // The delimiter, quotes and escapes.
 void DetectDialect(const TextHead& head, TextFormat& format);
+// For a target without columns: the same with the input's own, typed well enough for the steps
+// below. It stays without any if the input has no rows.
+Target GuessTarget(const TextHead& head, const TextFormat& format);
 // The title, the header and the columns. Returns the bytes of `head.text` that stand above the
 // rows.
 size_t DetectColumns(const TextHead& head, TextFormat& format);

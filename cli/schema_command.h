@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace partload::cli {
+
+Command SchemaCommand();
+Command SurveyCommand();
+
+}  // namespace partload::cli

@@ -1,0 +1,134 @@
+#include "job/preparation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cluster/create.h"
+#include "source/inputs.h"
+#include "source/stream/kafka.h"
+#include "source/stream/kafka_messages.h"
+#include "survey/process.h"
+#include "transform/transform.h"
+#include "worker/resources.h"
+
+namespace partload::job {
+namespace {
+
+constexpr const char* kUnorderedCost =
+    "without --order-by the table is unordered: every query reads all of it, and it compresses "
+    "less well. The order cannot be changed later, so name the columns that queries filter by";
+
+bool ReadsKafka(const Job& job) { return std::ranges::any_of(job.inputs, source::IsKafka); }
+
+}  // namespace
+
+survey::Result Preparation::Survey(survey::Request request) {
+  constexpr uint64_t kNoticeableBytes = 256 * kMiB;
+  uint64_t bytes = 0;
+  for (const Input& input : request.inputs) bytes += input.size;
+  if (bytes >= kNoticeableBytes)
+    reporter_.Note(fmt::format("reading {} to find the columns' types", FormatSize(bytes)));
+  request.read = job_.read;
+  request.stream = job_.stream.follow || ReadsKafka(job_);
+  if (ReadsKafka(job_) && job_.read.format.empty()) request.read.format = "JSONEachRow";
+  if (ReadsKafka(job_)) request.read.header = "no";
+  const worker::WorkerShares shares = worker::ShareMachine(job_, 1);
+  request.threads = shares.share.threads;
+  request.patience = job_.patience;
+  request.work_dir = work_dir_;
+  survey::Result result = survey::RunSurvey(std::move(request), job_.secrets, pipes_);
+  for (const std::string& note : result.notes) reporter_.Note(note);
+  surveyed_ = !result.empty;
+  job_.read.input_columns = result.input_columns;
+  if (job_.read.has_expressions() && !result.columns.empty()) job_.read.columns = result.columns;
+  return result;
+}
+
+// The messages go into a file, a line each.
+survey::Request Preparation::SampleOfKafka() {
+  constexpr uint64_t kMessages = 10'000;
+  constexpr uint64_t kMostBytes = 64 * kMiB;
+  source::KafkaTopics topics(job_.inputs[0], job_.read.kafka, job_.secrets, job_.patience.timeout);
+  const std::vector<source::KafkaPartition> partitions = topics.Partitions();
+  Batch latest;
+  for (const source::KafkaPartition& partition : partitions) {
+    const uint64_t count =
+        std::min(partition.end - partition.first, kMessages / partitions.size() + 1);
+    if (count > 0) latest.slices.push_back({partition.input, partition.end - count, partition.end});
+  }
+  if (latest.slices.empty()) return {};
+  std::string text;
+  uint64_t count = 0;
+  source::ConsumeKafka(latest, job_.secrets, job_.patience.timeout,
+                       [&](const source::KafkaMessage& message) {
+                         if (text.size() > kMostBytes) return;
+                         text += message.text;
+                         if (!text.ends_with('\n')) text += '\n';
+                         ++count;
+                       });
+  const std::string path = work_dir_ + "/messages";
+  WriteFile(path, text);
+  reporter_.Note("the types are from the latest " + FormatCount(count, "message"));
+  return {.inputs = {source::StatLocal(path, "Kafka").value()}};
+}
+
+std::vector<ColumnDef> Preparation::ColumnsOfTable(const std::vector<Input>& inputs) {
+  if (!job_.read.schema.empty() || !job_.read.transforms.empty()) {
+    throw Error(ErrorKind::kUsage, "--create does not go with a job file's schema or transforms",
+                "give the sink a schema_save_mode, or create the table first");
+  }
+  survey::Request request{.inputs = inputs};
+  if (ReadsKafka(job_)) {
+    request = SampleOfKafka();
+  } else if (job_.stream.follow) {
+    if (std::ranges::any_of(job_.inputs, source::IsStandardInput)) {
+      throw Error(ErrorKind::kUsage, "--create cannot see a followed pipe's rows in time",
+                  "load the first rows with --create and without --follow");
+    }
+    request.inputs = source::ListInputs(job_.inputs, job_.read, job_.secrets, job_.patience);
+  }
+  request.for_table = true;
+  survey::Result result = Survey(std::move(request));
+  if (result.empty) {
+    throw Error(ErrorKind::kBadInput, "the input is empty, so it has no columns to make a table of",
+                "give an input that has rows");
+  }
+  return std::move(result.table);
+}
+
+std::string Preparation::ShowTable(const std::vector<Input>& inputs) {
+  const cluster::NewTable table{job_.database, job_.table, ColumnsOfTable(inputs), job_.create};
+  if (job_.create.order_by.empty()) reporter_.Note(kUnorderedCost);
+  return cluster::ShowCreation(table);
+}
+
+std::string Preparation::CreateTable(const std::vector<Input>& inputs) {
+  const cluster::Servers servers(job_.server, job_.secrets.password, job_.patience.timeout);
+  const cluster::TableLookup lookup = cluster::LookUpTable(servers, job_.database, job_.table);
+  if (lookup.exists) return "";
+  job_.database = lookup.database;
+  const cluster::NewTable table{job_.database, job_.table, ColumnsOfTable(inputs), job_.create};
+  std::string statements;
+  Retry({.retries = job_.patience.retries}, "creating the table", reporter_.warner(), [&] { statements = cluster::CreateTable(servers, table, job_.dry_run); });
+  if (!job_.dry_run) reporter_.Note("created the table:\n" + std::string(Trim(statements)));
+  if (job_.create.order_by.empty()) reporter_.Warn(kUnorderedCost);
+  return statements;
+}
+
+bool Preparation::NeedsInputColumns() const {
+  return job_.read.has_expressions() && job_.read.schema.empty() && job_.read.transforms.empty() &&
+         job_.read.input_columns.empty() && !surveyed_;
+}
+
+bool Preparation::LearnInputColumns(const std::vector<Input>& inputs,
+                                    const std::vector<ColumnDef>& table) {
+  return NeedsInputColumns() && !inputs.empty() && !Survey({.inputs = inputs, .table = table}).empty;
+}
+
+bool Preparation::LearnFromKafka(const std::vector<ColumnDef>& table) {
+  return NeedsInputColumns() && LearnInputColumns(SampleOfKafka().inputs, table);
+}
+
+}  // namespace partload::job
