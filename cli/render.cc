@@ -140,6 +140,7 @@ std::string RenderAccount(const job::Summary& summary) {
   if (rows.filtered > 0) out += ", filtered out " + FormatCount(rows.filtered);
   if (rows.collapsed > 0) out += ", collapsed by the table's engine " + FormatCount(rows.collapsed);
   if (rows.expired > 0) out += ", expired by TTL " + FormatCount(rows.expired);
+  if (rows.rounded_values > 0) out += ". Rounded " + FormatCount(rows.rounded_values, "value");
   return out + ".";
 }
 

@@ -19,6 +19,7 @@ struct ReadCounts {
   uint64_t rejected = 0;
   uint64_t filtered = 0;
   uint64_t bytes = 0;  // Ends at the sum of the slices' `bytes`, where they are known.
+  uint64_t rounded_values = 0;
 };
 
 struct ReadContext {

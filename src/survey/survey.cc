@@ -66,6 +66,7 @@ class Surveyor {
     recipe_.layout.version = "999.1";
     recipe_.read.computed.clear();
     recipe_.read.where.clear();
+    recipe_.read.round = false;
     recipe_.read.input_columns.clear();
     for (const Computed& computed : request.read.computed) {
       if (std::ranges::count(mentioned_, computed.column) == 0)

@@ -16,6 +16,10 @@ constexpr std::string_view kDefaultMaskPrefix = "__default_";
 // A block's column "__copy_x" is the input's column x again, read as another type.
 constexpr std::string_view kCopyPrefix = "__copy_";
 
+// With --round, the readers' blocks start with this UInt32 column: how many of a row's values were
+// rounded. It follows its row through every filter, and no builder sees it.
+constexpr const char* kRoundedField = "__rounded";
+
 struct Field {
   std::string name;
   std::string type;
@@ -30,7 +34,6 @@ struct Block {
   const std::vector<Field>& fields;
   uint64_t rows;
   std::string_view native;  // One or more whole Native blocks, all with these fields.
-  uint64_t rounded = 0;     // How many of the values --round has changed.
 };
 
 // Takes blocks in input order, from one thread at a time. The fields may change between blocks,

@@ -6,9 +6,16 @@
 namespace partload::types {
 
 BlockWriter::BlockWriter(const std::vector<Target>& targets, const Spelling& spelling) {
+  Spelling own = spelling;
+  if (spelling.round) {
+    counter_ = std::make_unique<uint32_t>(0);
+    own.rounded = counter_.get();
+    fields_.push_back({kRoundedField, "UInt32"});
+  }
   for (const Target& target : targets) {
-    slots_.push_back({target, NewColumn(ParseType(target.type), spelling)});
-    fields_.push_back({target.name, slots_.back().column->type()});
+    own.round = spelling.round && !target.copy;
+    slots_.push_back({target, NewColumn(ParseType(target.type), own)});
+    fields_.push_back({std::string(target.copy ? kCopyPrefix : "") + target.name, slots_.back().column->type()});
     if (target.has_default)
       fields_.push_back({std::string(kDefaultMaskPrefix) + target.name, "UInt8"});
   }
@@ -24,6 +31,10 @@ Fault BlockWriter::Append(size_t index, Value value) {
     return {};
   }
   Fault fault = target.AppendInterpreted(value);
+  if (counter_ && *counter_ != 0) {
+    if (!fault) rounded_.insert(rounded_.end(), *counter_, target.size() - 1);
+    *counter_ = 0;
+  }
   return fault ? Blame(index, std::move(fault)) : Fault();
 }
 
@@ -36,6 +47,7 @@ void BlockWriter::RollBack() {
     slot.column->Truncate(rows_);
     while (!slot.defaulted.empty() && slot.defaulted.back() >= rows_) slot.defaulted.pop_back();
   }
+  while (!rounded_.empty() && rounded_.back() >= rows_) rounded_.pop_back();
 }
 
 void BlockWriter::Write(Bytes& out) {
@@ -48,6 +60,12 @@ void BlockWriter::Write(Bytes& out) {
     PutString(field->type, out);
     ++field;
   };
+  if (counter_) {
+    std::vector<uint32_t> counts(rows_);
+    for (const size_t row : rounded_) ++counts[row];
+    put_field();
+    PutBytes({reinterpret_cast<const char*>(counts.data()), rows_ * sizeof(uint32_t)}, out);
+  }
   for (const Slot& slot : slots_) {
     PARTLOAD_CHECK(slot.column->size() == rows_);
     put_field();

@@ -17,6 +17,7 @@ class BlockWriter {
     std::string name;
     std::string type;
     bool has_default = false;  // It has a DEFAULT expression, and so gets a mask.
+    bool copy = false;  // Its field's name starts with kCopyPrefix, and it is never rounded.
 
     bool operator==(const Target&) const = default;
   };
@@ -65,6 +66,8 @@ class BlockWriter {
   std::vector<Slot> slots_;
   std::vector<Field> fields_;
   size_t rows_ = 0;
+  std::unique_ptr<uint32_t> counter_;  // For Spelling::rounded; null without rounding.
+  std::vector<size_t> rounded_;        // The row of each rounded value.
 };
 
 }  // namespace partload::types

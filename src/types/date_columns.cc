@@ -75,9 +75,18 @@ Fault OutsideRange(std::string_view text, const Type& type, const Spelling& spel
                                      DescribeRange(type, spelling.far_years)));
 }
 
-Fault LosesFraction(std::string_view text, const Type& type) {
+// Brings `nanoseconds` to one of the type's ticks, which may be the next second, or refuses to.
+Fault FitFraction(int64_t& nanoseconds, std::string_view text, const Type& type,
+                  const Spelling& spelling) {
+  const auto tick = static_cast<int64_t>(kPowersOfTen[9 - type.scale]);
+  if (nanoseconds % tick == 0) return {};
+  if (spelling.round) {
+    nanoseconds = (nanoseconds + tick / 2) / tick * tick;
+    spelling.CountRounded();
+    return {};
+  }
   return Fault::Of(text, fmt::format("would lose digits of its second in {}", type.name),
-                   "use a type with more digits, such as DateTime64(6)");
+                   "pass --round, or use a type with more digits, such as DateTime64(6)");
 }
 
 template <typename T>
@@ -157,7 +166,7 @@ class DateTimeColumn final : public FixedColumn<T> {
     Moment moment;
     if (Fault fault = reader_.Read(text, type_.name, moment)) return fault;
     const int64_t tick = 1'000'000'000 / ticks_per_second_;
-    if (moment.nanoseconds % tick != 0) return LosesFraction(text, type_);
+    if (Fault fault = FitFraction(moment.nanoseconds, text, type_, spelling_)) return fault;
     const int64_t day = FloorDivide(moment.seconds, kSecondsPerDay);
     const int64_t seconds =
         moment.offset ? moment.seconds - *moment.offset
@@ -240,9 +249,10 @@ class DateTimeColumn final : public FixedColumn<T> {
 template <typename T>
 class TimeColumn final : public FixedColumn<T> {
  public:
-  explicit TimeColumn(const Type& type)
+  TimeColumn(const Type& type, Spelling spelling)
       : FixedColumn<T>(type.name, Column::Nature::kNumber),
         type_(type),
+        spelling_(std::move(spelling)),
         most_hours_(StoredRange(type, false).last / kPowersOfTen[type.scale] / 3600) {}
 
   Fault Parse(Value value) override {
@@ -261,14 +271,17 @@ class TimeColumn final : public FixedColumn<T> {
     if (hours > most_hours_ || minutes > 59 || seconds > 59)
       return Fault::NotA(value.text, type_.name);
     const uint64_t tick = kPowersOfTen[9 - type_.scale];
-    if (nanoseconds % tick != 0) return LosesFraction(value.text, type_);
+    if (Fault fault = FitFraction(nanoseconds, value.text, type_, spelling_)) return fault;
     const auto ticks = static_cast<T>(
         (hours * 3600 + minutes * 60 + seconds) * kPowersOfTen[type_.scale] + nanoseconds / tick);
+    if (ticks / kPowersOfTen[type_.scale] / 3600 > most_hours_)
+      return OutsideRange(value.text, type_, spelling_);
     return this->Push(negative ? -ticks : ticks);
   }
 
  private:
   Type type_;
+  Spelling spelling_;
   uint64_t most_hours_;
 };
 
@@ -285,9 +298,9 @@ std::unique_ptr<Column> NewDateColumn(const Type& type, const Spelling& spelling
     case Kind::kDateTime64:
       return std::make_unique<DateTimeColumn<int64_t>>(type, spelling);
     case Kind::kTime:
-      return std::make_unique<TimeColumn<int32_t>>(type);
+      return std::make_unique<TimeColumn<int32_t>>(type, spelling);
     default:
-      return std::make_unique<TimeColumn<int64_t>>(type);
+      return std::make_unique<TimeColumn<int64_t>>(type, spelling);
   }
 }
 

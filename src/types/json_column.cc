@@ -15,6 +15,7 @@ namespace {
 class JsonColumn final : public StringColumn {
  public:
   JsonColumn(const Type& type, Spelling spelling) : StringColumn("String", Nature::kOther) {
+    spelling.round = false;  // The text goes on as it is.
     spelling.decimal = '.';
     spelling.date_order = 0;
     spelling.date_format.clear();

@@ -174,6 +174,21 @@ MarkEvidence MarksOf(std::string_view text) {
   return {pieces.marks[0] == '.' ? ',' : '.', true};
 }
 
+bool RoundNumber(Number& number, int scale) {
+  std::string& digits = number.digits;
+  const int64_t kept = std::ssize(digits) + number.exponent + scale;
+  if (digits.empty() || kept >= std::ssize(digits)) return false;
+  const bool up = kept >= 0 && digits[kept] >= '5';
+  digits.resize(std::max<int64_t>(kept, 0));
+  // Nines carry, and become the zeros that a Number does not end in.
+  const size_t end = digits.find_last_not_of(up ? '9' : '0') + 1;
+  number.exponent = static_cast<int64_t>(digits.size() - end) - scale;
+  digits.resize(end);
+  if (up && digits.empty()) digits = "0";
+  if (up) ++digits.back();
+  return true;
+}
+
 Fault ToScaledInteger(const Number& number, const Type& type, std::string_view text, Wide& wide) {
   wide = {};
   if (number.digits.empty()) return {};
@@ -183,7 +198,7 @@ Fault ToScaledInteger(const Number& number, const Type& type, std::string_view t
       return Fault::Of(text, fmt::format("is not a whole number, as {} needs", type.name));
     }
     return Fault::Of(text, fmt::format("would lose digits in {}", type.name),
-                     "round the values, or give the column a larger scale");
+                     "pass --round, or give the column a larger scale");
   }
   const int64_t length = static_cast<int64_t>(number.digits.size()) + zeros;
   if (length > (type.kind == Kind::kDecimal ? type.precision : 78)) return OutOfRange(text, type);

@@ -58,6 +58,7 @@ class ExactColumn final : public FixedColumn<T> {
     if (Fault fault = ReadNumber(value.text, SpellingFor(value, spelling_), type_, number)) {
       return fault;
     }
+    if (spelling_.round && RoundNumber(number, type_.scale)) spelling_.CountRounded();
     if (Fault fault = ToScaledInteger(number, type_, value.text, wide)) return fault;
     T narrow;
     std::memcpy(&narrow, wide.data(), sizeof narrow);

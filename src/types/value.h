@@ -1,6 +1,7 @@
 // A value as a text reader found it, and what can be wrong with one.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -38,8 +39,11 @@ struct Spelling {
   bool null_is_zero = false;         // In a type that has no NULL.
   bool far_years = false;            // See HasFarYears().
   bool round = false;       // Digits beyond a type's scale are rounded off, and not refused.
-  bool* rounded = nullptr;  // With `round`, a column sets this when it has changed a value.
+  uint32_t* rounded = nullptr;  // Counts the values that this changed, unless it is null.
 
+  void CountRounded() const {
+    if (rounded != nullptr) ++*rounded;
+  }
   bool operator==(const Spelling&) const = default;
 };
 

@@ -50,6 +50,7 @@ class VariantColumn : public Column {
  public:
   // The members of `type` are in the order of their names, as a server prints them.
   VariantColumn(const Type& type, Spelling spelling) : Column(type.name, Nature::kText) {
+    spelling.round = false;
     spelling.strict = true;
     spelling.far_years = false;  // Such a year stays a string, if the type has one.
     spelling.decimal = '.';

@@ -264,6 +264,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   manifest.rows.read = counts.rows;
   manifest.rows.rejected = counts.rejected;
   manifest.rows.filtered = counts.filtered;
+  manifest.rows.rounded_values = counts.rounded_values;
   manifest.parts = outbox.Finish();
   manifest.first_expiry = watch.first_expiry();
   manifest.defaulted = watch.defaulted();

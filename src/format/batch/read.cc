@@ -1,5 +1,6 @@
 #include "format/batch/read.h"
 
+#include "format/batch/rounding.h"
 #include "format/batch/slices.h"
 #include "format/batch/transforms.h"
 
@@ -8,7 +9,12 @@ namespace partload::format {
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
   const ReadOptions& options = context.recipe.read;
   const bool plain = options.schema.empty() && options.transforms.empty();
-  return plain ? ReadSlices(context, batch, sink) : ReadTransformed(context, batch, sink);
+  const auto read = plain ? ReadSlices : ReadTransformed;
+  if (!options.round) return read(context, batch, sink);
+  RoundingCounter counter(sink);
+  ReadCounts counts = read(context, batch, counter);
+  counts.rounded_values = counter.values();
+  return counts;
 }
 
 }  // namespace partload::format

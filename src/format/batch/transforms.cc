@@ -275,6 +275,7 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
       throw Error(ErrorKind::kUsage, "the table has none of the schema's fields");
     return ReadSlices(inner, batch, sink);
   }
+  recipe.read.round = false;  // The schema says what the input holds; only results are rounded.
   AdoptZones(source, context.recipe);
   Transformer transformer(context, batch, sink);
   columns = transformer.Prepare(std::move(source));

@@ -69,7 +69,8 @@ types::Spelling SpellingOf(const TextFormat& format, const Target& target) {
           .time_zone = target.time_zone,
           .skip_unknown_fields = target.options.skip_unknown_columns,
           .null_is_zero = target.NullIsZero(),
-          .far_years = target.far_years};
+          .far_years = target.far_years,
+ .round = target.options.round};
 }
 
 TextBinding::TextBinding(const TextSlice& slice, const Target& target)

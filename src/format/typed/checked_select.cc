@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "base/error.h"
@@ -118,6 +119,7 @@ class CheckedSelect::BlockChecker {
         projection_(projection),
         parser_(projection.unparsed, SpellingOfStrings(select.target_)),
         fields_(parser_.fields()) {
+    if (rounds()) fields_.insert(fields_.begin(), {types::kRoundedField, "UInt32"});
     for (const UnparsedColumn& column : projection.unparsed) {
       given_fields_.push_back({column.name, column.given_type});
     }
@@ -139,13 +141,15 @@ class CheckedSelect::BlockChecker {
       return {fields_, rows, block};
     }
     std::map<uint64_t, BadResultRow> bad = TakeProblems(rest, first);
-    const std::string_view given = rest;
     parsed_.Resize(0);
     types::PutVarint(fields_.size(), parsed_);
     types::PutVarint(rows, parsed_);
     const size_t head = parsed_.size();
+    const size_t counts = rounds() ? MoveRoundedCounts(rest) : 0;
+    const std::string_view given = rest;
     const auto grow = [&](uint64_t bytes) { Admit(size += bytes); };
     const RowFaults faults = parser_.Parse(rest, rows, grow, parsed_);
+    for (const uint64_t row : parser_.rounded()) CountRounded(counts + row * sizeof(uint32_t));
     types::PutBytes(rest, parsed_);
     Admit(parsed_.size());
     AddFaults(faults, given, first, bad);
@@ -168,6 +172,24 @@ class CheckedSelect::BlockChecker {
  private:
   void Admit(uint64_t bytes) const {
     if (selection_.admit) selection_.admit(rows_, bytes);
+  }
+
+  bool rounds() const { return select_.target_.options.round; }
+
+  // Moves the column types::kRoundedField to `parsed_`, and returns where its values start there.
+  size_t MoveRoundedCounts(std::string_view& native) {
+    types::PutString(TakeNativeString(native), parsed_);
+    types::PutString(TakeNativeString(native), parsed_);
+    const size_t start = parsed_.size();
+    types::PutBytes(TakeBytes(native, rows_ * sizeof(uint32_t)), parsed_);
+    return start;
+  }
+
+  void CountRounded(size_t offset) {
+    uint32_t count = 0;
+    std::memcpy(&count, &parsed_[offset], sizeof count);
+    ++count;
+    std::memcpy(&parsed_[offset], &count, sizeof count);
   }
 
   // The rows that the engine found bad, by their index in the block.
@@ -240,7 +262,8 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
               {.rules = {.raw_dates = selection.raw_dates,
                          .integer_ticks = selection.integer_ticks,
                          .far_years = target_.far_years,
-                         .skip_unknown = target_.options.skip_unknown_columns},
+                         .skip_unknown = target_.options.skip_unknown_columns,
+ .round = target_.options.round},
                .whole_rows = selection.whole_rows,
                .clamped_dates = selection.clamped_dates,
                .extras = selection.extras});

@@ -85,6 +85,8 @@ class Converter {
       result.unparsed_type = fmt::format("Nullable({})", result.unparsed_type);
     }
     if (!from.nullable()) return result;
+    if (!result.rounded.empty())
+      result.rounded = fmt::format("if(isNull({}), 0, {})", x, result.rounded);
     if (!takes_null) {
       result.bad = Either(fmt::format("isNull({})", x), result.bad);
       return result;
@@ -149,6 +151,8 @@ class Converter {
       result.value = fmt::format("arrayMap({} -> {}, {})", item, each.value, x);
     }
     if (!each.bad.empty()) result.bad = fmt::format("arrayExists({} -> {}, {})", item, each.bad, x);
+    if (!each.rounded.empty())
+      result.rounded = fmt::format("arraySum({} -> {}, {})", item, each.rounded, x);
     if (!each.unparsed_type.empty()) result.unparsed_type = "Array(" + each.unparsed_type + ")";
     return result;
   }
@@ -183,6 +187,7 @@ class Converter {
     std::vector<std::string> unparsed(sources.size());
     std::vector<const Type*> given(sources.size());
     std::string bad;
+    std::string rounded;
     for (size_t i = 0; i < sources.size(); ++i) {
       if (!sources[i]) {
         values.push_back(ZeroOf(to.children[i]));
@@ -195,10 +200,11 @@ class Converter {
       given[i] = &from.children[*sources[i]];
       unparsed[i] = each.unparsed_type;
       bad = Either(bad, each.bad);
+      rounded = Plus(rounded, each.rounded);
     }
     const std::string type = UnparsedTypeOf(to, given, std::move(unparsed));
     const std::string tuple = fmt::format("tuple({})", Join(values, ", "));
-    return {same ? x : CastTo(tuple, type.empty() ? to.name : type), bad, type};
+    return {same ? x : CastTo(tuple, type.empty() ? to.name : type), bad, type, rounded};
   }
 
   // JSON is checked as text, because the engine would wrap the values of its typed paths.
@@ -228,6 +234,11 @@ Conversion Settle(const std::string& x, const Type& type, const ConversionRules&
 std::string Either(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty()) return a + b;
   return fmt::format("({} OR {})", a, b);
+}
+
+std::string Plus(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty()) return a + b;
+  return fmt::format("({} + {})", a, b);
 }
 
 std::string CastTo(const std::string& x, const std::string& type) {

@@ -16,6 +16,7 @@ struct Conversion {
   // Not empty if `value` has strings that are yet to be parsed. It then casts to this type, which
   // is the target type with String in those places, and without LowCardinality.
   std::string unparsed_type;
+  std::string rounded;  // How many values it rounds; empty if it never does.
 };
 
 struct ConversionRules {
@@ -26,6 +27,7 @@ struct ConversionRules {
   bool integer_ticks = false;
   bool far_years = false;     // See types::HasFarYears().
   bool skip_unknown = false;  // Elements that the target tuple lacks are dropped.
+  bool round = false;  // See types::Spelling.
 };
 
 // `x` is an expression of type `from`. NULL is bad where `to` is not Nullable. Throws kCheck if
@@ -42,6 +44,8 @@ Conversion Settle(const std::string& x, const types::Type& type, const Conversio
 
 // Conditions joined by OR; an empty one is false.
 std::string Either(const std::string& a, const std::string& b);
+// The sum of two counts; an empty one is zero.
+std::string Plus(const std::string& a, const std::string& b);
 std::string CastTo(const std::string& x, const std::string& type);
 
 [[noreturn]] void RefuseConversion(const types::Type& from, const types::Type& to);

@@ -106,6 +106,7 @@ class ProjectionWriter {
       Check(fmt::format("ifNull({} >= toDate32('2299-12-31'), 0)", x),
             "'a date of 2299-12-31 or later'");
     }
+    rounded_ = Plus(rounded_, result.rounded);
     const bool is_string =
         result.unparsed_type == "String" || result.unparsed_type == "Nullable(String)";
     const Written written =
@@ -124,6 +125,9 @@ class ProjectionWriter {
       const std::string problem = fmt::format("if({}, concat(multiIf({}, ''), '\\n', {}), '')",
                                               Join(checks_, " OR "), Join(reasons_, ", "), row);
       outputs.push_back(fmt::format("{} AS {}", CastTo(problem, "String"), kProblemColumn));
+    }
+    if (options_.rules.round) {
+      outputs.push_back(fmt::format("toUInt32({}) AS {}", Plus("0", rounded_), types::kRoundedField));
     }
     outputs.insert(outputs.end(), unparsed_outputs_.begin(), unparsed_outputs_.end());
     outputs.insert(outputs.end(), outputs_.begin(), outputs_.end());
@@ -234,6 +238,7 @@ class ProjectionWriter {
   Projection projection_;
   std::vector<std::string> unparsed_outputs_;
   std::vector<std::string> outputs_;
+  std::string rounded_;
   std::vector<std::string> checks_;
   std::vector<std::string> reasons_;
   // Of the row as JSON: over the input's columns, and over the outputs.

@@ -16,7 +16,7 @@ constexpr std::string_view kProblemColumn = "__problem";
 struct Projection {
   // Gives the `unparsed` columns, and then `fields`. If `checked`, a String named kProblemColumn
   // comes first. It is empty in a good row, and else has three lines: an index into `names`, that
-  // column's value, and the row, both as JSON.
+  // column's value, and the row, both as JSON. With rounding, types::kRoundedField is next.
   std::string sql;
   bool checked = false;
   std::vector<UnparsedColumn> unparsed;

@@ -65,7 +65,7 @@ class ScalarConverter {
     const Type type = types::ParseType(name);
     const Conversion second =
         scaled ? ConvertScaled(first.value, type, to_, rules_) : From(first.value, type);
-    return {second.value, Either(first.bad, second.bad), second.unparsed_type};
+    return {second.value, Either(first.bad, second.bad), second.unparsed_type, Either(first.rounded, second.rounded)};
   }
 
   Conversion FromBytes(const std::string& x, const Type& from) const {
@@ -109,10 +109,17 @@ class ScalarConverter {
 
   Conversion FromFloat(const std::string& x, const Type& from) const {
     if (from.size == 2) return Via({fmt::format("toFloat32({})", x), ""}, "Float32");
+    const bool round = rules_.round && IsRoundable(to_);
     if (to_.scale == 0 && to_.kind != Kind::kDecimal) {
       const std::string name = IsInteger(to_) ? to_.name : "Int64";
-      return Via(UnlessNull(fmt::format("accurateCastOrNull({}, '{}')", x, name)), name);
+      // The engine's round() takes a half to the even neighbour.
+      const std::string whole =
+          round ? fmt::format("(trunc({0}) + sign({0}) * (abs({0} - trunc({0})) >= 0.5))", x) : x;
+      Conversion integer = UnlessNull(fmt::format("accurateCastOrNull({}, '{}')", whole, name));
+      if (round) integer.rounded = fmt::format("({} != {})", whole, x);
+      return Via(integer, name);
     }
+    if (round && to_.scale < 75) return RoundFloat(x, from);
     // A float means its shortest decimal spelling: multiplying would make 0.28 of 0.29.
     const bool huge = to_.size > 16;
     Conversion decimal = UnlessNull(
@@ -120,6 +127,16 @@ class ScalarConverter {
     decimal.bad =
         Either(decimal.bad, fmt::format("to{}(toString({})) != {}", from.name, decimal.value, x));
     return Via(decimal, fmt::format("Decimal({}, {})", huge ? 76 : 38, to_.scale), true);
+  }
+
+  // The engine cuts a spelling short, and the first digit that is lost decides the rounding.
+  Conversion RoundFloat(const std::string& x, const Type& from) const {
+    const int scale = to_.scale + 1;
+    const bool huge = to_.size > 8;
+    Conversion decimal = UnlessNull(
+        fmt::format("toDecimal{0}OrNull(if(abs({1}) < 1e-{2}, '0', toString({1})), {2})", huge ? 256 : 128, x, scale));
+    decimal.rounded = fmt::format("(to{}(toString({})) != {})", from.name, decimal.value, x);
+    return Via(decimal, fmt::format("Decimal({}, {})", huge ? 76 : 38, scale), true);
   }
 
   Conversion FromText(const std::string& x) const {
@@ -146,7 +163,7 @@ Conversion ConvertScalar(const std::string& x, const Type& from, const Type& to,
   widest.far_years = true;
   const Conversion settled = ConvertScaled(x, from, from, widest);
   const Conversion result = converter.From(settled.value, from);
-  return {result.value, Either(settled.bad, result.bad), result.unparsed_type};
+  return {result.value, Either(settled.bad, result.bad), result.unparsed_type, result.rounded};
 }
 
 }  // namespace partload::format

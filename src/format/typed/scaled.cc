@@ -120,7 +120,35 @@ std::string FromStoredInteger(const std::string& integer, const Type& type) {
   }
 }
 
+bool IsPointInTime(const Type& type) {
+  return type.kind == Kind::kDateTime || type.kind == Kind::kDateTime64;
+}
+
+// Takes `digits` digits off `stored`, an integer of `bits` bits. As in text, a half goes away from
+// zero, but to the later of two points in time.
+Conversion RoundOff(const std::string& stored, int bits, int digits, const Type& to,
+                    const Limits& takes) {
+  const auto literal = [&](const char* lead, int zeros) {
+    return fmt::format("toInt{}({})", bits, IntegerLiteral(ShiftDigits(lead, zeros)));
+  };
+  const std::string wide = fmt::format("toInt{}({})", bits, stored);
+  const std::string ten = literal("1", digits);
+  const std::string rest = fmt::format("({} % {})", wide, ten);
+  const std::string value =
+      fmt::format("(intDiv({0}, {1}) + ({2} >= {3}) - ({2} {4} -{3}))", wide, ten, rest,
+                  literal("5", digits - 1), IsPointInTime(to) ? "<" : "<=");
+  return {.value = FromStoredInteger(value, to),
+          .bad = fmt::format("({0} < {1} OR {0} > {2})", value, IntegerLiteral(takes.below, true),
+                             IntegerLiteral(takes.above)),
+          .rounded = fmt::format("({} != 0)", rest)};
+}
+
 }  // namespace
+
+bool IsRoundable(const Type& type) {
+  return IsScaled(type) && type.kind != Kind::kBool && type.kind != Kind::kDate &&
+         type.kind != Kind::kDate32 && type.kind != Kind::kIpv4;
+}
 
 bool IsScaled(const Type& type) {
   constexpr Kind kScaled[] = {Kind::kInt,        Kind::kUInt,   Kind::kBool,     Kind::kDecimal,
@@ -141,6 +169,9 @@ Conversion ConvertScaled(const std::string& x, const Type& from, const Type& to,
   const std::string factor = IntegerLiteral(ShiftDigits("1", std::abs(places)));
 
   const std::string stored = StoredInteger(x, from);
+  const int size = std::max({from.size, to.size, 8});
+  if (places < 0 && rules.round && IsRoundable(to))
+    return RoundOff(stored, size * 8, -places, to, takes);
   std::string bad;
   // The limits are brought to the source's scale, where nothing can overflow.
   if (const std::string limit = ShiftDigits(takes.below, -places); DigitsExceed(has.below, limit)) {
@@ -151,7 +182,6 @@ Conversion ConvertScaled(const std::string& x, const Type& from, const Type& to,
   }
   if (places == 0) return {FromStoredInteger(stored, to), bad};
 
-  const int size = std::max({from.size, to.size, 8});
   const std::string wide = fmt::format("toInt{}({})", size * 8, stored);
   const std::string ten = fmt::format("toInt{}({})", size * 8, factor);
   if (places > 0) return {FromStoredInteger(fmt::format("{} * {}", wide, ten), to), bad};

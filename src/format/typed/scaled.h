@@ -11,6 +11,9 @@ namespace partload::format {
 
 bool IsScaled(const types::Type& type);
 
+// Whether --round applies to it: a date, a flag or an address has no digits to lose.
+bool IsRoundable(const types::Type& type);
+
 // Both types are scaled. A date counts days, and a time counts seconds.
 Conversion ConvertScaled(const std::string& x, const types::Type& from, const types::Type& to,
                          const ConversionRules& rules);

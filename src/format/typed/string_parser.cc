@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
+#include <utility>
 
 #include "format/typed/varint.h"
 #include "types/column.h"
@@ -16,7 +18,7 @@ namespace partload::format {
 class StringParser::Node {
  public:
   Node(const types::Type& given, const types::Type& wanted, const types::Spelling& spelling)
-      : given_(given), type_(given.name) {
+      : given_(given), type_(given.name), counter_(spelling.rounded) {
     // The engine casts to these later, so they are only copied.
     const Kind kind = wanted.bare().kind;
     const bool is_copied = kind == Kind::kVariant || kind == Kind::kDynamic || kind == Kind::kOther;
@@ -42,9 +44,12 @@ class StringParser::Node {
   void UseDefault() { has_default_ = true; }
   bool has_default() const { return has_default_; }
   std::string_view mask() const { return mask_; }
+  // After Read(): an index for each value that was rounded.
+  const std::vector<uint64_t>& rounded() const { return rounded_; }
 
   // Takes `count` values from `native`, which is padded. Returns the faults by the value's index.
   RowFaults Read(std::string_view& native, uint64_t count, const Grow& grow) {
+    rounded_.clear();
     if (column_) {
       grow(count * width_);
       return ParseStrings(native, count);
@@ -62,6 +67,7 @@ class StringParser::Node {
     RowFaults faults;
     for (size_t i = 0; i < children_.size(); ++i) {
       faults.merge(Lift(i, children_[i].Read(native, inner_count, grow)));
+      LiftRounded(children_[i].rounded_, count);
     }
     return faults;
   }
@@ -116,6 +122,20 @@ class StringParser::Node {
     return faults;
   }
 
+  void LiftRounded(const std::vector<uint64_t>& inner, uint64_t count) {
+    const auto ends_by = [&](uint64_t index) {
+      return [this, index](uint64_t list) { return EndOfList(list) <= index; };
+    };
+    const auto lists = std::views::iota(uint64_t{0}, count);
+    for (const uint64_t index : inner) {
+      if (IsList()) {
+        rounded_.push_back(*std::ranges::partition_point(lists, ends_by(index)));
+      } else if (given_.kind == Kind::kTuple || own_[index] == 0) {
+        rounded_.push_back(index);
+      }
+    }
+  }
+
   RowFaults ParseStrings(std::string_view& native, uint64_t count) {
     const std::string_view nulls = TakeBytes(native, given_.nullable() ? count : 0);
     const auto is_null = [&](uint64_t i) { return !nulls.empty() && nulls[i] != 0; };
@@ -135,6 +155,7 @@ class StringParser::Node {
         column_->AppendZero();
         faults.emplace(i, std::move(fault));
       }
+      rounded_.insert(rounded_.end(), std::exchange(*counter_, 0), i);
     }
     return faults;
   }
@@ -152,6 +173,8 @@ class StringParser::Node {
   std::string type_;  // Of what Write() gives.
   std::vector<Node> children_;
   std::string_view own_;
+  uint32_t* counter_;
+  std::vector<uint64_t> rounded_;
 
   // Only for strings that are parsed.
   std::unique_ptr<types::Column> column_;
@@ -164,9 +187,11 @@ class StringParser::Node {
 
 StringParser::StringParser(const std::vector<UnparsedColumn>& columns,
                            const types::Spelling& spelling) {
+  types::Spelling counting = spelling;
+  counting.rounded = &counter_;
   for (const UnparsedColumn& column : columns) {
     Node& node = columns_.emplace_back(types::ParseType(column.given_type),
-                                       types::ParseType(column.type), spelling);
+                                       types::ParseType(column.type), counting);
     fields_.push_back({column.name, node.type()});
     if (!column.has_default) continue;
     node.UseDefault();
@@ -178,6 +203,7 @@ StringParser::~StringParser() = default;
 
 RowFaults StringParser::Parse(std::string_view& native, uint64_t rows, const Grow& grow,
                               types::Bytes& out) {
+  rounded_.clear();
   if (columns_.empty()) return {};
   char* copy = padded_.Room(native.size() + types::kTextPadding);
   std::string_view rest(copy, native.copy(copy, native.size()));
@@ -194,6 +220,7 @@ RowFaults StringParser::Parse(std::string_view& native, uint64_t rows, const Gro
     for (auto& [row, fault] : column.Read(rest, rows, grow)) {
       faults.emplace(row, std::move(fault).Within("column " + field->name));
     }
+    rounded_.insert(rounded_.end(), column.rounded().begin(), column.rounded().end());
     put_field();
     column.WritePrefix(out);
     column.Write(out);

@@ -44,9 +44,14 @@ class StringParser {
   // bytes those will take before they are made. It may throw.
   RowFaults Parse(std::string_view& native, uint64_t rows, const Grow& grow, types::Bytes& out);
 
+  // After Parse(): the row of each value that it rounded.
+  const std::vector<uint64_t>& rounded() const { return rounded_; }
+
  private:
   class Node;
 
+  uint32_t counter_ = 0;  // For types::Spelling::rounded.
+  std::vector<uint64_t> rounded_;
   std::vector<Node> columns_;
   std::vector<types::Field> fields_;
   types::Bytes padded_;
