@@ -11,6 +11,7 @@
 #include "cli/load_command.h"
 #include "cli/load_options.h"
 #include "cli/render.h"
+#include "cli/sql_options.h"
 #include "run/diff.h"
 
 namespace partload::cli {
@@ -83,8 +84,9 @@ int RunDiff(const Job& job, const OutputOptions& output) {
 Command DiffCommand() {
   const auto state = std::make_shared<Invocation>();
   std::vector<OptionGroup> groups = {ServerGroup(state->job), InputGroup(state->job),
-                                     ResourceGroup(state->job), OutputGroup(state->output)};
-  std::erase_if(groups[2].options, [](const Option& option) { return option.name == "master"; });
+                                     ValueGroup(state->job), ResourceGroup(state->job),
+                                     OutputGroup(state->output)};
+  std::erase_if(groups[3].options, [](const Option& option) { return option.name == "master"; });
   return {
       .name = "diff",
       .arguments = "[flags] DB.TABLE INPUT...",

@@ -7,11 +7,11 @@
 #include "base/process.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
+#include "cli/sql_options.h"
 #include "cli/stream_options.h"
 #include "cluster/endpoint.h"
 #include "format/batch/detect.h"
 #include "store/stores.h"
-#include "cli/sql_options.h"
 
 namespace partload::cli {
 namespace {
@@ -267,8 +267,8 @@ OptionGroup CommitGroup(Job& job) {
 }
 
 std::vector<OptionGroup> LoadGroups(Job& job) {
-  return {ServerGroup(job),   InputGroup(job), CreateGroup(job),  CopyGroup(job),
-          ResourceGroup(job), CommitGroup(job), StreamGroup(job)};
+  return {ServerGroup(job), InputGroup(job),    ValueGroup(job),  CreateGroup(job),
+          CopyGroup(job),   ResourceGroup(job), CommitGroup(job), StreamGroup(job)};
 }
 
 void SetTable(Job& job, const std::string& name) {

@@ -24,7 +24,8 @@ std::string TableNameFor(const std::string& argument) {
   name.resize(name.find_last_not_of("/-_.") + 1);
   name.erase(0, name.rfind('/') + 1);
   name.resize(std::min(name.size(), name.find('.')));
-  std::ranges::replace_if(name, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, '_');
   return name.empty() ? "data" : name;
 }
 
@@ -69,6 +70,7 @@ Command SchemaCommand() {
           .summary = "Print a CREATE TABLE that holds every value of the input",
           .examples = {"partload schema orders.csv"},
           .groups = {std::move(table), InputGroup(state->job),
+                     Only(ValueGroup(state->job), {"compute", "where"}),
                      Only(ResourceGroup(state->job), {"threads", "temp-dir"}),
                      Only(OutputGroup(state->output), {"json", "quiet"})},
           .run = [state](const std::vector<std::string>& arguments) {

@@ -1,5 +1,9 @@
 #include "cli/sql_options.h"
 
+#include <algorithm>
+
+#include "base/sql_lexer.h"
+#include "base/text.h"
 #include "transform/expressions.h"
 
 namespace partload::cli {
@@ -13,7 +17,41 @@ std::function<void(const std::string&)> IntoKey(std::string& field) {
   };
 }
 
+// The column is what stands before the first =, or in backticks.
+Computed ParseComputed(const std::string& text) {
+  const size_t name_end = text.starts_with('`') ? TokenizeSql(text)[0].text.size() : 0;
+  const size_t equals = text.find('=', name_end);
+  const std::string name(Trim(text.substr(0, equals)));
+  if (equals == std::string::npos || name.empty())
+    throw Error(ErrorKind::kUsage, "write it as COLUMN=EXPR, such as 'total=price * qty'");
+  Computed computed{name_end == 0 ? name : TokenizeSql(name)[0].Value(), text.substr(equals + 1)};
+  transform::CheckExpression(computed.expression);
+  return computed;
+}
+
 }  // namespace
+
+OptionGroup ValueGroup(Job& job) {
+  ReadOptions& read = job.read;
+  const auto compute = [&read](const std::string& text) {
+    Computed computed = ParseComputed(text);
+    if (std::ranges::count(read.computed, computed.column, &Computed::column) > 0)
+      throw Error(ErrorKind::kUsage, "the column " + computed.column + " is computed twice");
+    read.computed.push_back(std::move(computed));
+  };
+  const auto where = [&read](const std::string& sql) {
+    transform::CheckExpression(sql);
+    read.where = read.where.empty() ? sql : "(" + read.where + "\n) AND (" + sql + "\n)";
+  };
+  return {
+      "Changing rows",
+      {{"compute", "COLUMN=EXPR",
+        "Fill a column with ClickHouse SQL over the input's columns and _file; repeatable",
+        compute},
+       {"where", "EXPR", "Take only the rows for which it is true; repeatable", where},
+       {"round", "", "Round off the digits that a column has no room for, and count those values",
+        [&read](const std::string&) { read.round = true; }}}};
+}
 
 OptionGroup CreateGroup(Job& job) {
   CreateOptions& create = job.create;

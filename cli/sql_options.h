@@ -6,6 +6,7 @@
 
 namespace partload::cli {
 
+OptionGroup ValueGroup(Job& job);
 // --create is its first option.
 OptionGroup CreateGroup(Job& job);
 

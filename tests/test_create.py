@@ -9,6 +9,8 @@ import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
+from harness import ROOT
 from harness.manual import Shell, quoted
 
 UUID = "0b8e6f1c-3a52-4d7e-9c41-5f2a7d90e3b6"
@@ -96,6 +98,7 @@ def test_dialects_headers_and_folders(program, tmp_path):
     assert "line 3" in program.run("schema", "-", input="a,b\n1,2\n3\n4,5\n", code=6).stderr
 
 
+@pytest.mark.long
 def test_json(db, partload, tmp_path):
     rows = [
         {"id": n, "code": "12", "user": {"name": "a"}, "tags": [], "any": 1, "by": {f"k{n}": n}}
@@ -118,6 +121,7 @@ def test_json(db, partload, tmp_path):
     assert db.rows(last) == [("b", "x", "y", "2024-01-02 03:04:05")]
 
 
+@pytest.mark.long
 def test_typed_inputs_are_nullable_only_where_they_have_nulls(db, partload, tmp_path):
     day = datetime.date(2024, 1, 2)
     first = {"id": pa.array(range(200), pa.int32()), "kind": ["a"] * 200, "day": [day] * 200}
@@ -138,6 +142,7 @@ def test_typed_inputs_are_nullable_only_where_they_have_nulls(db, partload, tmp_
     assert db.rows("SELECT sum(n), any(toTypeName(n)) FROM q") == [(3, "UInt64")]
 
 
+@pytest.mark.long
 def test_a_long_pipe_is_loaded_whole_and_says_how_much_was_seen(db, partload, tmp_path):
     text = "id,text\n" + "".join(f"{n},{'x' * 20_000}\n" for n in range(4000))
     os.mkfifo(tmp_path / "fifo")
@@ -177,4 +182,11 @@ def test_a_cluster_after_a_crash_and_never_altered(db, partload, tmp_path):
 def test_examples(db, partload, tmp_path):
     (tmp_path / "orders.csv").write_text("id,zip,total,day\n1,00501,12.50,2024-01-02\n")
     shell = Shell(partload, {"shop.orders": f"{db}.orders"})
-    assert "zip String" in shell.run(quoted("partload schema orders.csv"))
+    printed = shell.run(quoted("partload schema orders.csv"))
+    assert printed[printed.index("CREATE") :] in (ROOT / "docs/creating.md").read_text()
+    shell.stand_ins |= {"ch1:8123": db.cluster.host, "--cluster main": "--cluster sandbox"}
+    shell.run(quoted("--create --cluster main"))
+    shell.stand_ins["shop.orders"] = f"{db}.first"
+    shell.run(quoted("--create --order-by day"))
+    for table in ("orders", "first"):
+        assert db.rows(f"SELECT zip, toString(total) FROM {table}") == [("00501", "12.5")]

@@ -328,3 +328,14 @@ def test_a_jaas_login_and_messages_without_a_schema(partload, db, kafka):
     assert db.rows("SELECT * FROM t ORDER BY 1") == [("",), ("two\nlines",)]
     for path in partload.state_dir.rglob("*"):
         assert path.is_dir() or kafka.password.encode() not in path.read_bytes()
+
+
+@pytest.mark.long
+def test_creating_a_table_and_expressions(partload, db, kafka):
+    topic = kafka.topic()
+    kafka.send(topic, numbers(10))
+    flags = ["--create", "--compute=twice=2 * n", "--where=n % 2 = 1"]
+    assert load(partload, kafka, f"{db}.t", topic, *flags).summary["rows_filtered"] == 5
+    kafka.send(topic, numbers(10, 12))
+    load(partload, kafka, f"{db}.t", topic, *flags)
+    assert db.rows("SELECT n, twice FROM t ORDER BY n") == [(n, 2 * n) for n in range(1, 12, 2)]

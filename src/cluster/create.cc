@@ -136,11 +136,11 @@ TableLookup LookUpTable(const Servers& servers, const std::string& database,
                         const std::string& name) {
   Client client = ConnectToFirstEntry(servers);
   TableLookup lookup{database.empty() ? client.SelectValue("SELECT currentDatabase()") : database};
-  lookup.exists = !client
-                       .Select(fmt::format(
-                           "SELECT 1 FROM system.tables WHERE database = {} AND name = {}",
-                           SqlString(lookup.database), SqlString(name)))
-                       .empty();
+  lookup.exists =
+      !client
+           .Select(fmt::format("SELECT 1 FROM system.tables WHERE database = {} AND name = {}",
+                               SqlString(lookup.database), SqlString(name)))
+           .empty();
   return lookup;
 }
 

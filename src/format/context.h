@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "base/error.h"
 #include "engine/engine.h"
 #include "format/memory.h"
 #include "model/recipe.h"
@@ -12,6 +13,7 @@
 
 namespace partload::format {
 
+struct RejectsLayout;
 struct TextSlice;
 
 struct ReadCounts {
@@ -39,11 +41,14 @@ struct ReadContext {
   Patience patience;
   // If set, it is given each slice of text in place of the reader. For a survey.
   std::function<void(const TextSlice&, source::DecodedStream&)> visit_text;
+  // If set, it is given each bad row, which then is neither counted nor saved. See Tally::Reject().
+  std::function<void(const RejectsLayout&, std::string_view row, const Error&, const TextSlice*)>
+      take_bad_row;
 
   // The same, for reading into the columns of another recipe.
   ReadContext With(const Recipe& other) const {
-    return {other,       secrets,  engine, threads,  work_dir,  row_limit, max_errors,
-            rejects_dir, progress, memory, patience, visit_text};
+    return {other,       secrets,  engine, threads,  work_dir,   row_limit,   max_errors,
+            rejects_dir, progress, memory, patience, visit_text, take_bad_row};
   }
 };
 

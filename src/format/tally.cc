@@ -30,7 +30,9 @@ void Tally::Add(uint64_t rows, uint64_t bytes) {
   if (context_.progress) context_.progress(counts_);
 }
 
-void Tally::Reject(const RejectsLayout& layout, std::string_view row, const Error& problem) {
+void Tally::Reject(const RejectsLayout& layout, std::string_view row, const Error& problem,
+                   const TextSlice* text) {
+  if (context_.take_bad_row) return context_.take_bad_row(layout, row, problem, text);
   if (counts_.rejected >= context_.max_errors) {
     const uint64_t allowed = context_.recipe.read.max_errors;
     if (allowed == 0) throw Error(problem);

@@ -40,9 +40,12 @@ class Tally {
     return context_.row_limit == 0 ? 0 : context_.row_limit - counts_.rows;
   }
   bool saves_rejects() const { return context_.max_errors > 0 && !context_.rejects_dir.empty(); }
+  bool wants_bad_rows() const { return saves_rejects() || context_.take_bad_row; }
 
-  // Saves `row`, which ends in a line end, or throws `problem` if it is one too many.
-  void Reject(const RejectsLayout& layout, std::string_view row, const Error& problem);
+  // Saves `row`, which ends in a line end, or throws `problem` if it is one too many. `text`
+  // says how the row is written; without it, it is JSON.
+  void Reject(const RejectsLayout& layout, std::string_view row, const Error& problem,
+              const TextSlice* text = nullptr);
   // Makes the saved rows durable.
   void Finish();
 

@@ -35,6 +35,14 @@ Preparation& Coordinator::preparation() {
   return *preparation_;
 }
 
+void Coordinator::LearnInputColumns(const std::vector<Input>& inputs) {
+  if (!preparation().LearnInputColumns(inputs, now_.recipe)) return;
+  Plan plan = *held_->plan();
+  plan.recipe.read.input_columns = now_.recipe.read.input_columns;
+  plan.recipe.read.columns = now_.recipe.read.columns;
+  held_->SetPlan(std::move(plan));
+}
+
 void Coordinator::Warm() {
   if (!pool_) pool_.emplace(work_dir(), job_.patience.timeout);
   pool_->Warm(1);
@@ -89,6 +97,7 @@ std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
     if (slice.last) finished.insert(slice.input.name);
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
+  LearnInputColumns(inputs);
   return format::CutInputs(now_.recipe, job_.secrets, std::move(inputs),
                            {.batch_bytes = BatchBytes(),
                             .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,

@@ -14,8 +14,8 @@
 #include "format/batch/cut.h"
 #include "job/claims.h"
 #include "job/events.h"
-#include "worker/work_dir.h"
 #include "job/preparation.h"
+#include "worker/work_dir.h"
 
 namespace partload::job {
 
@@ -72,6 +72,8 @@ class Coordinator {
   Summary& summary() { return summary_; }
   const std::string& work_dir();
   Preparation& preparation();
+  // After Open(), for a stream that had no input then. See Preparation::LearnInputColumns().
+  void LearnInputColumns(const std::vector<Input>& inputs);
   // Before Open(): batches go to `executor` in place of the local workers.
   void UseExecutor(std::unique_ptr<executor::Executor> executor) {
     executor_ = std::move(executor);

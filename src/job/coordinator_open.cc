@@ -294,7 +294,9 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (can_build) pool_->Configure(std::make_shared<const Plan>(draft.plan), job_.secrets, shares_);
   if (!job_.dry_run || journal::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);
   table_ids_ = planner_->TableIds(draft, false);
-  uint64_t expected = BytesOf(Peek(key, inputs).wanted);
+  const std::vector<Input> wanted = Peek(key, inputs).wanted;
+  preparation().LearnInputColumns(wanted, draft.plan.recipe);
+  uint64_t expected = BytesOf(wanted);
   if (!summary_.job_id.empty())
     expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
   if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);

@@ -1,16 +1,20 @@
 #include "job/preparation.h"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "cluster/create.h"
 #include "source/inputs.h"
 #include "source/stream/kafka.h"
 #include "source/stream/kafka_messages.h"
 #include "survey/process.h"
-#include "transform/transform.h"
 #include "worker/resources.h"
 
 namespace partload::job {
@@ -21,6 +25,10 @@ constexpr const char* kUnorderedCost =
     "less well. The order cannot be changed later, so name the columns that queries filter by";
 
 bool ReadsKafka(const Job& job) { return std::ranges::any_of(job.inputs, source::IsKafka); }
+
+bool FollowsStandardInput(const Job& job) {
+  return job.stream.follow && std::ranges::any_of(job.inputs, source::IsStandardInput);
+}
 
 }  // namespace
 
@@ -47,7 +55,7 @@ survey::Result Preparation::Survey(survey::Request request) {
 }
 
 // The messages go into a file, a line each.
-survey::Request Preparation::SampleOfKafka() {
+std::vector<Input> Preparation::SampleOfKafka() {
   constexpr uint64_t kMessages = 10'000;
   constexpr uint64_t kMostBytes = 64 * kMiB;
   source::KafkaTopics topics(job_.inputs[0], job_.read.kafka, job_.secrets, job_.patience.timeout);
@@ -71,7 +79,40 @@ survey::Request Preparation::SampleOfKafka() {
   const std::string path = work_dir_ + "/messages";
   WriteFile(path, text);
   reporter_.Note("the types are from the latest " + FormatCount(count, "message"));
-  return {.inputs = {source::StatLocal(path, "Kafka").value()}};
+  return {source::StatLocal(path, "Kafka").value()};
+}
+
+// Waits for a row, and takes what else has come by then.
+std::vector<Input> Preparation::SampleOfStandardInput() {
+  constexpr size_t kEnoughBytes = kMiB;
+  constexpr size_t kMostBytes = 64 * kMiB;
+  std::string& text = start_of_stream_;
+  std::array<char, 64 * kKiB> buffer;
+  bool ended = false;
+  for (ptrdiff_t lines = 0; !ended && text.size() < kMostBytes;) {
+    ThrowIfInterrupted();
+    const bool has_row = lines > (text.starts_with('{') ? 0 : 1);
+    pollfd ready{.fd = STDIN_FILENO, .events = POLLIN};
+    const bool more = poll(&ready, 1, has_row ? 0 : 100) > 0;
+    if (has_row && (!more || text.size() >= kEnoughBytes)) break;
+    const ssize_t count = more ? ::read(STDIN_FILENO, buffer.data(), buffer.size()) : -1;
+    if (count < 0 && (!more || errno == EINTR || errno == EAGAIN)) continue;
+    if (count < 0) throw SystemError("cannot read standard input");
+    text.append(buffer.data(), count);
+    lines += std::count(buffer.begin(), buffer.begin() + count, '\n');
+    ended = count == 0;
+  }
+  const std::string path = work_dir_ + "/first-lines";
+  const std::string lines = ended ? text : text.substr(0, text.rfind('\n') + 1);
+  WriteFile(path, lines);
+  reporter_.Note("the types are from the first " +
+                 FormatCount(std::ranges::count(lines, '\n'), "line"));
+  return {source::StatLocal(path, "standard input").value()};
+}
+
+std::vector<Input> Preparation::InputsToSurvey(const std::vector<Input>& inputs) {
+  if (ReadsKafka(job_)) return SampleOfKafka();
+  return FollowsStandardInput(job_) ? SampleOfStandardInput() : inputs;
 }
 
 std::vector<ColumnDef> Preparation::ColumnsOfTable(const std::vector<Input>& inputs) {
@@ -79,17 +120,9 @@ std::vector<ColumnDef> Preparation::ColumnsOfTable(const std::vector<Input>& inp
     throw Error(ErrorKind::kUsage, "--create does not go with a job file's schema or transforms",
                 "give the sink a schema_save_mode, or create the table first");
   }
-  survey::Request request{.inputs = inputs};
-  if (ReadsKafka(job_)) {
-    request = SampleOfKafka();
-  } else if (job_.stream.follow) {
-    if (std::ranges::any_of(job_.inputs, source::IsStandardInput)) {
-      throw Error(ErrorKind::kUsage, "--create cannot see a followed pipe's rows in time",
-                  "load the first rows with --create and without --follow");
-    }
+  survey::Request request{.inputs = InputsToSurvey(inputs), .for_table = true};
+  if (job_.stream.follow && !ReadsKafka(job_) && !FollowsStandardInput(job_))
     request.inputs = source::ListInputs(job_.inputs, job_.read, job_.secrets, job_.patience);
-  }
-  request.for_table = true;
   survey::Result result = Survey(std::move(request));
   if (result.empty) {
     throw Error(ErrorKind::kBadInput, "the input is empty, so it has no columns to make a table of",
@@ -111,24 +144,22 @@ std::string Preparation::CreateTable(const std::vector<Input>& inputs) {
   job_.database = lookup.database;
   const cluster::NewTable table{job_.database, job_.table, ColumnsOfTable(inputs), job_.create};
   std::string statements;
-  Retry({.retries = job_.patience.retries}, "creating the table", reporter_.warner(), [&] { statements = cluster::CreateTable(servers, table, job_.dry_run); });
+  Retry({.retries = job_.patience.retries}, "creating the table", reporter_.warner(),
+        [&] { statements = cluster::CreateTable(servers, table, job_.dry_run); });
   if (!job_.dry_run) reporter_.Note("created the table:\n" + std::string(Trim(statements)));
   if (job_.create.order_by.empty()) reporter_.Warn(kUnorderedCost);
   return statements;
 }
 
-bool Preparation::NeedsInputColumns() const {
-  return job_.read.has_expressions() && job_.read.schema.empty() && job_.read.transforms.empty() &&
-         job_.read.input_columns.empty() && !surveyed_;
-}
-
-bool Preparation::LearnInputColumns(const std::vector<Input>& inputs,
-                                    const std::vector<ColumnDef>& table) {
-  return NeedsInputColumns() && !inputs.empty() && !Survey({.inputs = inputs, .table = table}).empty;
-}
-
-bool Preparation::LearnFromKafka(const std::vector<ColumnDef>& table) {
-  return NeedsInputColumns() && LearnInputColumns(SampleOfKafka().inputs, table);
+bool Preparation::LearnInputColumns(const std::vector<Input>& inputs, Recipe& recipe) {
+  if (!job_.read.has_expressions() || surveyed_) return false;
+  const survey::Request request{.inputs = InputsToSurvey(inputs),
+                                .table = recipe.layout.target.columns};
+  if (request.inputs.empty()) return false;
+  Survey(request);
+  recipe.read.input_columns = job_.read.input_columns;
+  recipe.read.columns = job_.read.columns;
+  return true;
 }
 
 }  // namespace partload::job

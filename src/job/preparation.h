@@ -9,6 +9,7 @@
 #include "job/reporter.h"
 #include "model/batch.h"
 #include "model/job.h"
+#include "model/recipe.h"
 #include "survey/survey.h"
 
 namespace partload::job {
@@ -17,7 +18,10 @@ class Preparation {
  public:
   // The first two outlive it. It changes the job's read options, secrets and database.
   Preparation(Job& job, Reporter& reporter, std::string work_dir)
-      : job_(job), reporter_(reporter), work_dir_(std::move(work_dir)) {}
+      : job_(job),
+        reporter_(reporter),
+        work_dir_(std::move(work_dir)),
+        surveyed_(!job.read.input_columns.empty()) {}
 
   // Statements that would create a table for the inputs. It asks no server.
   std::string ShowTable(const std::vector<Input>& inputs);
@@ -26,23 +30,26 @@ class Preparation {
   // only returns them. A stream has no `inputs`, and what its source holds now is looked at.
   std::string CreateTable(const std::vector<Input>& inputs);
 
-  // Sets the job's input columns, unless it needs none, has them, or the inputs show none. Returns
-  // whether it did. `table` has the table's columns.
-  bool LearnInputColumns(const std::vector<Input>& inputs, const std::vector<ColumnDef>& table);
-  // The same, from the latest messages of the job's topics.
-  bool LearnFromKafka(const std::vector<ColumnDef>& table);
+  // Gives the job and its recipe the input columns, unless they need none or have them. Returns
+  // whether the recipe has changed. Kafka and a followed pipe have no `inputs`, and are sampled.
+  bool LearnInputColumns(const std::vector<Input>& inputs, Recipe& recipe);
+
+  // What it has taken from a followed standard input, which the stream has yet to load.
+  const std::string& start_of_stream() const { return start_of_stream_; }
 
  private:
-  bool NeedsInputColumns() const;
   survey::Result Survey(survey::Request request);
-  survey::Request SampleOfKafka();
+  std::vector<Input> SampleOfKafka();
+  std::vector<Input> SampleOfStandardInput();
+  std::vector<Input> InputsToSurvey(const std::vector<Input>& inputs);
   std::vector<ColumnDef> ColumnsOfTable(const std::vector<Input>& inputs);
 
   Job& job_;
   Reporter& reporter_;
   const std::string work_dir_;
   std::vector<File> pipes_;
-  bool surveyed_ = false;
+  std::string start_of_stream_;
+  bool surveyed_;
 };
 
 }  // namespace partload::job

@@ -34,6 +34,12 @@ struct Computed {
   bool operator==(const Computed&) const = default;
 };
 
+// An input's column as expressions see it, in the field types::kCopyPrefix and its name.
+struct ColumnCopy {
+  std::string type;
+  bool only = false;  // The table does not get the column itself.
+};
+
 // Which of a folder's files are read.
 struct FileFilter {
   std::string pattern;  // A regular expression for the whole name, or the whole path.
@@ -81,9 +87,9 @@ struct ReadOptions {
   std::string where;
   // The input's columns that those two name, with the types that a survey found.
   std::vector<ColumnDef> input_columns;
-  // By column, another type to read it as too, into the field types::kCopyPrefix and its name. The
-  // readers are told so by format/ itself, and it is never stored.
-  std::map<std::string, std::string> copies;
+  // By column, how the expressions want it read. The readers are told so by format/ itself, and it
+  // is never stored.
+  std::map<std::string, ColumnCopy> copies;
 
   bool has_expressions() const { return !computed.empty() || !where.empty(); }
 

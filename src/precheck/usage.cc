@@ -17,6 +17,9 @@ void CheckUsage(const Job& job) {
   refuse(!create.enabled && !(create.order_by + create.partition_by + create.cluster).empty(),
          "--order-by, --partition-by and --cluster go with --create");
   refuse(!create.shard_by.empty() && create.cluster.empty(), "--shard-by goes with --cluster");
+  refuse(job.read.has_expressions() && !(job.read.schema.empty() && job.read.transforms.empty()),
+         "--compute and --where do not go with a job file's schema or transforms; use a Sql "
+         "transform there");
   refuse(job.allow_shrink && !replace, "--allow-shrink goes with --replace-partitions");
 }
 

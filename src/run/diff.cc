@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "job/preparation.h"
 #include "job/rehearsal.h"
 #include "model/release.h"
 #include "placement/planner.h"
@@ -165,6 +166,8 @@ class Differ {
     executor::WorkerPool pool(work_dir.path(), job_.patience.timeout);
     pool.Warm(1);
     Discover();
+    job::Preparation preparation(job_, reporter_, work_dir.path());
+    preparation.LearnInputColumns(inputs, plan_.recipe);
 
     const bool one_stream = inputs.size() == 1 && !inputs[0].repeatable;
     const worker::WorkerShares shares = worker::ShareMachine(job_, one_stream ? 1 : INT16_MAX);
@@ -175,7 +178,7 @@ class Differ {
              {}, "SELECT name FROM system.functions WHERE NOT ifNull(deterministic, 0)")) {
       changing.push_back(row.at(0));
     }
-    const DiffRules rules(plan_.recipe.layout, changing);
+    const DiffRules rules(plan_.recipe, changing);
     InputSide input(rehearsal, rules, plan_.placement.shards.size());
     diff_.summary.rows =
         rehearsal.Read(inputs,

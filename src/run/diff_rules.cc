@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/definition.h"
 #include "route/sharding.h"
+#include "types/names.h"
 
 namespace partload::run {
 namespace {
@@ -38,10 +39,10 @@ bool HasTtl(const Table& table) {
 
 }  // namespace
 
-DiffRules::DiffRules(const Layout& layout, const std::vector<std::string>& changing)
-    : layout_(layout) {
+DiffRules::DiffRules(const Recipe& recipe, const std::vector<std::string>& changing)
+    : layout_(recipe.layout), computed_(recipe.read.computed) {
   for (const std::string& function : changing) changing_.insert(Lower(function));
-  const Table& local = layout.local;
+  const Table& local = layout_.local;
   const Definition definition = Definition::Parse(local.create_query);
   folds_ = definition.collapses();
   const bool adds =
@@ -49,7 +50,7 @@ DiffRules::DiffRules(const Layout& layout, const std::vector<std::string>& chang
   const route::Names keys = route::ColumnsIn(local.sorting_key + ", " + local.partition_key, local);
 
   route::Names all;
-  for (const ColumnDef& column : layout.target.columns) all.insert(column.name);
+  for (const ColumnDef& column : layout_.target.columns) all.insert(column.name);
   const route::Names may_change = ChangingColumns(all);
   for (const ColumnDef& column : local.columns) {
     if (column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL") continue;
@@ -84,7 +85,11 @@ route::Names DiffRules::ChangingColumns(const route::Names& defaulted) const {
       for (const ColumnDef& column : table->columns) {
         const bool computed = !column.insertable() || defaulted.contains(column.name) ||
                               !layout_.target.HasColumn(column.name);
-        if (computed && Changes(column.default_expression, *table, columns)) {
+        const auto given = std::ranges::find_if(computed_, [&](const Computed& each) {
+          return types::NamesMatch(each.column, column.name);
+        });
+        if ((computed && Changes(column.default_expression, *table, columns)) ||
+            (given != computed_.end() && Changes(given->expression, *table, columns))) {
           grew |= columns.insert(column.name).second;
         }
       }
@@ -139,8 +144,7 @@ DiffRules::Scope DiffRules::ScopeFor(const route::Names& defaulted) const {
     if (applies) scope.notes.push_back(text);
   };
   note(!scope.left_out.empty(),
-       "not compared, since their defaults differ from one load to the next: " +
-           Join(scope.left_out, ", "));
+       "not compared, since they differ from one load to the next: " + Join(scope.left_out, ", "));
   note(!unsteady_.empty(),
        "not compared, since they depend on the order of merges: " + Join(unsteady_, ", "));
   scope.left_out.insert(scope.left_out.end(), unsteady_.begin(), unsteady_.end());

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/table.h"
+#include "model/recipe.h"
 #include "route/expression.h"
 
 namespace partload::run {
@@ -22,7 +22,7 @@ class DiffRules {
   };
 
   // `changing` names the functions, such as now, that may give another value each time.
-  DiffRules(const Layout& layout, const std::vector<std::string>& changing);
+  DiffRules(const Recipe& recipe, const std::vector<std::string>& changing);
 
   // Whether the table's engine folds rows, so that both sides are read with FINAL.
   bool folds() const { return folds_; }
@@ -41,6 +41,7 @@ class DiffRules {
   route::Names ChangingColumns(const route::Names& defaulted) const;
 
   const Layout& layout_;
+  const std::vector<Computed>& computed_;
   route::Names changing_;
   bool folds_ = false;
   std::vector<ColumnDef> steady_;      // Always compared.

@@ -110,7 +110,8 @@ class StandardInputFeed : public Feed, format::Batcher {
       job.Discard();
     }
     spool_.emplace(STDIN_FILENO, coordinator_.work_dir(),
-                   format::DetectionTarget(job.plan()->recipe));
+                   format::DetectionTarget(job.plan()->recipe),
+                   coordinator_.preparation().start_of_stream());
   }
 
   void Wait(Clock::time_point deadline) override {

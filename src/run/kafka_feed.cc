@@ -70,6 +70,7 @@ class KafkaFeed : public Feed, format::Batcher {
       positions_[i] = end;
     }
     unreported_ |= backlog > 0;
+    if (backlog > 0) coordinator_.LearnInputColumns({});
     if (backlog > 0) coordinator_.Stage(this);
     return Backlog();
   }

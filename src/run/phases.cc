@@ -134,6 +134,11 @@ job::Summary PlanJob(Job job, job::Observer& observer, PlanFile& file) {
       throw Error(ErrorKind::kUsage, "a plan cannot hold standard input, a pipe or a query",
                   "plan without input, and give it to `partload stage`");
     }
+    if (const Job& own = coordinator.job();
+        brings_input && (own.read.has_expressions() || own.create.enabled)) {
+      throw Error(ErrorKind::kUsage, "--create, --compute and --where must see the input first",
+                  "give `partload plan` the input, or leave them out");
+    }
     file.state = "loaded";
     const bool open = coordinator.Open(named.key, named.inputs);
     file.job = coordinator.summary().job_id;

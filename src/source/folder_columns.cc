@@ -31,6 +31,7 @@ void AddFolderColumns(std::string_view path, Constants& constants) {
 
 Constants FolderColumns(const Input& input, const ReadOptions& options) {
   Constants constants;
+  if (options.copies.contains(kLabelColumn)) constants.emplace_back(kLabelColumn, input.label);
   if (!input.repeatable || !options.path_columns) return constants;
   AddFolderColumns(input.name, constants);
   AddFolderColumns(input.label, constants);
@@ -40,6 +41,7 @@ Constants FolderColumns(const Input& input, const ReadOptions& options) {
 std::string FolderPath(const Constants& constants) {
   std::string path;
   for (const auto& [key, value] : constants) {
+    if (key == kLabelColumn) continue;
     path += fmt::format("{}={}/", PercentEncode(key),
                         value == "\\N" ? std::string(kHiveNull) : PercentEncode(value));
   }

@@ -15,8 +15,11 @@ namespace partload::source {
 // text. The text \N is NULL. One that the table lacks, or that the input has too, is ignored.
 using Constants = std::vector<std::pair<std::string, std::string>>;
 
+// The constant that tells expressions which input a row is from. Its text is the input's label.
+constexpr const char* kLabelColumn = "__input_label";
+
 // From the input's real path and from the path that the user wrote. An inner folder overrides an
-// outer one of the same key.
+// outer one of the same key. With options.copies for it, kLabelColumn is among them.
 Constants FolderColumns(const Input& input, const ReadOptions& options);
 
 // The relative path, ending in '/' unless it is empty, whose folders give `constants`.

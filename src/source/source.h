@@ -48,8 +48,8 @@ class Source {
 std::unique_ptr<Source> OpenLocal(const Input& input, const Secrets& secrets);
 
 // Lets a pipe be read more than once. While `secrets` has a recording for it, each reader gets what
-// that holds before the rest of the pipe. Until StopRecording(), it adds what it takes from the pipe.
-// The result keeps the pipe open between readers, so that its writer goes on.
+// that holds before the rest of the pipe. Until StopRecording(), it adds what it takes from the
+// pipe. The result keeps the pipe open between readers, so that its writer goes on.
 File RecordPipe(const Input& input, const std::string& path, Secrets& secrets);
 void StopRecording(const Input& input, Secrets& secrets);
 

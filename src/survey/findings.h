@@ -30,7 +30,7 @@ struct Findings {
   std::deque<FoundColumn> columns;  // In the order in which they came.
   uint64_t rows = 0;                // Of text.
   uint64_t bad_rows = 0;
-  bool has_names = false;       // Whether some input names its columns.
+  bool has_names = false;  // Whether some input names its columns.
   bool has_json = false;
   uint64_t partial_bytes = 0;  // If only the start of a pipe was read, how much.
 

@@ -82,9 +82,8 @@ Result AskChild(Request request, const Secrets& secrets) {
   while (!channel.Ready(Duration(100))) ThrowIfInterrupted();
   if (const std::optional<worker::Message> reply = channel.Receive()) return ResultFrom(*reply);
   const int status = child.Wait(std::chrono::seconds(5)).value_or(0);
-  throw Error(ErrorKind::kOther,
-              fmt::format("the survey of the input ended with status {}: {}", status,
-                          Trim(ReadFile(log).substr(0, 2000))));
+  throw Error(ErrorKind::kOther, fmt::format("the survey of the input ended with status {}: {}",
+                                             status, Trim(ReadFile(log).substr(0, 2000))));
 }
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/quote.h"
 #include "base/text.h"
 #include "format/batch/cut.h"
 #include "format/batch/slices.h"
@@ -16,8 +18,6 @@
 #include "transform/expressions.h"
 #include "transform/transform.h"
 #include "types/names.h"
-#include "base/quote.h"
-#include <utility>
 
 namespace partload::survey {
 namespace {
@@ -48,7 +48,8 @@ std::string Roomier(const std::string& name, bool json) {
   std::string wide = bare.name;
   if (bare.kind == types::Kind::kDecimal && bare.precision <= 38 && bare.scale < 9)
     wide = "Decimal(38, 9)";
-  if (bare.kind == types::Kind::kDateTime || (bare.kind == types::Kind::kDateTime64 && bare.scale < 6))
+  if (bare.kind == types::Kind::kDateTime ||
+      (bare.kind == types::Kind::kDateTime64 && bare.scale < 6))
     wide = bare.time_zone.empty() ? "DateTime64(6)" : "DateTime64(6, 'UTC')";
   return "Nullable(" + wide + ")";
 }
@@ -119,11 +120,9 @@ class Surveyor {
   }
 
   void ReadInputs() {
-    const std::unique_ptr<format::Batcher> batcher =
-        format::CutInputs(recipe_, secrets_, request_.inputs,
-                          {.batch_bytes = kSliceBytes,
-                           .workers = request_.threads,
-                           .patience = request_.patience});
+    const std::unique_ptr<format::Batcher> batcher = format::CutInputs(
+        recipe_, secrets_, request_.inputs,
+        {.batch_bytes = kSliceBytes, .workers = request_.threads, .patience = request_.patience});
     std::vector<Slice> slices;
     while (std::optional<Batch> batch = batcher->Next()) {
       for (Slice& slice : batch->slices) {
@@ -241,13 +240,16 @@ class Surveyor {
   void ApplyExpressions(std::vector<ColumnDef>& columns) {
     const std::vector<std::string> names = NamesOf(columns);
     const auto matches = types::NameMatcher(names).FindEach(mentioned_);
+    const bool roomy = request_.stream || (found_.partial_bytes > 0 && !request_.for_table);
     for (size_t i = 0; i < mentioned_.size(); ++i) {
       if (!matches[i]) continue;
+      const FoundColumn& found = found_.columns[*matches[i]];
+      result_.empty |= !request_.for_table && found.values.empty() && found.declared.empty();
       const std::string type = WithoutDictionary(columns[*matches[i]].type);
       result_.input_columns.push_back(
-          {mentioned_[i], request_.stream ? Roomier(type, found_.has_json) : type});
+          {mentioned_[i], roomy ? Roomier(type, found_.has_json) : type});
     }
-    if (!request_.read.has_expressions()) return;
+    if (!request_.read.has_expressions() || result_.empty) return;
     const std::vector<types::Field> values = DescribeExpressions(names);
     const std::vector<ColumnDef> own = columns;
     const types::NameMatcher matcher(names);
@@ -258,7 +260,7 @@ class Surveyor {
       ColumnDef column{computed.column, source ? own[*source].type
                                         : bare == transform::kFileColumn
                                             ? "LowCardinality(String)"
-                                            : CommonType(engine_, {values[i + 1].type})};
+                                            : CommonType(engine_, {values[i].type})};
       // A column that is only renamed gives up its place.
       std::optional<size_t> place = matcher.Find(computed.column);
       if (!place && source && columns[*source] == own[*source]) place = source;
@@ -266,7 +268,7 @@ class Surveyor {
     }
   }
 
-  // The first field is kFileColumn, and the rest are the computed values.
+  // The first fields are the computed values.
   std::vector<types::Field> DescribeExpressions(const std::vector<std::string>& names) {
     std::vector<types::Field> fields;
     for (const ColumnDef& column : result_.input_columns)
@@ -286,13 +288,12 @@ class Surveyor {
       return select.Describe("(" + query + ")");
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kOther) throw;
-      const char* flags = request_.read.where.empty()      ? "--compute"
-                          : request_.read.computed.empty() ? "--where"
-                                                           : "--compute or --where";
+      const std::string flags = transform::FlagsOfExpressions(request_.read);
       std::vector<std::string> typed;
       for (const ColumnDef& column : result_.input_columns)
         typed.push_back(column.name + " is " + column.type);
-      throw Error(ErrorKind::kUsage, fmt::format("{}: {}", flags, transform::EngineComplaint(error)),
+      throw Error(ErrorKind::kUsage,
+                  fmt::format("{}: {}", flags, transform::EngineComplaint(error)),
                   error.server_code() == kUnknownIdentifier
                       ? "the input's columns are " + format::ListNames(names)
                   : typed.empty() ? ""

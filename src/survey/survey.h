@@ -27,8 +27,9 @@ struct Result {
   std::vector<ColumnDef> table;  // With `for_table`: the input's columns and the computed ones.
   std::vector<ColumnDef> input_columns;  // For ReadOptions::input_columns.
   std::vector<std::string> columns;      // For ReadOptions::columns, if no input names its own.
-  bool empty = false;                    // The inputs have no columns at all.
-  std::vector<std::string> notes;        // For the user.
+  // The inputs have no columns; or, without `for_table`, no rows to tell the types by.
+  bool empty = false;
+  std::vector<std::string> notes;  // For the user.
 };
 
 // Reads all of each input, but only the start of a pipe, which must be recorded, and none of a

@@ -82,7 +82,8 @@ std::string CommonType(const engine::Engine& engine, const std::vector<std::stri
                     "print_pretty_type_names = 0",
                     Join(zeros, ", "))));
   }
-  return nullable && types::ParseType(common).children.empty() ? "Nullable(" + common + ")" : common;
+  return nullable && types::ParseType(common).children.empty() ? "Nullable(" + common + ")"
+                                                               : common;
 }
 
 bool FitTypesToRows(const format::ReadContext& context, const Batch& batch,

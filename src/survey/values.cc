@@ -155,7 +155,8 @@ std::string Numbers::Type() const {
     return whole_digits_ <= 38 ? "Int128" : "";
   }
   // Amounts have few digits behind the point, or always as many. Measurements have any number.
-  const bool amount = most_scale_ <= kMoneyScale || (least_scale_ == most_scale_ && most_scale_ < 13);
+  const bool amount =
+      most_scale_ <= kMoneyScale || (least_scale_ == most_scale_ && most_scale_ < 13);
   if ((scientific_ || !amount) && !beyond_float_) return "Float64";
   const int64_t scale = std::max<int64_t>(most_scale_, 2);
   for (const int precision : {18, 38, 76}) {
@@ -216,7 +217,8 @@ void Values::Add(types::Value value, const Writing& writing, int depth) {
   }
   if (value.form != Form::kNested) variety_.Add(value.text);
   // In CSV a list is a field like any other.
-  const bool list = !writing.json && depth == 0 && value.text.starts_with('[') && value.text.ends_with(']');
+  const bool list =
+      !writing.json && depth == 0 && value.text.starts_with('[') && value.text.ends_with(']');
   if (value.form != Form::kNested && !list) return AddScalar(value, writing, depth);
   if (others_ > 0 || depth > kDeepestType || !AddElements(value.text, writing, depth)) ++others_;
 }

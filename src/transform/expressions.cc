@@ -66,22 +66,26 @@ std::optional<std::string> BareName(const std::string& sql) {
   return tokens[0].Value();
 }
 
-std::string ComputedName(size_t index) { return fmt::format("__computed{}", index); }
+std::string FlagsOfExpressions(const ReadOptions& options) {
+  if (options.where.empty()) return "--compute";
+  return options.computed.empty() ? "--where" : "--compute or --where";
+}
 
 std::string ExpressionQuery(const std::string& from, const std::vector<std::string>& inputs,
-                            const ReadOptions& options, std::vector<std::string> carried) {
+                            const ReadOptions& options, const std::vector<std::string>& carried) {
   const std::vector<std::string> mentioned = MentionedNames(options);
   std::vector<std::string> aliases;
+  std::vector<std::string> items;
   for (size_t i = 0; i < options.computed.size(); ++i) {
     const auto& [column, expression] = options.computed[i];
-    carried.push_back(Enclosed(expression) + " AS " + ComputedName(i));
+    items.push_back(fmt::format("{} AS __computed{}", Enclosed(expression), i));
     if (std::ranges::count(inputs, column) == 0 && std::ranges::count(mentioned, column) > 0)
       aliases.push_back(Enclosed(expression) + " AS " + SqlName(column));
   }
+  items.insert(items.end(), carried.begin(), carried.end());
   return fmt::format("{}SELECT {} FROM {}{}",
-                     aliases.empty() ? "" : "WITH " + Join(aliases, ", ") + " ",
-                     Join(carried, ", "), from,
-                     options.where.empty() ? "" : " WHERE " + Enclosed(options.where));
+                     aliases.empty() ? "" : "WITH " + Join(aliases, ", ") + " ", Join(items, ", "),
+                     from, options.where.empty() ? "" : " WHERE " + Enclosed(options.where));
 }
 
 std::string EngineComplaint(const Error& error) {

@@ -22,14 +22,14 @@ std::vector<std::string> MentionedNames(const ReadOptions& options);
 // The name, if the expression is a name and nothing else.
 std::optional<std::string> BareName(const std::string& sql);
 
-// What ExpressionQuery() calls the value of options.computed[index].
-std::string ComputedName(size_t index);
+// For messages: "--compute", "--where", or both.
+std::string FlagsOfExpressions(const ReadOptions& options);
 
-// A SELECT of `carried` and of each computed value, for the rows of `from` that --where keeps.
+// A SELECT of each computed value and then of `carried`, for the rows of `from` that --where keeps.
 // `inputs` names the columns of `from`. A computed column whose name is not among them can be used
 // in the other expressions.
 std::string ExpressionQuery(const std::string& from, const std::vector<std::string>& inputs,
-                            const ReadOptions& options, std::vector<std::string> carried);
+                            const ReadOptions& options, const std::vector<std::string>& carried);
 
 // What the engine says of a transform, without the generated query that it goes on to quote.
 std::string EngineComplaint(const Error& error);

@@ -231,15 +231,15 @@ std::string TransformQuery(const std::string& from, const std::vector<ColumnDef>
 Settings QuerySettings(const ReadOptions& options) {
   Settings settings = options.settings;
   settings.insert({{"short_circuit_function_evaluation", "force_enable"},
-          // A WHERE guards the expressions of its own SELECT and of all later ones.
-          {"query_plan_filter_push_down", "0"},
-          {"precise_float_parsing", "1"},
-          {"cast_keep_nullable", "1"},
-          {"cast_string_to_date_time_mode", "basic"},
-          {"use_variant_as_common_type", "0"},
-          {"date_time_output_format", "simple"},
-          {"max_query_size", "16777216"},
-          {"max_ast_elements", "1000000"}});
+                   // A WHERE guards the expressions of its own SELECT and of all later ones.
+                   {"query_plan_filter_push_down", "0"},
+                   {"precise_float_parsing", "1"},
+                   {"cast_keep_nullable", "1"},
+                   {"cast_string_to_date_time_mode", "basic"},
+                   {"use_variant_as_common_type", "0"},
+                   {"date_time_output_format", "simple"},
+                   {"max_query_size", "16777216"},
+                   {"max_ast_elements", "1000000"}});
   return settings;
 }
 

@@ -15,7 +15,8 @@ BlockWriter::BlockWriter(const std::vector<Target>& targets, const Spelling& spe
   for (const Target& target : targets) {
     own.round = spelling.round && !target.copy;
     slots_.push_back({target, NewColumn(ParseType(target.type), own)});
-    fields_.push_back({std::string(target.copy ? kCopyPrefix : "") + target.name, slots_.back().column->type()});
+    fields_.push_back(
+        {std::string(target.copy ? kCopyPrefix : "") + target.name, slots_.back().column->type()});
     if (target.has_default)
       fields_.push_back({std::string(kDefaultMaskPrefix) + target.name, "UInt8"});
   }

@@ -17,7 +17,7 @@ class BlockWriter {
     std::string name;
     std::string type;
     bool has_default = false;  // It has a DEFAULT expression, and so gets a mask.
-    bool copy = false;  // Its field's name starts with kCopyPrefix, and it is never rounded.
+    bool copy = false;         // Its field's name starts with kCopyPrefix, and it is never rounded.
 
     bool operator==(const Target&) const = default;
   };

@@ -29,7 +29,8 @@ struct MarkEvidence {
 };
 MarkEvidence MarksOf(std::string_view text);
 
-// Rounds to `scale` digits behind the point, halves away from zero. Returns whether that changed it.
+// Rounds to `scale` digits behind the point, halves away from zero. Returns whether that changed
+// it.
 bool RoundNumber(Number& number, int scale);
 
 // Two's complement, low word first.

@@ -38,7 +38,7 @@ struct Spelling {
   bool strict = false;               // Only ClickHouse's own spellings count.
   bool null_is_zero = false;         // In a type that has no NULL.
   bool far_years = false;            // See HasFarYears().
-  bool round = false;       // Digits beyond a type's scale are rounded off, and not refused.
+  bool round = false;           // Digits beyond a type's scale are rounded off, and not refused.
   uint32_t* rounded = nullptr;  // Counts the values that this changed, unless it is null.
 
   void CountRounded() const {

@@ -83,7 +83,8 @@ class MessageReader {
                   Error(ErrorKind::kBadInput,
                         fmt::format("{} offset {}: {}", message_->partition.label, message_->offset,
                                     row.reason),
-                        row.hint));
+                        row.hint),
+                  &slice_);
   }
 
   const bool whole_;

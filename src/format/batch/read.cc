@@ -1,5 +1,6 @@
 #include "format/batch/read.h"
 
+#include "format/batch/expressions.h"
 #include "format/batch/rounding.h"
 #include "format/batch/slices.h"
 #include "format/batch/transforms.h"
@@ -9,7 +10,9 @@ namespace partload::format {
 ReadCounts ReadBatch(const ReadContext& context, const Batch& batch, types::BlockSink& sink) {
   const ReadOptions& options = context.recipe.read;
   const bool plain = options.schema.empty() && options.transforms.empty();
-  const auto read = plain ? ReadSlices : ReadTransformed;
+  const auto read = options.has_expressions() ? ReadWithExpressions
+                    : plain                   ? ReadSlices
+                                              : ReadTransformed;
   if (!options.round) return read(context, batch, sink);
   RoundingCounter counter(sink);
   ReadCounts counts = read(context, batch, counter);

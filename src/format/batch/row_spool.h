@@ -13,9 +13,9 @@ namespace partload::format {
 
 class RowSpool {
  public:
-  // Reads `fd`, and keeps one file at a time in `folder`.
-  RowSpool(int fd, std::string folder, Target target)
-      : fd_(fd), folder_(std::move(folder)), target_(std::move(target)) {}
+  // Reads `fd`, and keeps one file at a time in `folder`. `start` has been read from it already.
+  RowSpool(int fd, std::string folder, Target target, std::string start = "")
+      : fd_(fd), folder_(std::move(folder)), target_(std::move(target)), held_(std::move(start)) {}
 
   // Takes what arrives within `wait`, unless it is full. Returns whether anything did.
   bool Gather(Duration wait);

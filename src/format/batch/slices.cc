@@ -167,7 +167,8 @@ std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice&
                               .work_dir = context.work_dir,
                               .row_limit = 1,
                               .memory = context.memory,
-                              .patience = context.patience, .visit_text = context.visit_text};
+                              .patience = context.patience,
+                              .visit_text = context.visit_text};
   return BatchReader(first_row, sink).Describe(slice);
 }
 

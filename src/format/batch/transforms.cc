@@ -6,18 +6,15 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "format/batch/expressions.h"
 #include "format/batch/slices.h"
-#include "format/tally.h"
-#include "format/typed/checked_select.h"
-#include "format/typed/typed_reader.h"
+#include "format/batch/transformer.h"
 #include "source/folder_columns.h"
 #include "transform/transform.h"
 #include "types/type.h"
 
 namespace partload::format {
 namespace {
-
-constexpr uint64_t kHeldBytes = 16 * kMiB;
 
 const ColumnDef* ColumnNamed(const std::vector<ColumnDef>& columns, const std::string& name) {
   const auto found = std::ranges::find(columns, name, &ColumnDef::name);
@@ -98,156 +95,34 @@ void AdoptZones(std::vector<ColumnDef>& source, const Recipe& recipe) {
   }
 }
 
-// Gathers the source's blocks in a table of the engine's, and passes them on transformed.
-class Transformer : public types::BlockSink {
- public:
-  Transformer(const ReadContext& context, const Batch& batch, types::BlockSink& sink)
-      : context_(context),
-        sink_(sink),
-        tally_(own_context_),
-        worker_(context.engine, {.options = {.settings = transform::QuerySettings()}}, 1),
-        connection_(worker_.connection()),
-        label_(batch.slices[0].input.label + (batch.slices.size() > 1 ? " and others" : "")) {
-    connection_.Execute("CREATE DATABASE " + database_ + " ENGINE = Memory");
-    Target target = TargetOf(context.recipe);
-    // These describe the input, and not what the transforms make of it.
-    target.options.columns.clear();
-    target.options.decimal.clear();
-    target.options.date_format.clear();
-    select_.emplace(context.engine, std::move(target), 1);
+// Sets the transformer to work on the source's fields, and returns the columns to read.
+std::vector<ColumnDef> UseTransforms(std::vector<ColumnDef> source, const Recipe& recipe,
+                                     Transformer& transformer) {
+  std::vector<ColumnDef> stored;
+  Rewrite rewrite;
+  std::vector<std::string> items;
+  for (const ColumnDef& column : source) {
+    const Decoding decoding = DecodingOf(column, recipe.read);
+    stored.push_back({column.name, decoding.type});
+    rewrite.stored.push_back({column.name, decoding.type});
+    items.push_back((decoding.sql.empty() ? "" : decoding.sql + " AS ") + SqlName(column.name));
   }
-
-  ~Transformer() override {
-    insert_.reset();
-    try {
-      connection_.Execute("DROP DATABASE " + database_ + " SYNC");
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its tables go with the engine.
-    }
+  const std::string select = "SELECT " + Join(items, ", ") + " FROM ";
+  const std::vector<types::Field> decoded =
+      transformer.Describe(select + "null(" + SqlString(StructureOf(rewrite.stored)) + ")");
+  for (size_t i = 0; i < source.size(); ++i) {
+    if (source[i].type != transform::kBytesType) source[i].type = decoded[i].type;
   }
-
-  // Returns the columns to read.
-  std::vector<ColumnDef> Prepare(std::vector<ColumnDef> source) {
-    std::vector<ColumnDef> stored;
-    std::vector<types::Field> fields;
-    std::vector<std::string> items;
-    for (const ColumnDef& column : source) {
-      const Decoding decoding = DecodingOf(column, context_.recipe.read);
-      stored.push_back({column.name, decoding.type});
-      fields.push_back({column.name, decoding.type});
-      items.push_back((decoding.sql.empty() ? "" : decoding.sql + " AS ") + SqlName(column.name));
-    }
-    connection_.Execute(
-        fmt::format("CREATE TABLE {}.rows ({}) ENGINE = Memory", database_, StructureOf(fields)));
-    const std::string from = fmt::format("(SELECT {} FROM {}.rows)", Join(items, ", "), database_);
-    const std::vector<types::Field> decoded = select_->Describe(from);
-    for (size_t i = 0; i < source.size(); ++i) {
-      if (source[i].type != transform::kBytesType) source[i].type = decoded[i].type;
-    }
-    query_ = transform::TransformQuery(from, source, context_.recipe.read.transforms,
-                                       context_.recipe.layout.target.columns);
-    Run([&] { result_fields_ = worker_.Describe("(" + query_ + ")"); });
-    connection_.Execute(fmt::format("CREATE TABLE {}.result ({}) ENGINE = Memory", database_,
-                                    StructureOf(result_fields_)));
-    return stored;
-  }
-
-  void Append(const types::Block& block) override {
-    if (insert_ && block.fields != fields_) Drain();
-    if (!insert_) {
-      fields_ = block.fields;
-      std::vector<std::string> names;
-      names.reserve(fields_.size());
-      for (const types::Field& field : fields_) names.push_back(SqlName(field.name));
-      insert_.emplace(connection_,
-                      fmt::format("INSERT INTO {}.rows ({})", database_, Join(names, ", ")),
-                      "Native");
-    }
-    insert_->Append(block.native);
-    held_rows_ += block.rows;
-    held_bytes_ += block.native.size();
-    if (held_bytes_ >= kHeldBytes) Drain();
-  }
-
-  // Adds what it left out to the reader's counts.
-  ReadCounts Finish(ReadCounts counts) {
-    Drain();
-    tally_.Finish();
-    counts.filtered = filtered_;
-    counts.rejected += tally_.counts().rejected;
-    if (counts.rejected > context_.max_errors) {
-      throw Error(ErrorKind::kBadInput,
-                  label_ + ": there are more bad rows than --max-errors allows");
-    }
-    return counts;
-  }
-
- private:
-  static ReadContext RejectsApart(ReadContext context) {
-    if (!context.rejects_dir.empty()) context.rejects_dir += "/_transformed";
-    context.progress = nullptr;
-    return context;
-  }
-
-  void Run(const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kOther) throw;
-      // The engine goes on to quote the translated query, which the user never wrote.
-      std::string text = error.message();
-      text.resize(std::min({text.size(), text.find(": while executing"), text.find(" In scope")}));
-      if (const size_t at = text.find("Exception: "); at != std::string::npos)
-        text.erase(0, at + 11);
-      throw FinalError(Error(ErrorKind::kBadInput, label_ + ": the transform failed: " + text,
-                             "guard the expression with CASE or WHERE, or mend the input",
-                             error.server_code()));
-    }
-  }
-
-  void Drain() {
-    if (!insert_) return;
-    insert_->Finish();
-    insert_.reset();
-    Run([&] { connection_.Execute("INSERT INTO " + database_ + ".result " + query_); });
-    const auto reject = [&](const BadResultRow& row) {
-      const Error problem(ErrorKind::kBadInput, label_ + ", after the transform: " + row.reason,
-                          row.hint);
-      tally_.Reject({label_, ".jsonl"}, std::string(row.json) + "\n", problem);
-    };
-    filtered_ += held_rows_ - select_->Run({.sql = "SELECT * FROM " + database_ + ".result",
-                                            .columns = result_fields_,
-                                            .bad_row = reject,
-                                            .whole_rows = tally_.saves_rejects()},
-                                           sink_);
-    connection_.Execute("TRUNCATE TABLE " + database_ + ".rows");
-    connection_.Execute("TRUNCATE TABLE " + database_ + ".result");
-    held_rows_ = 0;
-    held_bytes_ = 0;
-  }
-
-  const ReadContext& context_;
-  const ReadContext own_context_ = RejectsApart(context_);
-  types::BlockSink& sink_;
-  Tally tally_;
-  const std::string database_ = "transform_" + RandomHex(16);
-  // The translated SQL and the checks need different settings. One thread keeps the rows in order.
-  CheckedSelect worker_;
-  engine::Connection& connection_;
-  std::optional<CheckedSelect> select_;
-  std::string label_;
-  std::string query_;
-  std::vector<types::Field> result_fields_;
-
-  std::optional<engine::InsertStream> insert_;
-  std::vector<types::Field> fields_;
-  uint64_t held_rows_ = 0;
-  uint64_t held_bytes_ = 0;
-  uint64_t filtered_ = 0;
-};
+  rewrite.select = transform::TransformQuery("(" + select + transformer.rows() + ")", source,
+                                             recipe.read.transforms, recipe.layout.target.columns);
+  transformer.Use([rewrite](const std::vector<types::Field>& /*fields*/) { return rewrite; });
+  return stored;
+}
 
 }  // namespace
 
 Target DetectionTarget(const Recipe& recipe) {
+  if (recipe.read.has_expressions()) return TargetForExpressions(recipe);
   Target target = TargetOf(recipe);
   if (recipe.read.schema.empty()) return target;
   target.columns.clear();
@@ -277,8 +152,10 @@ ReadCounts ReadTransformed(const ReadContext& context, const Batch& batch, types
   }
   recipe.read.round = false;  // The schema says what the input holds; only results are rounded.
   AdoptZones(source, context.recipe);
-  Transformer transformer(context, batch, sink);
-  columns = transformer.Prepare(std::move(source));
+  Transformer transformer(
+      context, batch,
+      {"the transform", "guard the expression with CASE or WHERE, or mend the input"}, sink);
+  columns = UseTransforms(std::move(source), context.recipe, transformer);
   return transformer.Finish(ReadSlices(inner, batch, transformer));
 }
 

@@ -35,9 +35,7 @@ void Readers::ReadText(const Slice& slice, const TextFormat& format,
     counted = bytes;
   };
   text_progress_ = [&] { count(stream.stored_bytes()); };
-  if (!stream.bytes().Peek(1).empty()) {
-    text_->Read(stream.bytes(), text);
-  }
+  if (!stream.bytes().Peek(1).empty()) text_->Read(stream.bytes(), text);
   text_progress_();
   text_progress_ = [] {};
 }
@@ -52,7 +50,7 @@ void Readers::Reject(const BadRow& row) {
   });
   tally_.Reject({slice.label, RejectsExtension(slice.format), RejectsPreamble(slice.format),
                  std::move(folders)},
-                row.raw, row.AsError());
+                row.raw, row.AsError(), &slice);
 }
 
 void Readers::FlushText() {

@@ -24,6 +24,23 @@ bool Lists(const std::vector<std::string>& names, const std::string& name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+void AddCopies(const ReadOptions& options, TextBinding& binding) {
+  std::vector<types::BlockWriter::Target>& targets = binding.targets;
+  for (size_t slot = 0, count = targets.size(); slot < count; ++slot) {
+    const auto copy = options.copies.find(targets[slot].name);
+    if (copy == options.copies.end()) continue;
+    targets[slot].copy = copy->second.only;
+    if (copy->second.only) continue;
+    const auto source =
+        std::ranges::find(binding.sources, static_cast<int>(slot), &TextBinding::Source::slot);
+    if (source != binding.sources.end())
+      binding.sources.push_back({source->field, static_cast<int>(targets.size()), source->pattern});
+    binding.originals.push_back(slot);
+    binding.constants.push_back(binding.constants[slot]);
+    targets.push_back({.name = copy->first, .type = copy->second.type, .copy = true});
+  }
+}
+
 }  // namespace
 
 types::Fault UnknownColumn(std::string_view name, const std::vector<ColumnDef>& columns) {
@@ -70,7 +87,7 @@ types::Spelling SpellingOf(const TextFormat& format, const Target& target) {
           .skip_unknown_fields = target.options.skip_unknown_columns,
           .null_is_zero = target.NullIsZero(),
           .far_years = target.far_years,
- .round = target.options.round};
+          .round = target.options.round};
 }
 
 TextBinding::TextBinding(const TextSlice& slice, const Target& target)
@@ -87,7 +104,10 @@ TextBinding::TextBinding(const TextSlice& slice, const Target& target)
     constants.emplace_back();
     if (constant != nullptr && (format.json() || !read)) constants.back() = *constant;
   }
-  if (format.json()) return;
+  if (format.json()) {
+    AddCopies(target.options, *this);
+    return;
+  }
 
   const std::vector<std::string>& names = format.columns;
   while (width < names.size()) {
@@ -111,6 +131,7 @@ TextBinding::TextBinding(const TextSlice& slice, const Target& target)
     }
     sources.push_back(std::move(source));
   }
+  AddCopies(target.options, *this);
 }
 
 types::Value TextBinding::Constant(size_t slot) const {

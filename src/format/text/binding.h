@@ -52,12 +52,19 @@ struct TextBinding {
   // What a key=value folder gives a column, or kAbsent.
   types::Value Constant(size_t slot) const;
 
+  // The target whose text this one takes: itself, unless it is a second reading.
+  size_t Original(size_t slot) const {
+    const size_t first = targets.size() - originals.size();
+    return slot < first ? slot : originals[slot - first];
+  }
+
   TextFormat format;
   types::Spelling spelling;
   std::vector<types::BlockWriter::Target> targets;    // In the table's order.
   std::vector<std::optional<std::string>> constants;  // For each target.
   std::vector<Source> sources;                        // None for JSON.
-  size_t width = 0;                                   // Fields in a row.
+  std::vector<size_t> originals;  // The last targets are second readings, of these others.
+  size_t width = 0;               // Fields in a row.
 };
 
 }  // namespace partload::format

@@ -263,10 +263,11 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
                          .integer_ticks = selection.integer_ticks,
                          .far_years = target_.far_years,
                          .skip_unknown = target_.options.skip_unknown_columns,
- .round = target_.options.round},
+                         .round = target_.options.round},
                .whole_rows = selection.whole_rows,
                .clamped_dates = selection.clamped_dates,
-               .extras = selection.extras});
+               .extras = selection.extras,
+               .carried = selection.carried});
   std::string sql = projection.sql;
   if (selection.row_limit != 0) sql += fmt::format(" LIMIT {}", selection.row_limit);
   std::vector<std::string> settings;

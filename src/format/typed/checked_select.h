@@ -34,6 +34,7 @@ struct Selection {
   // See ProjectionOptions.
   bool clamped_dates = false;
   std::vector<std::pair<std::string, std::string>> extras;
+  size_t carried = 0;
   uint64_t row_limit = 0;  // 0 means all.
   bool in_order = false;   // Keeps to one thread, for a SELECT whose order is not an ORDER BY.
   Settings settings;       // Of this run alone. The values are SQL.

@@ -27,7 +27,7 @@ struct ConversionRules {
   bool integer_ticks = false;
   bool far_years = false;     // See types::HasFarYears().
   bool skip_unknown = false;  // Elements that the target tuple lacks are dropped.
-  bool round = false;  // See types::Spelling.
+  bool round = false;         // See types::Spelling.
 };
 
 // `x` is an expression of type `from`. NULL is bad where `to` is not Nullable. Throws kCheck if

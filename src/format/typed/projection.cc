@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "source/folder_columns.h"
 #include "types/names.h"
 
 namespace partload::format {
@@ -95,13 +96,14 @@ class ProjectionWriter {
   ProjectionWriter(const ProjectionOptions& options, bool null_is_zero)
       : options_(options), null_is_zero_(null_is_zero) {}
 
-  void Add(const Offered& source, const ColumnDef& column) {
+  // `name` is for messages, and for a rejected row if the value is to be `in_json`.
+  void Add(const Offered& source, const ColumnDef& column, const std::string& name, bool in_json) {
     const std::string& x = source.expression;
     const Type to = types::ParseType(column.type);
     const Conversion result = Convert(x, source.type, to, options_.rules);
     const std::string json = AsJson(source);
-    const std::string key = JsonKey(column.name);
-    members_.push_back(key + ", " + json);
+    const std::string key = JsonKey(name);
+    if (in_json) members_.push_back(key + ", " + json);
     if (options_.clamped_dates && source.type.bare().kind == Kind::kDate32) {
       Check(fmt::format("ifNull({} >= toDate32('2299-12-31'), 0)", x),
             "'a date of 2299-12-31 or later'");
@@ -112,8 +114,41 @@ class ProjectionWriter {
     const Written written =
         is_string ? AddString(source, column) : AddValue(source, column, result);
     if (!written.bad.empty()) Check(written.bad, json);
-    given_members_.push_back(key + ", " + written.json);
-    projection_.names.push_back(column.name);
+    if (in_json) given_members_.push_back(key + ", " + written.json);
+    projection_.names.push_back(name);
+  }
+
+  // Adds the column, and the copy of it that `options` may ask for.
+  void Add(const Offered& source, const ColumnDef& column, const ReadOptions& options) {
+    const auto copy = options.copies.find(column.name);
+    const bool only = copy != options.copies.end() && copy->second.only;
+    if (!only) Add(source, column, column.name, true);
+    if (copy == options.copies.end()) return;
+    Add(source, {std::string(types::kCopyPrefix) + column.name, copy->second.type}, column.name,
+        only && column.name != source::kLabelColumn);
+  }
+
+  // See ProjectionOptions::carried. They are the SELECT's from `first` on.
+  void Carry(const std::vector<types::Field>& columns, size_t first) {
+    for (size_t i = first; i < columns.size(); ++i) {
+      const std::string& name = columns[i].name;
+      if (name == types::kRoundedField) {
+        rounded_ = Plus(rounded_, InputAlias(i));
+        continue;
+      }
+      Output(InputAlias(i), columns[i]);
+      if (name.starts_with(types::kDefaultMaskPrefix)) continue;
+      // A value that is left to its default is left out of a rejected row.
+      const auto mask = std::ranges::find(columns, std::string(types::kDefaultMaskPrefix) + name,
+                                          &types::Field::name);
+      const bool masked = mask != columns.end();
+      const std::string key = JsonKey(name);
+      const auto member = [&](const std::string& value, const std::string& absent) {
+        return fmt::format("if({}, '', concat({}, {}))", absent, key, JsonOf(value));
+      };
+      members_.push_back(member(InputAlias(i), masked ? InputAlias(mask - columns.begin()) : "0"));
+      given_members_.push_back(member(SqlName(name), masked ? SqlName(mask->name) : "0"));
+    }
   }
 
   Projection Finish(const std::string& from) {
@@ -127,7 +162,8 @@ class ProjectionWriter {
       outputs.push_back(fmt::format("{} AS {}", CastTo(problem, "String"), kProblemColumn));
     }
     if (options_.rules.round) {
-      outputs.push_back(fmt::format("toUInt32({}) AS {}", Plus("0", rounded_), types::kRoundedField));
+      outputs.push_back(
+          fmt::format("toUInt32({}) AS {}", Plus("0", rounded_), types::kRoundedField));
     }
     outputs.insert(outputs.end(), unparsed_outputs_.begin(), unparsed_outputs_.end());
     outputs.insert(outputs.end(), outputs_.begin(), outputs_.end());
@@ -257,8 +293,8 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
     insertable.push_back(&column);
     known.push_back(column.name);
   }
-  const std::vector<Offered> offered =
-      OfferColumns(columns, target.options.columns, known, options);
+  const std::vector<types::Field> own(columns.begin(), columns.end() - options.carried);
+  const std::vector<Offered> offered = OfferColumns(own, target.options.columns, known, options);
   std::vector<std::string> names;
   names.reserve(offered.size());
   for (const Offered& column : offered) names.push_back(column.name);
@@ -271,11 +307,12 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
       RefuseUnknownColumn(names[i], target, known);
     }
     try {
-      writer.Add(offered[i], *insertable[*matches[i]]);
+      writer.Add(offered[i], *insertable[*matches[i]], target.options);
     } catch (const Error& error) {
       throw error.Within("column " + names[i]);
     }
   }
+  writer.Carry(columns, own.size());
   if (writer.empty()) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("none of its columns ({}) is in the table", Join(names, ", ")),

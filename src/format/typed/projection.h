@@ -33,6 +33,8 @@ struct ProjectionOptions {
   // More columns, as names and expressions of Nullable(String), or of String. One that the table
   // lacks, or that the SELECT has too, is ignored.
   std::vector<std::pair<std::string, std::string>> extras;
+  // The SELECT's last columns, so many, are the fields of a checked block, and pass as they are.
+  size_t carried = 0;
 };
 
 // `select` gives `columns`. Throws kCheck for columns that the table cannot take.

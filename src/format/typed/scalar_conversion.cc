@@ -65,7 +65,8 @@ class ScalarConverter {
     const Type type = types::ParseType(name);
     const Conversion second =
         scaled ? ConvertScaled(first.value, type, to_, rules_) : From(first.value, type);
-    return {second.value, Either(first.bad, second.bad), second.unparsed_type, Either(first.rounded, second.rounded)};
+    return {second.value, Either(first.bad, second.bad), second.unparsed_type,
+            Either(first.rounded, second.rounded)};
   }
 
   Conversion FromBytes(const std::string& x, const Type& from) const {
@@ -133,8 +134,9 @@ class ScalarConverter {
   Conversion RoundFloat(const std::string& x, const Type& from) const {
     const int scale = to_.scale + 1;
     const bool huge = to_.size > 8;
-    Conversion decimal = UnlessNull(
-        fmt::format("toDecimal{0}OrNull(if(abs({1}) < 1e-{2}, '0', toString({1})), {2})", huge ? 256 : 128, x, scale));
+    Conversion decimal =
+        UnlessNull(fmt::format("toDecimal{0}OrNull(if(abs({1}) < 1e-{2}, '0', toString({1})), {2})",
+                               huge ? 256 : 128, x, scale));
     decimal.rounded = fmt::format("(to{}(toString({})) != {})", from.name, decimal.value, x);
     return Via(decimal, fmt::format("Decimal({}, {})", huge ? 76 : 38, scale), true);
   }

@@ -327,7 +327,7 @@ void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, u
   }
   const uint64_t skipped = done;
   selection.row_limit = tally_.rows_left();
-  selection.whole_rows = tally_.saves_rejects();
+  selection.whole_rows = tally_.wants_bad_rows();
   selection.bad_row = [&](const BadResultRow& row) {
     const std::string& label = OriginOfRow(origins, skipped + row.index).slice->input.label;
     const std::string place = PlaceOfRow(origins, skipped + row.index);

@@ -20,7 +20,11 @@ class SpellingEvidence {
     const std::optional<size_t> column = head_.matcher.Find(name);
     if (!column) return std::nullopt;
     if (roles_[*column] == Role::kUnseen) {
-      const Kind kind = types::ParseType(head_.target.columns[*column].type).bare().kind;
+      const ColumnDef& definition = head_.target.columns[*column];
+      const auto copy = head_.target.options.copies.find(definition.name);
+      Kind kind = types::ParseType(definition.type).bare().kind;
+      if (kind == Kind::kString && copy != head_.target.options.copies.end())
+        kind = types::ParseType(copy->second.type).bare().kind;
       const bool number = kind == Kind::kInt || kind == Kind::kUInt || kind == Kind::kFloat ||
                           kind == Kind::kDecimal;
       const bool date = kind == Kind::kDate || kind == Kind::kDate32 || kind == Kind::kDateTime ||

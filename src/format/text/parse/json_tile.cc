@@ -19,6 +19,7 @@ std::vector<std::string> TargetNames(const TextBinding& binding) {
   std::vector<std::string> names;
   names.reserve(binding.targets.size());
   for (const auto& target : binding.targets) names.push_back(target.name);
+  names.resize(names.size() - binding.originals.size());
   return names;
 }
 
@@ -211,7 +212,7 @@ types::Fault JsonTile::PutMembers(const std::string& parent, types::Value value)
 
 types::Fault JsonTile::AppendRows(size_t first, size_t count, types::BlockWriter& writer) {
   for (size_t slot = 0; slot < binding_.targets.size(); ++slot) {
-    const size_t run = slot * kJsonTileStride + first;
+    const size_t run = binding_.Original(slot) * kJsonTileStride + first;
     types::Fault fault = writer.Fill(slot, &texts_[run], count, [&](size_t i, types::Value& value) {
       value = {forms_[run + i], texts_[run + i]};
       if (value.form == types::Value::Form::kAbsent) value = binding_.Constant(slot);
