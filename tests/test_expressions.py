@@ -124,6 +124,14 @@ def test_streams_learn_the_types_from_their_first_rows(db, partload, tmp_path, s
 
 
 @pytest.mark.long
+def test_constants_without_a_type(db, partload):
+    table = db.create("t", "id UInt8, none Nullable(Date), empty Array(Int8), day UInt8 DEFAULT 7")
+    flags = ["--compute=none=NULL", "--compute=empty=[]", "--compute=day=NULL"]
+    partload.load(*flags, table, "-", input="id,none\n1,2024-01-01\n")
+    assert db.rows("SELECT * FROM t") == [(1, None, [], 7)]
+
+
+@pytest.mark.long
 def test_diff_leaves_out_a_value_that_is_new_each_time(db, partload):
     words = [
         "--compute=drawn=rand64()",

@@ -93,7 +93,7 @@ class Surveyor {
           "the types are from the first {} ({}) of the pipe; a later value that does not fit is a "
           "bad row",
           FormatCount(found_.rows, "row"), FormatSize(found_.partial_bytes)));
-    } else if (has_pipe_ && found_.rows > 0) {
+    } else if (has_pipe_ && found_.rows > 0 && request_.for_table) {
       result_.notes.push_back("the types are from all " + FormatCount(found_.rows, "row"));
     }
     ApplyExpressions(columns);

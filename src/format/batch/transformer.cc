@@ -99,6 +99,11 @@ void Transformer::Prepare(const std::vector<types::Field>& fields) {
   rewrite_ = rewriter_(fields);
   create("rows", rewrite_.stored);
   std::vector<types::Field> result = Describe(rewrite_.select);
+  // No table holds the type of a bare NULL or [].
+  for (types::Field& field : result) {
+    if (field.type == "Nullable(Nothing)") field.type = "Nullable(String)";
+    if (field.type == "Array(Nothing)") field.type = "Array(String)";
+  }
   create("result", result);
   if (!rewrite_.names.empty()) result.resize(rewrite_.names.size());
   selection_ = {.sql = fmt::format("SELECT {} FROM {}.result", ListOfNames(result), database_),
