@@ -182,7 +182,7 @@ def test_queries(db, partload, postgres, mariadb):
     db.query("INSERT INTO orders VALUES (1, '2023-12-31'), (4, '2024-01-01')")
     node = db.cluster.nodes[0]
     stand_ins = {"old:9000": f"{node.host}:{node.native_port}", "shop.orders": source}
-    partload.load(table, "--query", adapted(quoted("FROM remote("), stand_ins))
+    partload.load(table, "--query", adapted(quoted("shop.orders) WHERE day <"), stand_ins))
     for number, server, example in [
         (2, postgres, quoted("FROM postgresql(")),
         (3, mariadb, quoted("FROM mysql(")),

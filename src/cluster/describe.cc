@@ -33,7 +33,8 @@ Error NoSuchTable(Client& client, const std::string& database, const std::string
   const std::string wanted = database + "." + name;
   return {ErrorKind::kCheck,
           fmt::format("{} has no table {}{}", client.endpoint(), wanted, Suggest(wanted, names)),
-          "check the name, let `partload load --create` make the table, or grant the user INSERT on it"};
+          "check the name, let `partload load --create` make the table, or grant the user INSERT "
+          "on it"};
 }
 
 Table ReadTable(Client& client, const Record& record) {
