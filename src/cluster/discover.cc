@@ -351,6 +351,20 @@ std::optional<std::string> ShardChange(const Placement& before, const Placement&
   return std::nullopt;
 }
 
+std::optional<std::string> ViewChange(const std::vector<View>& before,
+                                      const std::vector<View>& now) {
+  for (const View& view : now) {
+    if (std::ranges::count(before, view) > 0) continue;
+    const bool known = std::ranges::count(before, view.name, &View::name) > 0;
+    return fmt::format("the view {} has been {}", view.name, known ? "altered" : "added");
+  }
+  for (const View& view : before) {
+    if (std::ranges::count(now, view) == 0)
+      return fmt::format("the view {} has been dropped or altered", view.name);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Client ConnectToFirstEntry(const Servers& servers) {
@@ -396,7 +410,15 @@ std::vector<ClusterNode> FindClusterNodes(const Servers& servers, Client& entry,
 
 std::optional<std::string> LayoutChange(const Plan& before, const Plan& now) {
   if (auto change = TableChange(before.recipe.layout, now.recipe.layout)) return change;
-  return ShardChange(before.placement, now.placement);
+  if (auto change = ShardChange(before.placement, now.placement)) return change;
+  if (auto change = ViewChange(before.recipe.views, now.recipe.views)) return change;
+  for (const FedTable& was : before.fed) {
+    const auto is = std::ranges::find(now.fed, was.key, &FedTable::key);
+    if (is == now.fed.end()) return was.label + " is no longer fed";
+    if (auto change = TableChange(was.layout, is->layout)) return change;
+    if (auto change = ShardChange(was.placement, is->placement)) return was.label + ": " + *change;
+  }
+  return std::nullopt;
 }
 
 }  // namespace partload::cluster

@@ -22,6 +22,7 @@ struct Swept {
   uint64_t rows_unknown = 0;  // Of a commit that was given up: those that may be in the table.
 };
 
+// It works on one table at a time; a job with views calls it for each, sources first.
 // It keeps no state: the journal does. Each method is safe to repeat, and to kill.
 class Committer {
  public:

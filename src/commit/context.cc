@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace partload::commit {
 namespace {
@@ -14,6 +15,12 @@ std::string VisitNote(int shard, int replica) {
 }
 
 }  // namespace
+
+std::string StagingName(const Plan& plan) {
+  constexpr size_t kKeyDigits = 12;
+  const std::string name = "partload_" + plan.job_id;
+  return plan.table.empty() ? name : name + "_" + Fingerprint(plan.table).substr(0, kKeyDigits);
+}
 
 std::vector<ReplicaParts> GroupByReplica(const Plan& plan,
                                          const std::vector<journal::PartRecord>& parts) {

@@ -13,6 +13,7 @@ namespace partload::commit {
 
 struct Context {
   const Job& request;
+  // Both are for one table: see TablePlan() and JobLog::ForTable().
   const Plan& plan;
   journal::JobLog& log;
   const cluster::Servers& servers;
@@ -23,6 +24,9 @@ struct Context {
 
   RetryPolicy retry_policy() const { return {.retries = plan.access.patience.retries}; }
 };
+
+// A name for a table of the commit's own, beside the one that it commits to.
+std::string StagingName(const Plan& plan);
 
 // The parts of a commit that go to one replica, in input order.
 struct ReplicaParts {

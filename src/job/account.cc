@@ -13,6 +13,7 @@ void Account(const journal::JobLog& log, Summary& summary) {
   for (const Shard& shard : record.plan.placement.shards) shards[shard.number] = {shard.number};
   summary.rows_attached = 0;
   for (const journal::PartitionTotal& total : log.Totals()) {
+    if (!total.table.empty()) continue;
     ShardTotal& sum = shards[total.shard];
     sum = {total.shard, sum.rows + total.rows, sum.parts + total.parts, sum.bytes + total.bytes};
     summary.rows_attached += total.rows;

@@ -50,7 +50,7 @@ void Coordinator::ForeseeReplacements(const std::vector<Input>& inputs) {
       });
   WarnOfExpiry(manifests);
   summary_.replacements =
-      commit::PlanReplacements(planner_->servers(), now_, StagedPartsOf(manifests));
+      commit::PlanReplacements(planner_->servers(), now_, StagedPartsOf(manifests, now_));
   commit::CheckReplacements(job_, summary_.replacements, rows.rejected);
 }
 

@@ -188,10 +188,13 @@ void Coordinator::Adopt() {
     held_->SetPlan(std::move(earlier));
     held_->Discard();
   } else if (!change) {
-    for (Shard& shard : now_.placement.shards) {
-      const std::vector<int>& before = earlier.placement.shard(shard.number).destinations;
-      if (before.size() == 1 && shard.replicas[before[0]].problem.empty())
-        shard.destinations = before;
+    for (const auto& [key, placement] : Placements(now_)) {
+      for (Shard& shard : placement->shards) {
+        const std::vector<int>& before =
+            FindPlacement(earlier, key)->shard(shard.number).destinations;
+        if (before.size() == 1 && shard.replicas[before[0]].problem.empty())
+          shard.destinations = before;
+      }
     }
     Plan ways = earlier;
     placement::UpdateReplicas(ways, now_);
@@ -199,8 +202,10 @@ void Coordinator::Adopt() {
     // that are on it, and has their batches staged again.
     const auto is_staged = [](const auto& record) { return record.manifest.has_value(); };
     if (batches.empty() || !std::ranges::all_of(batches, is_staged)) KeepDisks(ways, now_);
-    for (Shard& shard : now_.placement.shards)
-      shard.replicas = ways.placement.shard(shard.number).replicas;
+    for (const auto& [key, placement] : Placements(now_)) {
+      for (Shard& shard : placement->shards)
+        shard.replicas = FindPlacement(ways, key)->shard(shard.number).replicas;
+    }
   }
   held_->SetRequest(job_);
   held_->SetPlan(now_);
@@ -272,7 +277,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   const Table& target = draft.plan.recipe.layout.target;
   job_.database = target.database;
   summary_.table = target.database + "." + target.name;
-  placement::RequireDestinations(draft.plan.placement, job_.replace_partitions);
+  placement::RequireDestinations(draft.plan, job_.replace_partitions);
   draft.plan.job_id = RandomHex(kJobIdDigits);
 
   std::vector<Check> checks = precheck::CheckCluster(job_, planner_->servers(), draft);

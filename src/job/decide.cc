@@ -14,11 +14,11 @@ namespace partload::job {
 namespace {
 
 // The names of its parts that are not where the commit will need them.
-std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
+std::vector<std::string> MissingParts(const HeldJob& job, const commit::Context& table,
                                       const commit::ReplicaParts& group) {
   const bool is_destination = std::ranges::count(group.shard->destinations, group.replica) > 0;
   const std::set<std::string> present = is_destination && !group.parts.empty()
-                                            ? job.committer().Staged(job.ContextFor(plan), group)
+                                            ? job.committer().Staged(table, group)
                                             : std::set<std::string>();
   std::vector<std::string> missing;
   for (const journal::PartRecord& record : group.parts) {
@@ -29,26 +29,32 @@ std::vector<std::string> MissingParts(HeldJob& job, const Plan& plan,
 
 // Forgets the manifest of each batch that must be staged again, and returns whether there was none.
 bool StagedPartsAreThere(HeldJob& job) {
-  const std::vector<journal::PartRecord> parts = StagedPartsOf(job.log().Manifests());
+  const std::vector<Manifest> manifests = job.log().Manifests();
   std::set<uint64_t> lost;
-  job.RetryStep("the check before the commit", [&] {
-    job.CheckClusterAgain();
-    const std::shared_ptr<const Plan> plan = job.plan();
-    const std::vector<commit::ReplicaParts> groups = commit::GroupByReplica(*plan, parts);
+  const auto look = [&](const commit::Context& table) {
+    const std::vector<commit::ReplicaParts> groups =
+        commit::GroupByReplica(table.plan, StagedPartsOf(manifests, table.plan));
     std::vector<std::vector<std::string>> missing(groups.size());
-    InParallel(groups.size(), [&](size_t i) { missing[i] = MissingParts(job, *plan, groups[i]); });
+    InParallel(groups.size(), [&](size_t i) { missing[i] = MissingParts(job, table, groups[i]); });
     for (const std::vector<std::string>& names : missing) {
       for (const std::string& name : names) lost.insert(StagedName::Parse(name).value().batch);
     }
+  };
+  job.RetryStep("the check before the commit", [&] {
+    job.CheckClusterAgain();
+    job.ForEachTable(*job.plan(), look);
   });
   for (const uint64_t batch : lost) job.log().ForgetManifest(batch);
   return lost.empty();
 }
 
 void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
-  const std::shared_ptr<const Plan> plan = job.plan();
-  job.committer().Prepare(job.ContextFor(*plan), StagedPartsOf(job.log().Manifests()),
-                          replacements);
+  const std::vector<Manifest> manifests = job.log().Manifests();
+  job.ForEachTable(*job.plan(), [&](const commit::Context& table) {
+    std::vector<commit::Replacement> of_view;
+    job.committer().Prepare(table, StagedPartsOf(manifests, table.plan),
+                            table.plan.table.empty() ? replacements : of_view);
+  });
   if (journal::Ledger* ledger = job.ledger(); ledger != nullptr && !job.request().again) {
     std::string work;
     job.RetryStep("the ledger", [&] { work = ledger->WorkDoneElsewhere(job.log()); });
@@ -72,10 +78,13 @@ bool CanBeStaged(const journal::BatchRecord& record) {
 
 }  // namespace
 
-std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests) {
+std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests,
+                                               const Plan& table) {
   std::vector<journal::PartRecord> parts;
   for (const Manifest& manifest : manifests) {
-    for (const StagedPart& part : manifest.parts) parts.push_back({.part = part});
+    for (const StagedPart& part : manifest.parts) {
+      if (part.table == table.table) parts.push_back({.part = part});
+    }
   }
   return parts;
 }

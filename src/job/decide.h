@@ -14,7 +14,8 @@ namespace partload::job {
 void DecideBatches(HeldJob& job, executor::Executor& executor,
                    std::vector<commit::Replacement>& replacements);
 
-// The parts that a commit of these manifests would have.
-std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests);
+// The parts that a commit of these manifests would have for one table.
+std::vector<journal::PartRecord> StagedPartsOf(const std::vector<Manifest>& manifests,
+                                               const Plan& table);
 
 }  // namespace partload::job

@@ -8,6 +8,30 @@
 #include "worker/rejects.h"
 
 namespace partload::job {
+namespace {
+
+void MarkLeftReplicas(journal::JobLog log, const Placement& before, const Placement& now) {
+  for (const Shard& shard : before.shards) {
+    if (shard.number > std::ssize(now.shards)) break;
+    if (shard.destinations == now.shard(shard.number).destinations) continue;
+    for (const int replica : shard.destinations) commit::MarkVisited(log, shard.number, replica);
+  }
+}
+
+// Returns whether a destination has changed, or a replica has gone down or come back.
+bool TakeDestinations(Placement& placement, const Placement& now) {
+  bool differs = false;
+  for (Shard& shard : placement.shards) {
+    const Shard& current = now.shard(shard.number);
+    differs |= std::exchange(shard.destinations, current.destinations) != current.destinations;
+    for (size_t i = 0; i < shard.replicas.size(); ++i) {
+      differs |= shard.replicas[i].problem.empty() != current.replicas[i].problem.empty();
+    }
+  }
+  return differs;
+}
+
+}  // namespace
 
 HeldJob::HeldJob(Services& services, const std::string& id, File lock)
     : services_(services), lock_(std::move(lock)), log_(services.journal, id) {
@@ -25,10 +49,9 @@ std::shared_ptr<const Plan> HeldJob::plan() const {
 void HeldJob::SetPlan(Plan plan) {
   const std::shared_ptr<const Plan> old = this->plan();
   log_.journal().Transaction([&] {
-    for (const Shard& shard : old->placement.shards) {
-      if (shard.number > std::ssize(plan.placement.shards)) break;
-      if (shard.destinations == plan.placement.shard(shard.number).destinations) continue;
-      for (const int replica : shard.destinations) commit::MarkVisited(log_, shard.number, replica);
+    for (const auto& [key, placement] : Placements(plan)) {
+      const Placement* before = FindPlacement(*old, key);
+      if (before != nullptr) MarkLeftReplicas(log_.ForTable(key), *before, *placement);
     }
     log_.SetPlan(plan, request_);
   });
@@ -45,16 +68,15 @@ void HeldJob::SetRequest(const Job& request) {
   ledger_.reset();
 }
 
-commit::Context HeldJob::ContextFor(const Plan& plan) {
+void HeldJob::ForEachTable(const Plan& plan,
+                           const std::function<void(const commit::Context&)>& step) {
   Reporter& reporter = services_.reporter;
-  return {request_,
-          plan,
-          log_,
-          services_.cluster.servers(),
-          services_.cluster.nodes(),
-          services_.work_dir,
-          reporter.warner(),
-          [&reporter](size_t parts) { reporter.Attached(parts); }};
+  for (const Plan& table : TablePlans(plan)) {
+    journal::JobLog log = log_.ForTable(table.table);
+    step({request_, table, log, services_.cluster.servers(), services_.cluster.nodes(),
+          services_.work_dir, reporter.warner(),
+          [&reporter](size_t parts) { reporter.Attached(parts); }});
+  }
 }
 
 journal::Ledger* HeldJob::ledger() {
@@ -75,18 +97,14 @@ void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
   Plan now = services_.cluster.Look(&next).plan;
-  placement::RequireDestinations(now.placement, request_.replace_partitions);
+  placement::RequireDestinations(now, request_.replace_partitions);
   if (const auto change = cluster::LayoutChange(next, now)) {
     throw Error(ErrorKind::kCheck, *change + " during the load",
                 "run the same command again, to build for the table as it is now");
   }
   bool differs = false;
-  for (Shard& shard : next.placement.shards) {
-    const Shard& current = now.placement.shard(shard.number);
-    differs |= std::exchange(shard.destinations, current.destinations) != current.destinations;
-    for (size_t i = 0; i < shard.replicas.size(); ++i) {
-      differs |= shard.replicas[i].problem.empty() != current.replicas[i].problem.empty();
-    }
+  for (const auto& [key, placement] : Placements(next)) {
+    differs |= TakeDestinations(*placement, *FindPlacement(now, key));
   }
   if (!differs) return;
   now.job_id = id();
@@ -107,12 +125,27 @@ std::vector<Slice> HeldJob::Positions() const {
   return positions;
 }
 
-std::string HeldJob::Congestion() { return committer().Congestion(ContextFor(*plan())); }
+std::string HeldJob::Congestion() {
+  std::string why;
+  ForEachTable(*plan(), [&](const commit::Context& table) {
+    if (why.empty()) why = committer().Congestion(table);
+  });
+  return why;
+}
+
+void HeldJob::Withdraw() {
+  ForEachTable(*plan(), [&](const commit::Context& table) { committer().Withdraw(table); });
+}
 
 commit::Swept HeldJob::Sweep() {
   const std::shared_ptr<const Plan> current = plan();
   worker::DiscardRejects(*current);
-  return committer().Sweep(ContextFor(*current));
+  commit::Swept all;
+  ForEachTable(*current, [&](const commit::Context& table) {
+    const commit::Swept swept = committer().Sweep(table);
+    all = {all.directories + swept.directories, all.whole && swept.whole};
+  });
+  return all;
 }
 
 commit::Swept HeldJob::Discard() {
@@ -122,7 +155,7 @@ commit::Swept HeldJob::Discard() {
     for (const journal::BatchRecord& record : batches) log_.ForgetManifest(record.batch.number);
   });
   const commit::Swept swept = Sweep();
-  committer().Withdraw(ContextFor(*plan()));
+  Withdraw();
   log_.ForgetBatches();
   return swept;
 }
@@ -141,7 +174,10 @@ void HeldJob::End(journal::JobState state, bool forget) {
 }
 
 commit::Swept HeldJob::Abandon() {
-  const std::vector<journal::PartRecord> parts = committer().Outcome(ContextFor(*plan()));
+  std::vector<journal::PartRecord> parts;
+  ForEachTable(*plan(), [&](const commit::Context& table) {
+    std::ranges::move(committer().Outcome(table), std::back_inserter(parts));
+  });
   if (ledger() != nullptr) {
     RetryStep("the ledger", [&] { ledger()->RecordEnd(log_, journal::JobState::kAborted); });
   }
@@ -152,10 +188,11 @@ commit::Swept HeldJob::Abandon() {
   });
   commit::Swept swept = Sweep();
   for (const journal::PartRecord& record : parts) {
-    if (record.state == journal::PartState::kIntent && !record.part.extra)
+    if (record.state == journal::PartState::kIntent && !record.part.extra &&
+        record.part.table.empty())
       swept.rows_unknown += record.part.rows;
   }
-  committer().Withdraw(ContextFor(*plan()));
+  Withdraw();
   return swept;
 }
 

@@ -39,7 +39,8 @@ class HeldJob {
   void SetRequest(const Job& request);
 
   const commit::Committer& committer() const { return services_.committer_for(request_); }
-  commit::Context ContextFor(const Plan& plan);
+  // Runs `step` for each table of `plan` that gets rows, sources first.
+  void ForEachTable(const Plan& plan, const std::function<void(const commit::Context&)>& step);
   // Null unless the job has one.
   journal::Ledger* ledger();
   // Retries temporary failures of `step`, as the plan says.
@@ -65,6 +66,8 @@ class HeldJob {
   commit::Swept Abandon();
 
  private:
+  void Withdraw();
+
   Services& services_;
   File lock_;
   journal::JobLog log_;

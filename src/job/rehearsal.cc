@@ -20,6 +20,8 @@ std::shared_ptr<const Plan> RehearsalPlan(Plan plan, const std::string& work_dir
   plan.job_id = "rehearsal";
   plan.recipe.method = Method::kParts;
   plan.recipe.read.rejects_dir.clear();
+  plan.recipe.views.clear();
+  plan.fed.clear();
   plan.placement.spool_dir = work_dir + "/rehearsal";
   MakeDirectories(plan.placement.spool_dir);
   return std::make_shared<const Plan>(std::move(plan));

@@ -19,7 +19,8 @@ void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
     return record.state != PartState::kAttached;
   };
   job.services().reporter.Committing(std::ranges::count_if(job.log().Parts(), is_pending));
-  job.committer().Commit(job.ContextFor(plan), fresh);
+  job.ForEachTable(plan,
+                   [&](const commit::Context& table) { job.committer().Commit(table, fresh); });
 }
 
 void FinishDecided(HeldJob& job, bool fresh) {
@@ -97,7 +98,10 @@ void CommitDecided(HeldJob& job) { FinishDecided(job, true); }
 
 void RollForward(HeldJob& job, const Plan& now) {
   Plan plan = *job.plan();
-  if (const auto why = WhyPartsNoLongerFit(plan, now)) {
+  for (const Plan& decided : TablePlans(plan)) {
+    const std::optional<Plan> latest = TablePlan(now, decided.table);
+    const auto why = latest ? WhyPartsNoLongerFit(decided, *latest) : std::nullopt;
+    if (!why) continue;
     throw Error(ErrorKind::kMismatch,
                 fmt::format("job {} cannot finish its commit: {}", job.id(), *why),
                 fmt::format("undo that and run the same command again, or give up the rest of its "
@@ -127,7 +131,10 @@ void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, b
                 fmt::format("job {} is not committing a part {}", job.id(), part_name));
   }
   journal::PartRecord& answered = record == parts.end() ? *any : *record;
-  job.committer().TakeAnswer(job.ContextFor(*plan), answered, attached);
+  job.ForEachTable(*plan, [&](const commit::Context& table) {
+    if (table.plan.table == answered.part.table)
+      job.committer().TakeAnswer(table, answered, attached);
+  });
   answered.state = attached ? journal::PartState::kAttached : journal::PartState::kStaged;
   answered.doubted = false;
   job.log().Save({answered});

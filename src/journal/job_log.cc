@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ctime>
+#include <tuple>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "model/json.h"
 
 namespace partload::journal {
@@ -12,6 +14,12 @@ namespace partload::journal {
 std::vector<SqlRow> JobLog::Run(const std::string& sql, SqlRow parameters) const {
   parameters.insert(parameters.begin(), id_);
   return journal_.database_.Run(sql, parameters);
+}
+
+JobLog JobLog::ForTable(const std::string& key) const {
+  JobLog log(journal_, id_);
+  log.table_ = key;
+  return log;
 }
 
 JobRecord JobLog::Record() const {
@@ -150,6 +158,7 @@ std::vector<PartRecord> JobLog::Parts() const {
                      static_cast<PartState>(row[2].number()),
                      static_cast<uint64_t>(row[3].number()), row[4].number() != 0, row[5].number(),
                      row[6].number(), row[7].number()});
+    if (table_ && parts.back().part.table != *table_) parts.pop_back();
   }
   return parts;
 }
@@ -165,14 +174,20 @@ void JobLog::Save(const std::vector<PartRecord>& parts) {
   });
 }
 
+std::string JobLog::NotePrefix() const {
+  return table_ && !table_->empty() ? Fingerprint(*table_) + " " : "";
+}
+
 void JobLog::SetNote(const std::string& name, const std::string& value) {
-  Run("INSERT OR REPLACE INTO notes VALUES (?1, ?2, ?3)", {name, value});
+  Run("INSERT OR REPLACE INTO notes VALUES (?1, ?2, ?3)", {NotePrefix() + name, value});
 }
 
 std::map<std::string, std::string> JobLog::Notes() const {
+  const std::string prefix = NotePrefix();
   std::map<std::string, std::string> notes;
   for (const SqlRow& row : Run("SELECT name, value FROM notes WHERE job = ?1")) {
-    notes[row[0].text()] = row[1].text();
+    if (row[0].text().starts_with(prefix))
+      notes[row[0].text().substr(prefix.size())] = row[1].text();
   }
   return notes;
 }
@@ -182,21 +197,28 @@ void JobLog::AddMismatch(const std::string& what) {
 }
 
 std::vector<PartitionTotal> JobLog::Totals() const {
-  std::map<std::pair<int, std::string>, PartitionTotal> totals;
+  std::map<std::tuple<std::string, int, std::string>, PartitionTotal> totals;
   const auto add = [&](const PartitionTotal& more) {
-    PartitionTotal& total = totals[{more.shard, more.partition_id}];
-    total = {more.shard, more.partition_id, total.rows + more.rows, total.parts + more.parts,
-             total.bytes + more.bytes};
+    PartitionTotal& total = totals[{more.table, more.shard, more.partition_id}];
+    total = {more.shard,
+             more.partition_id,
+             total.rows + more.rows,
+             total.parts + more.parts,
+             total.bytes + more.bytes,
+             more.table};
   };
   for (const SqlRow& row :
-       Run("SELECT shard, partition_id, row_count, parts, bytes FROM totals WHERE job = ?1")) {
+       Run("SELECT shard, partition_id, row_count, parts, bytes, '' FROM totals WHERE job = ?1 "
+           "UNION ALL SELECT shard, partition_id, row_count, parts, bytes, table_key "
+           "FROM fed_totals WHERE job = ?1")) {
     add({static_cast<int>(row[0].number()), row[1].text(), static_cast<uint64_t>(row[2].number()),
-         static_cast<uint64_t>(row[3].number()), static_cast<uint64_t>(row[4].number())});
+         static_cast<uint64_t>(row[3].number()), static_cast<uint64_t>(row[4].number()),
+         row[5].text()});
   }
   for (const PartRecord& record : Parts()) {
     const StagedPart& part = record.part;
     if (record.state != PartState::kAttached || part.extra) continue;
-    add({part.shard, part.partition_id, part.rows, 1, part.bytes});
+    add({part.shard, part.partition_id, part.rows, 1, part.bytes, part.table});
   }
   std::vector<PartitionTotal> list;
   list.reserve(totals.size());
@@ -205,8 +227,13 @@ std::vector<PartitionTotal> JobLog::Totals() const {
 }
 
 void JobLog::SetTotal(const PartitionTotal& total) {
-  Run("INSERT OR REPLACE INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-      {total.shard, total.partition_id, total.rows, total.parts, total.bytes});
+  if (total.table.empty()) {
+    Run("INSERT OR REPLACE INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        {total.shard, total.partition_id, total.rows, total.parts, total.bytes});
+  } else {
+    Run("INSERT OR REPLACE INTO fed_totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        {total.shard, total.partition_id, total.rows, total.parts, total.bytes, total.table});
+  }
 }
 
 void JobLog::CountAttachedParts() {

@@ -41,6 +41,7 @@ struct PartitionTotal {
   uint64_t rows = 0;
   uint64_t parts = 0;
   uint64_t bytes = 0;
+  std::string table;  // Its key in the plan.
 };
 
 // What the steps of a commit need of a job's log.
@@ -59,6 +60,10 @@ class PartLog {
 class JobLog : public PartLog {
  public:
   JobLog(Journal& journal, std::string id) : journal_(journal), id_(std::move(id)) {}
+
+  // The same log as one table's committer sees it: Parts() are that table's, and it has notes of
+  // its own.
+  JobLog ForTable(const std::string& key) const;
 
   const std::string& id() const override { return id_; }
   Journal& journal() const { return journal_; }
@@ -115,9 +120,11 @@ class JobLog : public PartLog {
   void SetState(JobState state);
   void CountAttachedParts();
   void ClearCommit();
+  std::string NotePrefix() const;
 
   Journal& journal_;
   std::string id_;
+  std::optional<std::string> table_;
 };
 
 }  // namespace partload::journal

@@ -69,5 +69,31 @@ TEST(JournalTest, ACommitMovesPositionsAndLeavesOnlyTotals) {
   EXPECT_EQ(ReadFile(dir.path() + "/journal.db").find("hunter2"), std::string::npos);
 }
 
+TEST(JournalTest, EachTableHasItsOwnPartsNotesAndTotals) {
+  const TempDir dir;
+  Journal journal(dir.path());
+  journal.AddJob({.id = "j", .table = journal.RememberTable({"t"})});
+  JobLog log(journal, "j");
+  log.SetManifest({.batch = log.AddBatch({}), .parts = {{.rows = 2, .table = "fed"}, {.rows = 5}}});
+  log.Decide();
+  for (const char* key : {"", "fed"}) {
+    JobLog its = log.ForTable(key);
+    std::vector<PartRecord> parts = its.Parts();
+    ASSERT_EQ(parts.size(), 1U);
+    EXPECT_EQ(parts[0].part.table, key);
+    parts[0].state = PartState::kAttached;
+    its.Save(parts);
+    EXPECT_FALSE(its.Notes().contains("done"));
+    its.SetNote("done", "");
+    EXPECT_TRUE(its.Notes().contains("done"));
+  }
+  log.FinishCommit();
+
+  const std::vector<PartitionTotal> totals = log.Totals();
+  ASSERT_EQ(totals.size(), 2U);
+  EXPECT_TRUE(totals[0].table.empty() && totals[0].rows == 5);
+  EXPECT_TRUE(totals[1].table == "fed" && totals[1].rows == 2);
+}
+
 }  // namespace
 }  // namespace partload::journal

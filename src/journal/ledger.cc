@@ -6,7 +6,7 @@
 //   spent            an input that can be read only once, now loaded; its Input
 //   position         an unfinished input; its last Slice
 //   finished         nothing; the job's RowCounts so far
-//   totals           nothing; a line for each shard and partition: rows, parts and bytes so far
+//   totals           a table's key; a line for each shard and partition: rows, parts, bytes so far
 //   ended            nothing; "loaded" or "aborted", or nothing from the first release
 //
 // A decision is the first four kinds and a finish the next five, each in one INSERT.
@@ -50,6 +50,7 @@ std::vector<LedgerRow> ProgressRows(const JobLog& log, uint64_t commit,
   std::vector<LedgerRow> rows = {{job.id, commit, "finished", "", ToJson(job.rows)},
                                  {job.id, commit, "totals"}};
   for (const PartitionTotal& total : log.Totals()) {
+    if (total.table != rows.back().name) rows.push_back({job.id, commit, "totals", total.table});
     rows.back().detail += fmt::format("{} {} {} {} {}\n", total.shard, total.partition_id,
                                       total.rows, total.parts, total.bytes);
   }
@@ -64,15 +65,13 @@ std::vector<LedgerRow> ProgressRows(const JobLog& log, uint64_t commit,
   return rows;
 }
 
-std::vector<PartitionTotal> ParseTotals(const std::string& lines) {
-  std::vector<PartitionTotal> totals;
-  for (const std::string& line : Split(lines, '\n')) {
+void ParseTotals(const LedgerRow& row, std::vector<PartitionTotal>& totals) {
+  for (const std::string& line : Split(row.detail, '\n')) {
     const std::vector<std::string> words = Split(line, ' ');
     if (words.empty()) continue;
     totals.push_back({std::stoi(words.at(0)), words.at(1), std::stoull(words.at(2)),
-                      std::stoull(words.at(3)), std::stoull(words.at(4))});
+                      std::stoull(words.at(3)), std::stoull(words.at(4)), row.name});
   }
-  return totals;
 }
 
 }  // namespace
@@ -151,7 +150,7 @@ Ledger::StoredJob Ledger::ReadJob(const std::string& job_id) {
       job.record.rows = FromJson<RowCounts>(row.detail);
     }
     if (row.kind == "plan") job.record.plan = FromJson<Plan>(row.detail);
-    if (row.kind == "totals") job.totals = ParseTotals(row.detail);
+    if (row.kind == "totals") ParseTotals(row, job.totals);
     if (row.kind == "spent") job.spent[row.name] = FromJson<Input>(row.detail);
     if (row.kind == "ended") job.ending = row.detail;
   }

@@ -62,6 +62,15 @@ CREATE TABLE notes (
   PRIMARY KEY (job, name))
 )";
 
+// As `totals`, for the tables that views feed, by their keys. Earlier releases have no use for it
+// and pass over it, so it needs no new version.
+constexpr char kFedTotals[] = R"(
+CREATE TABLE IF NOT EXISTS fed_totals (
+  job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE, shard INTEGER NOT NULL,
+  partition_id TEXT NOT NULL, row_count INTEGER NOT NULL, parts INTEGER NOT NULL,
+  bytes INTEGER NOT NULL, table_key TEXT NOT NULL,
+  PRIMARY KEY (job, table_key, shard, partition_id)))";
+
 int64_t VersionOf(Database& database) { return database.Run("PRAGMA user_version")[0][0].number(); }
 
 }  // namespace
@@ -80,6 +89,7 @@ void PrepareSchema(Database& database) {
                             version, kJournalVersion),
                 "upgrade partload");
   }
+  database.Run(kFedTotals);
 }
 
 }  // namespace partload::journal

@@ -25,11 +25,14 @@ std::string DataPathOnSameDisk(const Replica& before, const Replica& now) {
 }
 
 void KeepDisks(Plan& plan, const Plan& earlier) {
-  for (Shard& shard : plan.placement.shards) {
-    for (size_t i = 0; i < shard.replicas.size(); ++i) {
-      Replica& replica = shard.replicas[i];
-      replica.data_path =
-          DataPathOnSameDisk(earlier.placement.shard(shard.number).replicas.at(i), replica);
+  for (const auto& [key, placement] : Placements(plan)) {
+    const Placement* before = FindPlacement(earlier, key);
+    if (before == nullptr) continue;
+    for (Shard& shard : placement->shards) {
+      for (size_t i = 0; i < shard.replicas.size(); ++i) {
+        Replica& replica = shard.replicas[i];
+        replica.data_path = DataPathOnSameDisk(before->shard(shard.number).replicas.at(i), replica);
+      }
     }
   }
 }

@@ -57,8 +57,25 @@ PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_su
 
 PARTLOAD_FIELDS(Patience, retries, timeout)
 PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)
-PARTLOAD_FIELDS(Recipe, method, layout, read, build)
+PARTLOAD_FIELDS(View, name, select, source, target, before_sharding, shards)
+PARTLOAD_FIELDS(Copy, id, columns, engine, dictionary, rows, bytes)
+PARTLOAD_FIELDS(Binding, name, copy, view, shard)
+PARTLOAD_FIELDS(Lookups, copies, bindings, functions)
+PARTLOAD_FIELDS(Recipe, method, layout, read, build, views, lookups)
 PARTLOAD_FIELDS(Access, server, ship, patience)
+
+void to_json(nlohmann::json& out, const FedTable& table) {
+  out = {{"key", table.key}, {"label", table.label}, {"layout", table.layout}};
+  out["layout"]["shards"] = table.placement.shards;
+}
+
+void from_json(const nlohmann::json& in, FedTable& table) {
+  table = {.key = in.at("key").get<std::string>(),
+           .label = in.at("label").get<std::string>(),
+           .layout = in.at("layout").get<Layout>(),
+           .placement = {in.at("layout").at("shards").get<std::vector<Shard>>()}};
+  table.layout.shards = TraitsOf(table.placement.shards);
+}
 
 // A stored plan has the fields of the recipe and the access side by side, and the shards in its
 // layout. Their traits are not stored, because they follow from the shards.
@@ -68,6 +85,7 @@ void to_json(nlohmann::json& out, const Plan& plan) {
   out["job_id"] = plan.job_id;
   out["spool_dir"] = plan.placement.spool_dir;
   out["layout"]["shards"] = plan.placement.shards;
+  out["fed"] = plan.fed;
 }
 
 void from_json(const nlohmann::json& in, Plan& plan) {
@@ -75,7 +93,8 @@ void from_json(const nlohmann::json& in, Plan& plan) {
           .recipe = in.get<Recipe>(),
           .placement = {in.value("/layout/shards"_json_pointer, std::vector<Shard>()),
                         in.value("spool_dir", "")},
-          .access = in.get<Access>()};
+          .access = in.get<Access>(),
+          .fed = in.value("fed", std::vector<FedTable>())};
   plan.recipe.layout.shards = TraitsOf(plan.placement.shards);
 }
 
@@ -93,9 +112,10 @@ PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)
 
-PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired, rounded_values)
+PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired, rounded_values,
+                fed)
 PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
-                dates)
+                dates, table)
 PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts, memory_percent, first_expiry,
                 defaulted)
 
@@ -109,6 +129,16 @@ template <>
 constexpr int kFormatVersion<PlanFile> = kPlanVersion;
 template <>
 constexpr int kFormatVersion<Manifest> = kManifestVersion;
+
+// The earliest version that holds all of it. A release that knows of one table only must refuse
+// the parts of several, which it would attach to that one.
+int VersionToWrite(const Plan& plan) {
+  return plan.fed.empty() && plan.recipe.lookups.empty() ? 1 : kPlanVersion;
+}
+int VersionToWrite(const PlanFile& file) { return VersionToWrite(file.plan); }
+int VersionToWrite(const Manifest& manifest) {
+  return manifest.rows.fed == 0 ? 1 : kManifestVersion;
+}
 
 // File names and SQL are bytes, and JSON strings are Unicode. A string that is not UTF-8 is
 // stored as {"$bytes": [...]}.
@@ -135,7 +165,7 @@ void UnwrapBytes(nlohmann::json& value) {
 template <typename T>
 std::string ToJson(const T& value) {
   nlohmann::json out = value;
-  if (kFormatVersion<T> != 0) out["format_version"] = kFormatVersion<T>;
+  if constexpr (kFormatVersion<T> != 0) out["format_version"] = VersionToWrite(value);
   WrapBytes(out);
   return out.dump();
 }

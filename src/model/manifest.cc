@@ -14,6 +14,7 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   collapsed += other.collapsed;
   expired += other.expired;
   rounded_values += other.rounded_values;
+  fed += other.fed;
   return *this;
 }
 

@@ -9,7 +9,8 @@
 
 namespace partload {
 
-constexpr int kManifestVersion = 1;
+// A manifest with parts of only the job's own table is stored as version 1.
+constexpr int kManifestVersion = 2;
 
 // Every row that was read is in exactly one of the other counts.
 struct RowCounts {
@@ -20,6 +21,7 @@ struct RowCounts {
   uint64_t collapsed = 0;       // Merged away by the table's engine, as an INSERT would do.
   uint64_t expired = 0;         // Dropped by the table's TTL.
   uint64_t rounded_values = 0;  // Not rows: the values that --round changed.
+  uint64_t fed = 0;             // Not rows that were read: those in the parts of views' tables.
 
   RowCounts& operator+=(const RowCounts& other);
   bool AddsUp() const { return read == staged + rejected + filtered + collapsed + expired; }
@@ -48,6 +50,7 @@ struct StagedPart {
   std::string uuid;
   std::string checksum;  // A fingerprint of its files' names, sizes and CRCs.
   std::string dates;     // In the old MergeTree(date, ...) syntax, how its name starts.
+  std::string table;     // The key of its table in the plan.
 };
 
 struct Manifest {

@@ -3,6 +3,7 @@
 
 #include "model/options.h"
 #include "model/table.h"
+#include "model/views.h"
 
 namespace partload {
 
@@ -13,6 +14,8 @@ struct Recipe {
   Layout layout;
   ReadOptions read;
   BuildOptions build;
+  std::vector<View> views;
+  Lookups lookups;
 };
 
 // One worker's share of the machine. It may differ between runs of a job, so it is not planned.

@@ -38,6 +38,7 @@ struct Table {
   bool replicated() const { return engine.starts_with("Replicated"); }
   bool shared() const { return engine.starts_with("Shared"); }  // As on ClickHouse Cloud.
   bool distributed() const { return engine == "Distributed"; }
+  bool discards() const { return engine == "Null"; }
 };
 
 // Which volumes and disks a storage policy has, for TTL ... TO VOLUME and TO DISK.

@@ -93,10 +93,52 @@ std::string BirthOf(store::Node& node, const Replica& replica) {
 }
 
 store::ServerSees AskServers(const cluster::Servers& servers, const Plan& plan) {
-  return [&servers, table = plan.recipe.layout.local.name](const Replica& replica,
-                                                           const std::string& name) {
-    return cluster::ListsDetached(servers, replica, table, name);
+  return [&servers, tables = std::make_shared<const Plan>(plan)](const Replica& replica,
+                                                                 const std::string& name) {
+    return cluster::ListsDetached(servers, replica, TableNameOf(*tables, replica), name);
   };
+}
+
+void RequireDestinationsOf(const Placement& placement, bool even_of_weight_zero) {
+  for (const Shard& shard : placement.shards) {
+    if (!shard.destinations.empty() || (shard.weight == 0 && !even_of_weight_zero)) continue;
+    std::vector<std::string> problems;
+    for (const Replica& replica : shard.replicas) {
+      if (replica.problem.empty()) continue;
+      problems.push_back(Contains(replica.problem, replica.endpoint)
+                             ? replica.problem
+                             : replica.endpoint + ": " + replica.problem);
+    }
+    throw Error(ErrorKind::kTemporary,
+                fmt::format("shard {} cannot take rows: {}", shard.number, Join(problems, "; ")),
+                "run the same command again when it is back; if it has another HTTP port, list it "
+                "in --host");
+  }
+}
+
+void UpdateReplicasOf(Placement& placement, const Placement& now) {
+  for (Shard& shard : placement.shards) {
+    for (Replica& replica : shard.replicas) {
+      if (shard.number > std::ssize(now.shards)) return;
+      for (const Replica& current : now.shard(shard.number).replicas) {
+        const bool same =
+            replica.table_id.empty() || current.table_id.empty()
+                ? replica.host == current.host && replica.native_port == current.native_port
+                : cluster::SameTable(replica, current);
+        if (!same) continue;
+        const bool other_server = !replica.table_id.empty() && !current.table_id.empty() &&
+                                  replica.table_id != current.table_id;
+        const bool balanced = replica.balanced || current.balanced || other_server;
+        if (current.problem.empty()) {
+          const std::string data_path = DataPathOnSameDisk(replica, current);
+          replica = current;
+          replica.data_path = data_path;
+        }
+        replica.balanced = balanced;
+        replica.problem = current.problem;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -136,9 +178,24 @@ Draft Planner::Look(const Plan* earlier) {
 
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
   if (plan.recipe.method != Method::kParts) return {};
-  store::ChooseDisks(plan, expected_bytes, earlier);
   ReachOnDemand(plan);
-  return store::CheckDestinations(plan, nodes_, expected_bytes, AskServers(servers_, plan));
+  std::vector<Check> checks;
+  for (const auto& [key, placement] : Placements(plan)) {
+    Plan table = TablePlan(plan, key).value();
+    if (table.recipe.layout.local.discards()) continue;
+    const std::optional<Plan> before = earlier != nullptr ? TablePlan(*earlier, key) : std::nullopt;
+    // Nothing tells how much a view will give. Shipping guards each disk's floor.
+    const uint64_t bytes = key.empty() ? expected_bytes : 0;
+    store::ChooseDisks(table, bytes, before ? &*before : nullptr);
+    *placement = table.placement;
+    for (Check& check :
+         store::CheckDestinations(table, nodes_, bytes, AskServers(servers_, table))) {
+      const bool is_news =
+          check.level != Check::Level::kOk || std::ranges::count(checks, check.id, &Check::id) == 0;
+      if (key.empty() || is_news) checks.push_back(std::move(check));
+    }
+  }
+  return checks;
 }
 
 void Planner::ReachOnDemand(const Plan& plan) {
@@ -173,46 +230,21 @@ std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
   return ids;
 }
 
-void RequireDestinations(const Placement& placement, bool even_of_weight_zero) {
-  for (const Shard& shard : placement.shards) {
-    if (!shard.destinations.empty() || (shard.weight == 0 && !even_of_weight_zero)) continue;
-    std::vector<std::string> problems;
-    for (const Replica& replica : shard.replicas) {
-      if (replica.problem.empty()) continue;
-      problems.push_back(Contains(replica.problem, replica.endpoint)
-                             ? replica.problem
-                             : replica.endpoint + ": " + replica.problem);
+void RequireDestinations(const Plan& plan, bool even_of_weight_zero) {
+  RequireDestinationsOf(plan.placement, even_of_weight_zero);
+  for (const FedTable& table : plan.fed) {
+    try {
+      RequireDestinationsOf(table.placement, even_of_weight_zero);
+    } catch (const Error& error) {
+      throw error.Within(table.label);
     }
-    throw Error(ErrorKind::kTemporary,
-                fmt::format("shard {} cannot take rows: {}", shard.number, Join(problems, "; ")),
-                "run the same command again when it is back; if it has another HTTP port, list it "
-                "in --host");
   }
 }
 
 void UpdateReplicas(Plan& plan, const Plan& now) {
   plan.access = now.access;
-  for (Shard& shard : plan.placement.shards) {
-    for (Replica& replica : shard.replicas) {
-      if (shard.number > std::ssize(now.placement.shards)) return;
-      for (const Replica& current : now.placement.shard(shard.number).replicas) {
-        const bool same =
-            replica.table_id.empty() || current.table_id.empty()
-                ? replica.host == current.host && replica.native_port == current.native_port
-                : cluster::SameTable(replica, current);
-        if (!same) continue;
-        const bool other_server = !replica.table_id.empty() && !current.table_id.empty() &&
-                                  replica.table_id != current.table_id;
-        const bool balanced = replica.balanced || current.balanced || other_server;
-        if (current.problem.empty()) {
-          const std::string data_path = DataPathOnSameDisk(replica, current);
-          replica = current;
-          replica.data_path = data_path;
-        }
-        replica.balanced = balanced;
-        replica.problem = current.problem;
-      }
-    }
+  for (const auto& [key, placement] : Placements(plan)) {
+    if (const Placement* current = FindPlacement(now, key)) UpdateReplicasOf(*placement, *current);
   }
 }
 

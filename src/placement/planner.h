@@ -63,7 +63,7 @@ class Planner final : public Cluster {
 };
 
 // Throws kTemporary, naming each replica's problem, if a shard that takes rows has no destination.
-void RequireDestinations(const Placement& placement, bool even_of_weight_zero);
+void RequireDestinations(const Plan& plan, bool even_of_weight_zero);
 
 // Gives `plan` what may differ between runs: where each replica answers, and whether it is up. Each
 // replica keeps its disk, which is where its staged parts are.

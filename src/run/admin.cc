@@ -95,7 +95,7 @@ void VerifyShard(const placement::Planner& planner, const Plan& now, const Shard
                  const std::vector<journal::PartitionTotal>& totals, std::vector<Check>& checks) {
   std::map<std::string, uint64_t> loaded;
   for (const journal::PartitionTotal& total : totals) {
-    if (total.shard != planned.number) continue;
+    if (total.table != now.table || total.shard != planned.number) continue;
     loaded[now.recipe.method == Method::kInsert ? "" : total.partition_id] += total.rows;
   }
   for (int i = 0; i < std::ssize(planned.replicas) && !loaded.empty(); ++i) {
@@ -209,8 +209,10 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
   Plan plan = record.plan;
   placement::UpdateReplicas(plan, draft.plan);
   const std::vector<journal::PartitionTotal> totals = log.Totals();
-  for (const Shard& shard : plan.placement.shards)
-    VerifyShard(planner, plan, shard, totals, checks);
+  for (const Plan& table : TablePlans(plan)) {
+    for (const Shard& shard : table.placement.shards)
+      VerifyShard(planner, table, shard, totals, checks);
+  }
   if (plan.recipe.method == Method::kInsert || record.open()) return checks;
 
   uint64_t left = 0;

@@ -205,7 +205,7 @@ class Differ {
     plan_ = placement::Planner(job_).Look().plan;
     const Layout& layout = plan_.recipe.layout;
     diff_.summary.table = layout.target.database + "." + layout.target.name;
-    placement::RequireDestinations(plan_.placement, true);
+    placement::RequireDestinations(plan_, true);
     if (OldestRelease(layout) < kOldestCompared) {
       throw Error(ErrorKind::kCheck, fmt::format("diff needs ClickHouse {}.{} or later",
                                                  kOldestCompared.year, kOldestCompared.month));

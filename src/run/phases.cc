@@ -55,18 +55,21 @@ void CheckManifest(const Plan& plan, const Manifest& manifest) {
   };
   if (manifest.job_id != plan.job_id) refuse("belongs to job " + manifest.job_id);
   uint64_t rows = 0;
+  uint64_t fed = 0;
   for (const StagedPart& part : manifest.parts) {
     const std::optional<StagedName> name = StagedName::Parse(part.name);
-    const bool placed = part.shard >= 1 && part.shard <= std::ssize(plan.placement.shards) &&
-                        part.replica >= 0 &&
-                        part.replica < std::ssize(plan.placement.shard(part.shard).replicas);
+    const Placement* placement = FindPlacement(plan, part.table);
+    const bool placed = placement != nullptr && part.shard >= 1 &&
+                        part.shard <= std::ssize(placement->shards) && part.replica >= 0 &&
+                        part.replica < std::ssize(placement->shard(part.shard).replicas);
     if (!placed || !name || name->ToString() != part.name || name->job_id != plan.job_id ||
         name->batch != manifest.batch || name->attempt != manifest.attempt) {
       refuse("lists a part that is not its own: " + part.name);
     }
-    rows += part.extra ? 0 : part.rows;
+    (part.table.empty() ? rows : fed) += part.extra ? 0 : part.rows;
   }
-  if (manifest.batch == 0 || !manifest.rows.AddsUp() || rows != manifest.rows.staged)
+  if (manifest.batch == 0 || !manifest.rows.AddsUp() || rows != manifest.rows.staged ||
+      fed != manifest.rows.fed)
     refuse("does not add up");
 }
 

@@ -31,7 +31,8 @@ std::vector<StagedPart> Shipper::Ship(const std::vector<NamedPart>& parts) {
                         .rows = part.rows,
                         .bytes = part.bytes,
                         .uuid = part.uuid,
-                        .checksum = contents[i].Checksum()});
+                        .checksum = contents[i].Checksum(),
+                        .table = plan_.table});
     }
   }
 

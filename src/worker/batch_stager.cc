@@ -196,7 +196,7 @@ store::ServerSees AskServers(const Plan& plan, const Secrets& secrets) {
   return [&](const Replica& replica, const std::string& name) {
     const cluster::Servers servers(plan.access.server, secrets.password,
                                    plan.access.patience.timeout);
-    return cluster::ListsDetached(servers, replica, plan.recipe.layout.local.name, name);
+    return cluster::ListsDetached(servers, replica, TableNameOf(plan, replica), name);
   };
 }
 

@@ -190,7 +190,12 @@ class Attacher {
 // Memory may be ahead of the journal after a failure, or behind it. The journal is right.
 void Reload(const journal::PartLog& log, std::vector<journal::PartRecord>& parts) {
   const std::vector<journal::PartRecord> recorded = log.Parts();
-  for (journal::PartRecord& record : parts) record = recorded.at(record.seq - 1);
+  for (journal::PartRecord& record : parts) {
+    const auto found =
+        std::ranges::lower_bound(recorded, record.seq, {}, &journal::PartRecord::seq);
+    PARTLOAD_CHECK(found != recorded.end() && found->seq == record.seq);
+    record = *found;
+  }
 }
 
 }  // namespace

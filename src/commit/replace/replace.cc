@@ -21,8 +21,6 @@
 namespace partload::commit {
 namespace {
 
-std::string StagingName(const Context& context) { return "partload_" + context.log.id(); }
-
 std::string NoteName(const ReplicaParts& group, const std::string& step) {
   return fmt::format("replace {} {} {}", group.shard->number, group.replica, step);
 }
@@ -75,7 +73,7 @@ std::string ReplaceQuery(const Context& context, const Replica& replica, const s
   // On old servers REPLACE from an empty partition erases; on new ones it is refused.
   if (!has_new_rows) return alter + " " + drop;
   const std::string from = fmt::format("PARTITION ID {} FROM {}", SqlString(id),
-                                       SqlName(replica.database, StagingName(context)));
+                                       SqlName(replica.database, StagingName(context.plan)));
   if (table.replicated() || Release::Of(replica.version) >= Release{26, 7}) {
     return alter + " REPLACE " + from;
   }
@@ -87,7 +85,7 @@ std::string ReplaceQuery(const Context& context, const Replica& replica, const s
 
 void DropStagingTable(const Context& context, const Replica& replica) {
   const std::string drop =
-      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context));
+      "DROP TABLE IF EXISTS " + SqlName(replica.database, StagingName(context.plan));
   try {
     RunRepeatable(context, replica,
                   Release::Of(replica.version) >= Release{20, 10} ? drop + " SYNC" : drop);
@@ -114,7 +112,7 @@ journal::PartState AskIfReplaced(const Context& context, const ReplicaParts& gro
       client
           .Select(fmt::format("SELECT sum(rows), sumIf(rows, hash_of_all_files IN (SELECT "
                               "hash_of_all_files {})), countIf(level > 0) {} AND active",
-                              parts_of(StagingName(context)), parts_of(table.name)))
+                              parts_of(StagingName(context.plan)), parts_of(table.name)))
           .at(0);
   const uint64_t new_rows = NewRows(group.parts)[id];
   if (std::stoull(counts.at(1)) >= new_rows) return journal::PartState::kAttached;
@@ -225,7 +223,7 @@ void CreateStagingTable(const Context& context, const ReplicaParts& group) {
   context.log.SetNote(NoteName(group, "created"), "");
   RunRepeatable(
       context, replica,
-      StagingTableQuery(context.plan.recipe.layout, replica.database, StagingName(context)));
+      StagingTableQuery(context.plan.recipe.layout, replica.database, StagingName(context.plan)));
   Failpoint("replace.created");
 }
 
@@ -233,7 +231,7 @@ void FillStagingTable(const Context& context, ReplicaParts& group) {
   const std::string filled = NoteName(group, "filled");
   if (group.parts.empty() || context.log.Notes().contains(filled)) return;
   const Replica& replica = group.shard->replicas.at(group.replica);
-  const std::string name = StagingName(context);
+  const std::string name = StagingName(context.plan);
   CreateStagingTable(context, group);
 
   std::optional<LiveServer> staging;
