@@ -172,6 +172,8 @@ OptionGroup InputGroup(Job& job) {
            {"query", "SQL", "Load a SELECT, run on the embedded engine", Into(job.secrets.query)},
            {"query-file", "FILE", "The same, from a file, which keeps its passwords out of argv",
             [&job](const std::string& path) { job.secrets.query = ReadSecret(path); }},
+           {"split-by", "COLUMN", "Read the query in ranges of this column, side by side",
+            Into(read.split_by)},
            {"setting", "K=V", "A ClickHouse setting for the embedded engine; repeatable",
             IntoMap(read.settings)},
            {"max-errors", "N", "Load the good rows if no more than N are bad, and exit 3",

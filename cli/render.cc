@@ -57,9 +57,14 @@ std::string RenderCheck(const Check& check, bool color) {
 
 std::string RenderOutline(const Plan& plan, const job::Outline& outline) {
   constexpr size_t kMostListed = 20;
+  // A query, a pipe and a lake table have no size.
+  const std::string amount =
+      outline.bytes == 0 && !outline.labels.empty()
+          ? FormatCount(outline.labels.size(), "input")
+          : fmt::format("{}, {},", FormatCount(outline.labels.size(), "file"),
+                        FormatSize(outline.bytes));
   std::string out =
-      fmt::format("\nWould load {}, {}, with {}", FormatCount(outline.labels.size(), "file"),
-                  FormatSize(outline.bytes), FormatCount(outline.workers, "worker"));
+      fmt::format("\nWould load {} with {}", amount, FormatCount(outline.workers, "worker"));
   if (outline.estimated_parts > 0)
     out += ", in about " + FormatCount(outline.estimated_parts, "part");
   out += ":\n";
@@ -85,15 +90,19 @@ std::vector<std::string> RenderProgress(const job::Progress& progress, Duration 
   const double rate = PerSecond(progress.bytes_read, elapsed);
   const uint64_t total = progress.bytes_total;
   const bool committing = progress.phase == job::Progress::Phase::kCommit;
+  // A query and a lake table have only rows to count.
+  const bool sized = total > 0 || progress.bytes_read > 0;
   std::string read =
-      fmt::format("read    {} rows, {}", RoundCount(static_cast<double>(progress.rows_read)),
-                  FormatSize(progress.bytes_read));
+      fmt::format("read    {} rows", RoundCount(static_cast<double>(progress.rows_read)));
+  if (sized) read += ", " + FormatSize(progress.bytes_read);
   if (total > 0) {
     // The load is whole only when the summary says so.
     read += fmt::format(" of {}   {}%", FormatSize(total),
                         std::min<uint64_t>(99, progress.bytes_read * 100 / total));
   }
-  read += fmt::format("   {}/s", FormatSize(static_cast<uint64_t>(rate)));
+  read +=
+      fmt::format("   {}/s", sized ? FormatSize(static_cast<uint64_t>(rate))
+                                   : RoundCount(PerSecond(progress.rows_read, elapsed)) + " rows");
   if (total > progress.bytes_read && rate > 0) {
     const double seconds = static_cast<double>(total - progress.bytes_read) / rate;
     read += "   ETA " + FormatDuration(Duration(static_cast<int64_t>(seconds * 1000)));

@@ -26,6 +26,8 @@ Library Load() {
   setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
   unsetenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
   unsetenv("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+  // Otherwise postgresql() would give text in the database's own encoding.
+  setenv("PGCLIENTENCODING", "UTF8", 1);
   // The engine overlooks a write that `ulimit -f` has failed, and would finish a truncated part.
   std::signal(SIGXFSZ, SIG_DFL);
   void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

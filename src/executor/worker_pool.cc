@@ -198,6 +198,13 @@ Manifest WorkerPool::Stage(const std::shared_ptr<const Plan>& plan, const worker
                                 .at(1));
 }
 
+std::vector<Slice> WorkerPool::CutRanges(const format::RangeRequest& request) {
+  const Batch done{.slices = {request.done}};
+  const worker::Message words = {"cut", ToJson(done), std::to_string(request.batch_bytes),
+                                 std::to_string(request.workers)};
+  return FromJson<Batch>(Call(plan_, done, words, {}).at(1)).slices;
+}
+
 worker::Trial WorkerPool::Try(const Batch& sample) {
   const auto call = [&] { return Call(plan_, sample, {"try", ToJson(sample)}, {}); };
   worker::Message reply;

@@ -42,6 +42,7 @@ class WorkerPool : public Executor {
   // See BatchStager::Query().
   std::string Query(const std::shared_ptr<const Plan>& plan, const std::vector<StagedPart>& parts,
                     const std::string& select);
+  std::vector<Slice> CutRanges(const format::RangeRequest& request);
 
   // Tells the idle workers to end, without waiting for them.
   void Dismiss();

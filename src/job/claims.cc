@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "job/roll_forward.h"
+#include "source/query.h"
 
 namespace partload::job {
 namespace {
@@ -199,6 +200,21 @@ SortedInputs ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>
     for (const std::string& id : sorted.stopped_jobs) SettleStoppedJob(job, id, now, sorted.wanted);
   }
   throw Error(ErrorKind::kLocked, "other processes keep taking and leaving these files");
+}
+
+void RefuseOtherQuery(journal::Journal& journal, const journal::JobRecord& earlier,
+                      const std::vector<Input>& inputs) {
+  if (inputs.empty() || earlier.state == journal::JobState::kAborted) return;
+  for (const journal::FileRecord& file : journal.FilesOf(earlier.id, true)) {
+    const bool of_query = source::IsQuery(file.input) || source::IsQuery(inputs[0]);
+    if (!of_query || file.input.name == inputs[0].name) continue;
+    throw Error(ErrorKind::kCheck,
+                fmt::format("--job-id {} was used for {}", earlier.request.name,
+                            !source::IsQuery(file.input) ? "files"
+                            : source::IsQuery(inputs[0]) ? "another query"
+                                                         : "a query"),
+                "give this load another --job-id");
+  }
 }
 
 Error ChangedFiles(const std::vector<Input>& changed) {

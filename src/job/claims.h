@@ -27,6 +27,11 @@ SortedInputs SortInputs(journal::Journal& journal, journal::TableKey table,
 // Throws kCheck, claiming nothing, if a file has changed. `now` is as for RollForward().
 SortedInputs ClaimInputs(HeldJob& job, const Plan& now, const std::vector<Input>& inputs);
 
+// For a run that has the --job-id of `earlier`. Throws kCheck if that job has loaded, or is
+// loading, another query than the run's.
+void RefuseOtherQuery(journal::Journal& journal, const journal::JobRecord& earlier,
+                      const std::vector<Input>& inputs);
+
 Error ChangedFiles(const std::vector<Input>& changed);
 
 }  // namespace partload::job

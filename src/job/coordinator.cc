@@ -98,13 +98,16 @@ std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
   LearnInputColumns(inputs);
-  return format::CutInputs(now_.recipe, job_.secrets, std::move(inputs),
-                           {.batch_bytes = BatchBytes(),
-                            .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
-                            .workers = executor().width(),
-                            .done = std::move(done),
-                            .detected = [this](const std::string& message) { Detected(message); },
-                            .patience = job_.patience});
+  return format::CutInputs(
+      now_.recipe, job_.secrets, std::move(inputs),
+      {.batch_bytes = BatchBytes(),
+       .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
+       .workers = executor().width(),
+       .done = std::move(done),
+       .detected = [this](const std::string& message) { Detected(message); },
+       .patience = job_.patience,
+       .cut_ranges =
+           [this](const format::RangeRequest& request) { return pool_->CutRanges(request); }});
 }
 
 void Coordinator::UseOneWorker() {
@@ -178,7 +181,7 @@ void Coordinator::Tidy(const Error& error) {
   const std::vector<journal::BatchRecord> batches = held_->log().Batches();
   const auto is_reusable = [](const journal::BatchRecord& each) {
     return each.manifest && std::ranges::all_of(each.batch.slices, [](const Slice& slice) {
-             return slice.input.repeatable;
+             return slice.input.resumable();
            });
   };
   const bool may_pass =

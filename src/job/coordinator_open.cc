@@ -8,6 +8,7 @@
 #include "executor/spark_executor.h"
 #include "format/batch/detect.h"
 #include "job/account.h"
+#include "job/claims.h"
 #include "job/coordinator.h"
 #include "job/roll_forward.h"
 #include "model/disks.h"
@@ -40,7 +41,8 @@ uint64_t BytesOf(const std::vector<Input>& inputs) {
 }
 
 int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
-  if (job.stream.follow || job.batch_bytes != 0) return kManyWorkers;
+  if (job.stream.follow || job.batch_bytes != 0 || std::ranges::any_of(inputs, &Input::ranged))
+    return kManyWorkers;
   if (inputs.size() == 1 && !inputs[0].repeatable) return 1;
   return std::ranges::all_of(inputs, &Input::repeatable) && BytesOf(inputs) < kLeastSharedBytes
              ? 1
@@ -126,6 +128,8 @@ bool Coordinator::Hold(const std::string& key, const std::vector<Input>& inputs)
     for (int slot = 0; !lock; ++slot) {
       const std::string slot_key = slot == 0 ? key : fmt::format("{}#{}", key, slot);
       record = journal_->LatestJob(table, slot_key);
+      if (record && key.starts_with("name:") && !job_.again)
+        RefuseOtherQuery(*journal_, *record, inputs);
       if (record && record->state == journal::JobState::kLoaded && key.starts_with("name:") &&
           !job_.again) {
         return;
@@ -179,7 +183,7 @@ void Coordinator::Adopt() {
   if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
   const auto is_spent = [](const journal::BatchRecord& record) {
     return std::ranges::any_of(record.batch.slices,
-                               [](const Slice& slice) { return !slice.input.repeatable; });
+                               [](const Slice& slice) { return !slice.input.resumable(); });
   };
   if (!change && std::ranges::any_of(batches, is_spent)) change = "its input can be read only once";
   if (change && !batches.empty()) {

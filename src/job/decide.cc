@@ -72,8 +72,8 @@ void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
 
 bool CanBeStaged(const journal::BatchRecord& record) {
   const std::vector<Slice>& slices = record.batch.slices;
-  const auto is_repeatable = [](const Slice& slice) { return slice.input.repeatable; };
-  return record.manifest || (!slices.empty() && std::ranges::all_of(slices, is_repeatable));
+  const auto is_resumable = [](const Slice& slice) { return slice.input.resumable(); };
+  return record.manifest || (!slices.empty() && std::ranges::all_of(slices, is_resumable));
 }
 
 }  // namespace

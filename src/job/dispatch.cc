@@ -125,9 +125,9 @@ bool StageBatches(HeldJob& job, executor::Executor& executor, format::Batcher* b
 }
 
 int BatchRetries(const Plan& plan, const Batch& batch) {
-  const bool repeatable =
-      std::ranges::all_of(batch.slices, [](const Slice& slice) { return slice.input.repeatable; });
-  return repeatable ? std::min(plan.access.patience.retries, kMostBatchRetries) : 0;
+  const bool resumable =
+      std::ranges::all_of(batch.slices, [](const Slice& slice) { return slice.input.resumable(); });
+  return resumable ? std::min(plan.access.patience.retries, kMostBatchRetries) : 0;
 }
 
 void CheckRejected(const Plan& plan, uint64_t rejected) {

@@ -6,6 +6,7 @@
 
 #include "commit/attach/part_limits.h"
 #include "format/batch/cut.h"
+#include "source/query.h"
 
 namespace partload::precheck {
 namespace {
@@ -45,7 +46,8 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   size_t matched = 0;
   const auto match_and_try = [&] {
     for (const Input& input : inputs) {
-      if (!input.repeatable || matched == (thorough ? kMostInputsMatched : 1)) continue;
+      const bool readable = input.repeatable || source::IsQuery(input);
+      if (!readable || matched == (thorough ? kMostInputsMatched : 1)) continue;
       const std::optional<Batch> first =
           format::CutInputs(plan.recipe, secrets, {input}, options)->Next();
       if (first && sample.slices.empty()) sample = *first;
@@ -61,7 +63,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
       {"columns", Check::Level::kOk,
        fmt::format("{} of {} matched in {}", trial.columns,
                    std::ranges::count_if(plan.recipe.layout.target.columns, &ColumnDef::insertable),
-                   FormatCount(matched, "file"))});
+                   source::IsQuery(inputs[0]) ? inputs[0].label : FormatCount(matched, "file"))});
   if (plan.recipe.method == Method::kParts) {
     checks.push_back(commit::CheckPartitions(plan, trial.partitions, trial.partitions));
     sampled.partitions = trial.partitions;

@@ -16,8 +16,8 @@ struct Sampled {
 };
 
 // Makes the table in a worker's engine, and matches the first input's columns. With `thorough`,
-// matches every input's and builds the first rows. Inputs that can be read only once are left
-// alone.
+// matches every input's and builds the first rows. Pipes are left alone, since they can be read
+// only once.
 Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector<Input>& inputs,
                      executor::WorkerPool& pool, bool thorough, const Notify& detected);
 

@@ -72,8 +72,9 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
   if (!secrets.query.empty()) {
     if (!arguments.empty())
       throw Error(ErrorKind::kUsage, "give either --query or files, not both");
-    return {QueryInput(secrets.query)};
+    return {QueryInput(secrets.query, options.split_by)};
   }
+  if (!options.split_by.empty()) throw Error(ErrorKind::kUsage, "--split-by goes with --query");
   std::vector<Input> inputs;
   std::set<std::string> names;
   const FileChooser chooser(options.files);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 #include <vector>
 
 #include "base/sql_lexer.h"
@@ -153,16 +154,39 @@ ErrorKind KindOfQueryError(const Error& error) {
   if (std::ranges::count(kOutages, error.server_code()) > 0) return ErrorKind::kTemporary;
   // For PostgreSQL and MySQL, an outage has the same code as a wrong password. Only their client
   // libraries' words tell the two apart, which decides the exit code but never a retry.
-  for (const char* sign : {"Connection refused", "Can't connect", "Lost connection",
-                           "Connection reset", "closed the connection", "Timeout", "timed out"}) {
+  for (const char* sign :
+       {"Connection refused", "Can't connect", "Lost connection", "Connection reset",
+        "closed the connection", "Timeout", "timed out", "broken_connection",
+        "terminating connection", "ConnectionLost", "server has gone away", "Connection was killed",
+        "Server shutdown", "the database system is", "SSL SYSCALL",
+        "SSL connection has been closed", "could not receive data", "conflict with recovery"}) {
     if (Contains(error.message(), sign)) return ErrorKind::kTemporary;
+  }
+  for (const char* sign : {"pqxx::undefined_", "pqxx::syntax_error"}) {
+    if (Contains(error.message(), sign)) return ErrorKind::kUsage;
   }
   return ErrorKind::kOther;
 }
 
+// Of these failures, the engine passes on only the name of the exception's class.
+std::optional<Error> ExplainMysqlError(const Error& error) {
+  if (Contains(error.message(), "mysqlxx::Exception: mysqlxx::Exception.")) {
+    return Error(ErrorKind::kTemporary,
+                 "MySQL's rows broke off: the connection was cut, or the server stopped the query",
+                 "run the same command again; if it recurs, see the server's log and its "
+                 "net_write_timeout",
+                 error.server_code());
+  }
+  if (!Contains(error.message(), "mysqlxx::BadQuery: mysqlxx::BadQuery.")) return std::nullopt;
+  return Error(ErrorKind::kUsage,
+               "MySQL refused the SELECT: a table or a column doesn't exist, the user may not read "
+               "it, or the SQL is wrong",
+               "run it in a MySQL client, which shows the server's reason", error.server_code());
+}
+
 }  // namespace
 
-Input QueryInput(const std::string& query) {
+Input QueryInput(const std::string& query, const std::string& split_by) {
   std::vector<SqlToken> tokens;
   std::string bare;
   try {
@@ -184,7 +208,10 @@ Input QueryInput(const std::string& query) {
   }
   return {.name = std::string(kQueryPrefix) + Fingerprint(HideSecrets(bare, bare)),
           .label = "the query",
-          .repeatable = false};
+          // Ranges of one column cannot be continued with those of another.
+          .version = split_by,
+          .repeatable = false,
+          .ranged = !split_by.empty()};
 }
 
 bool IsQuery(const Input& input) { return input.name.starts_with(kQueryPrefix); }
@@ -195,13 +222,8 @@ std::string BareQuery(const std::string& query) {
   return query.substr(0, tokens.back().offset);
 }
 
-bool ClampsDates(const std::string& query) {
-  return std::ranges::any_of(TokenizeSql(query), [](const SqlToken& token) {
-    return token.Is("postgresql") || token.Is("mysql");
-  });
-}
-
 Error ScrubQueryError(const Error& error, const std::string& query) {
+  if (std::optional<Error> explained = ExplainMysqlError(error)) return *explained;
   // Our own messages hold values, but nothing of the query.
   if (error.server_code() == 0 && error.kind() != ErrorKind::kOther) return error;
   return {KindOfQueryError(error), HideSecrets(DropQuotedQuery(error.message()), query),

@@ -10,14 +10,11 @@ namespace partload::source {
 
 // Its name tells queries apart, but does not depend on their passwords. Throws kUsage unless the
 // text is one statement without a FORMAT clause.
-Input QueryInput(const std::string& query);
+Input QueryInput(const std::string& query, const std::string& split_by = "");
 bool IsQuery(const Input& input);
 
 // The text without a closing semicolon.
 std::string BareQuery(const std::string& query);
-
-// Whether it reads PostgreSQL or MySQL, whose dates the engine clamps to the range of Date32.
-bool ClampsDates(const std::string& query);
 
 // An error from running `query`, without the query's text or its passwords, and of the right kind.
 Error ScrubQueryError(const Error& error, const std::string& query);

@@ -48,9 +48,11 @@ void AddSpaceChecks(const Plan& plan, const std::vector<Report>& reports,
     const uint64_t floor = FloorBytes(plan.access.ship.keep_free_bytes,
                                       ServerKeepsFree(*report.replica), report.finding.total_bytes);
     const std::string& host = report.replica->host;
-    const std::string message = fmt::format("{} has {} free, needs about {}, and keeps {} free",
-                                            host, FormatSize(report.finding.free_bytes),
-                                            FormatSize(disk.mapped()), FormatSize(floor));
+    const std::string needs =
+        disk.mapped() == 0 ? "" : " needs about " + FormatSize(disk.mapped()) + ",";
+    const std::string message =
+        fmt::format("{} has {} free,{} and keeps {} free", host,
+                    FormatSize(report.finding.free_bytes), needs, FormatSize(floor));
     if (report.finding.free_bytes < disk.mapped() + floor) {
       checks.push_back({"disk-space", Check::Level::kFail, message,
                         "free space on " + host + ", load fewer files, or lower --keep-free"});

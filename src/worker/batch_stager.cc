@@ -20,6 +20,7 @@
 #include "format/batch/read.h"
 #include "format/context.h"
 #include "format/memory.h"
+#include "format/query/engine_inputs.h"
 #include "route/budget.h"
 #include "store/stores.h"
 #include "worker/insert_staging.h"
@@ -271,6 +272,14 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   CheckBatchAccount(manifest);
   Failpoint("stage.shipped");
   return manifest;
+}
+
+std::vector<Slice> BatchStager::CutRanges(const format::RangeRequest& request,
+                                          const StageListener& listener) {
+  Meter(listener).Enter("read");
+  return format::CutRanges(
+      {.recipe = plan_.recipe, .secrets = secrets_, .engine = engine_, .threads = share_.threads},
+      request);
 }
 
 Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "engine/engine.h"
+#include "format/query/engine_input.h"
 #include "model/manifest.h"
 #include "model/plan.h"
 #include "store/shell/nodes.h"
@@ -41,6 +42,7 @@ class BatchStager {
 
   // For the parts that Stage() left in a rehearsal's spool folder. See write::QueryParts().
   std::string Query(const std::vector<StagedPart>& parts, const std::string& select);
+  std::vector<Slice> CutRanges(const format::RangeRequest& request, const StageListener& listener);
 
  private:
   Plan plan_;

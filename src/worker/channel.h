@@ -2,6 +2,7 @@
 //
 //   to a worker     start PLAN SECRETS SHARE | plan PLAN                      no reply
 //                   stage BATCH ATTEMPT MAX_ERRORS | try BATCH | query MANIFEST SQL
+//                   cut BATCH BYTES WORKERS
 //   from a worker   progress ... | warning TEXT                               any number, then
 //                   done RESULT... | error KIND MESSAGE HINT CODE
 #pragma once

@@ -75,6 +75,11 @@ class WorkerLoop {
     const StageListener listener{
         [this](const StageProgress& progress) { SetProgress(progress); },
         [this](const std::string& text) { channel_.Send({"warning", text}); }};
+    if (request[0] == "cut") {
+      const format::RangeRequest ranges{batch.slices.at(0), std::stoull(request[2]),
+                                        std::stoi(request[3])};
+      return {"done", ToJson(Batch{.slices = stager_->CutRanges(ranges, listener)})};
+    }
     if (request[0] == "try") {
       const Trial trial = stager_->Try(batch, listener);
       return {"done", std::to_string(trial.rows), std::to_string(trial.partitions),

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
+from harness.cluster import sql_string
 from harness.environment import require, wait_until
 
 
@@ -62,9 +63,18 @@ class Server:
         self._scratch.cleanup()
 
 
-class Postgres(Server):
+class SqlServer(Server):
+    def function(self, table=None, password=None, sql=None, port=None):
+        """The table function that reads `table`, or else the server's own query `sql`."""
+        what = f"query({sql_string(sql)})" if sql else sql_string(table)
+        place = f"'{self.host}:{port or self.port}', '{self.database}'"
+        return f"{self.kind}({place}, {what}, '{self.user}', '{password or self.password}')"
+
+
+class Postgres(SqlServer):
     """Has host, port, user, password and database."""
 
+    kind = "postgresql"
     user = database = "postgres"
 
     def __init__(self):
@@ -96,15 +106,11 @@ class Postgres(Server):
         assert done.returncode == 0, done.stderr
         return done.stdout.removesuffix("\n")
 
-    def function(self, table, password=None):
-        """The table function that reads `table`."""
-        arguments = [f"{self.host}:{self.port}", self.database, table, self.user]
-        return f"postgresql{(*arguments, password or self.password)}"
 
-
-class MariaDb(Server):
+class MariaDb(SqlServer):
     """Has host, port, user, password and database."""
 
+    kind = "mysql"
     user = "reader"
     database = "shop"
 
@@ -135,11 +141,6 @@ class MariaDb(Server):
         done = self._client(sql)
         assert done.returncode == 0, done.stderr
         return done.stdout.removesuffix("\n")
-
-    def function(self, table, password=None):
-        """The table function that reads `table`."""
-        arguments = [f"{self.host}:{self.port}", self.database, table, self.user]
-        return f"mysql{(*arguments, password or self.password)}"
 
 
 class S3(Server):

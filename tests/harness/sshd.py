@@ -151,18 +151,24 @@ class Account:
 
 
 class FaultyRelay:
-    """Relays to an sshd. Once `after` bytes have gone up a connection, it commits `fault`:
-    "cut" closes the connection, and "hang" relays nothing more. It does so `times` times."""
+    """Relays to a server's port. Once `after` bytes have gone up a connection (with `down`, down
+    it), it commits `fault`: "cut" closes the connection, and "hang" relays nothing more. It does so
+    `times` times."""
 
-    def __init__(self, sshd, fault, after, times=1):
-        self._target = ("127.0.0.1", sshd.port)
+    def __init__(self, server, fault, after, times=1, down=False):
+        self._server, self._down = server, down
+        self._target = ("127.0.0.1", server.port)
         self._fault, self._after, self._times = fault, after, times
         self._stopped = threading.Event()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.faults = 0
-        port = self._listener.getsockname()[1]
-        self.flags = [*sshd.flags(port), "--ssh-option=HostName=127.0.0.1"]
+        self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
+
+    @property
+    def flags(self):
+        """If the server is an sshd, those with which partload logs in through the relay."""
+        return [*self._server.flags(self.port), "--ssh-option=HostName=127.0.0.1"]
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -180,7 +186,7 @@ class FaultyRelay:
                     if not (data := source.recv(65536)):
                         return
                     (server if source is client else client).sendall(data)
-                    sent += len(data) if source is client else 0
+                    sent += len(data) if (source is server) == self._down else 0
             self.faults += 1
             if self._fault == "hang":
                 self._stopped.wait()

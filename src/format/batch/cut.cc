@@ -77,6 +77,7 @@ class EvenBatcher : public Batcher {
 
   std::optional<Batch> Next() override {
     if (!HasInput()) return std::nullopt;
+    if (probed_.front().input.ranged && options_.cut_ranges) return Batch{.slices = {TakeRange()}};
     const uint64_t aim = NextAim();
     const uint64_t slack = aim / 32;
     Batch batch;
@@ -87,7 +88,7 @@ class EvenBatcher : public Batcher {
       const uint64_t room = aim - filled;
       const uint64_t left = FrontBytes();
       // A batch can be staged again only if all of it can be read again.
-      const bool alone = !probe.input.repeatable;
+      const bool alone = !probe.input.repeatable || probe.input.ranged;
       const bool fits = left <= room + slack;
       if (!first && (alone || (!fits && room < (probe.splittable ? slack : left)))) break;
       const bool whole = fits || !probe.splittable;
@@ -102,7 +103,9 @@ class EvenBatcher : public Batcher {
     // A batch that overflows ends in small parts, so the aim leaves room for rows to vary.
     constexpr uint64_t kAimPercent = 88;
     constexpr uint64_t kLeastTellingPercent = 20;
-    if (!options_.adapts || memory_percent < kLeastTellingPercent) return;
+    if (!options_.adapts || memory_percent < kLeastTellingPercent ||
+        batch.slices.at(0).input.ranged)
+      return;
     uint64_t stored = 0;
     for (const Slice& slice : batch.slices) stored += slice.bytes;
     if (stored == 0) return;
@@ -124,7 +127,8 @@ class EvenBatcher : public Batcher {
   bool HasInput() {
     if (probed_.empty()) ProbeSome();
     if (probed_.empty()) return false;
-    if (!splitter_ && DoneOf(probed_.front().input) != nullptr) StartSplitting();
+    const Input& input = probed_.front().input;
+    if (!splitter_ && !input.ranged && DoneOf(input) != nullptr) StartSplitting();
     return true;
   }
 
@@ -201,6 +205,20 @@ class EvenBatcher : public Batcher {
     return slice;
   }
 
+  Slice TakeRange() {
+    if (ranges_.empty()) {
+      const Input& input = probed_.front().input;
+      const Slice* done = DoneOf(input);
+      ranges_ = options_.cut_ranges(
+          {done != nullptr ? *done : Slice{input}, batch_bytes_, options_.workers});
+      std::ranges::reverse(ranges_);
+    }
+    Slice slice = std::move(ranges_.back());
+    ranges_.pop_back();
+    if (slice.last) probed_.pop_front();
+    return slice;
+  }
+
   Slice TakeRest() {
     if (splitter_) return TakeSome(source::kToTheEnd);
     Probe probe = std::move(probed_.front());
@@ -222,6 +240,7 @@ class EvenBatcher : public Batcher {
   std::deque<Input> unprobed_;
   std::deque<Probe> probed_;
   std::unique_ptr<Splitter> splitter_;  // Of probed_.front(), once part of that is cut.
+  std::vector<Slice> ranges_;           // Likewise, if it is `ranged`. The next one is last.
 
   uint64_t unprobed_bytes_ = 0;
   Expansion seen_;

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/retry.h"
+#include "format/query/engine_input.h"
 #include "model/batch.h"
 #include "model/recipe.h"
 
@@ -32,6 +34,8 @@ struct CutOptions {
   // Told what was detected, once for each distinct result: "a.csv: CSV, semicolons, header".
   Notify detected;
   Patience patience;
+  // Has a worker run CutRanges(). Without it, an input that is `ranged` is one slice.
+  std::function<std::vector<Slice>(const RangeRequest&)> cut_ranges;
 };
 
 // Cuts lazily, reading little more than one batch ahead. Runs in the coordinator. Next() throws

@@ -21,7 +21,7 @@ uint64_t EstimatePlainBytes(const Input& input, source::DecodedStream& stream) {
 Probe ProbeInput(const Input& input, const Target& target, const Secrets& secrets,
                  const Patience& patience) {
   Probe probe{.input = input};
-  if (!input.repeatable) return probe;
+  if (!input.repeatable || input.ranged) return probe;
   try {
     const std::unique_ptr<source::Source> source = source::OpenSource(input, secrets, patience);
     source::DecodedStream stream(*source, 0, source::kToTheEnd, false);

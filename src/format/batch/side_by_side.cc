@@ -52,7 +52,7 @@ std::span<const Slice> TakeRun(std::span<const Slice>& slices) {
 
 size_t CountSmallSlices(std::span<const Slice> slices) {
   const auto is_small = [](const Slice& slice) {
-    return slice.input.repeatable && !source::IsUrl(slice.input.name) &&
+    return slice.input.repeatable && !slice.input.ranged && !source::IsUrl(slice.input.name) &&
            slice.bytes <= kSmallSliceBytes;
   };
   return std::ranges::find_if_not(slices, is_small) - slices.begin();

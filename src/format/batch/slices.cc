@@ -9,11 +9,11 @@
 #include "format/batch/kafka_reader.h"
 #include "format/batch/side_by_side.h"
 #include "format/files/formats.h"
+#include "format/query/engine_inputs.h"
 #include "format/tally.h"
 #include "format/typed/typed_reader.h"
 #include "source/inputs.h"
 #include "source/net/urls.h"
-#include "source/query.h"
 #include "source/stream/kafka.h"
 
 namespace partload::format {
@@ -121,7 +121,7 @@ class BatchReader {
   }
 
   void ReadSlice(const Slice& slice) {
-    if (source::IsQuery(slice.input)) return readers_.Typed().ReadQuery(slice);
+    if (IsEngineInput(slice.input)) return readers_.Typed().ReadEngineInput(slice);
     const std::unique_ptr<source::Source> source = Open(slice.input);
     Failpoint("input-opened");
     OpenSlice open(slice, *source, !on_the_side_);
@@ -159,7 +159,8 @@ std::vector<types::Field> DescribeSlice(const ReadContext& context, const Slice&
   class NoSink : public types::BlockSink {
     void Append(const types::Block& /*block*/) override {}
   } sink;
-  const bool text = !slice.detected.empty() && ParseDetected(slice.detected).format.empty();
+  const bool text = !slice.input.ranged && !slice.detected.empty() &&
+                    ParseDetected(slice.detected).format.empty();
   if (text && !context.visit_text) return {};
   const ReadContext first_row{.recipe = context.recipe,
                               .secrets = context.secrets,

@@ -265,7 +265,6 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
                          .skip_unknown = target_.options.skip_unknown_columns,
                          .round = target_.options.round},
                .whole_rows = selection.whole_rows,
-               .clamped_dates = selection.clamped_dates,
                .extras = selection.extras,
                .carried = selection.carried});
   std::string sql = projection.sql;

@@ -32,7 +32,6 @@ struct Selection {
   bool raw_dates = false;
   bool integer_ticks = false;
   // See ProjectionOptions.
-  bool clamped_dates = false;
   std::vector<std::pair<std::string, std::string>> extras;
   size_t carried = 0;
   uint64_t row_limit = 0;  // 0 means all.

@@ -104,10 +104,6 @@ class ProjectionWriter {
     const std::string json = AsJson(source);
     const std::string key = JsonKey(name);
     if (in_json) members_.push_back(key + ", " + json);
-    if (options_.clamped_dates && source.type.bare().kind == Kind::kDate32) {
-      Check(fmt::format("ifNull({} >= toDate32('2299-12-31'), 0)", x),
-            "'a date of 2299-12-31 or later'");
-    }
     rounded_ = Plus(rounded_, result.rounded);
     const bool is_string =
         result.unparsed_type == "String" || result.unparsed_type == "Nullable(String)";

@@ -28,8 +28,6 @@ struct Projection {
 struct ProjectionOptions {
   ConversionRules rules;
   bool whole_rows = false;  // Otherwise a problem's third line is empty.
-  // The source turns later dates into the last Date32, which is therefore bad.
-  bool clamped_dates = false;
   // More columns, as names and expressions of Nullable(String), or of String. One that the table
   // lacks, or that the SELECT has too, is ignored.
   std::vector<std::pair<std::string, std::string>> extras;

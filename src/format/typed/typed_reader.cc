@@ -7,9 +7,9 @@
 
 #include "base/shortage.h"
 #include "base/text.h"
+#include "format/query/engine_inputs.h"
 #include "format/typed/file_selection.h"
 #include "source/folder_columns.h"
-#include "source/query.h"
 
 namespace partload::format {
 namespace {
@@ -241,36 +241,35 @@ void TypedReader::ReadLocalFile(const Slice& slice, const EngineFormat& format,
   tally_.Add(0, slice.bytes);
 }
 
-void TypedReader::ReadQuery(const Slice& slice) {
+void TypedReader::ReadEngineInput(const Slice& slice) {
   Flush();
-  const std::string& query = context_.secrets.query;
-  if (query.empty()) {
-    throw Error(ErrorKind::kUsage, "the job loads a query, whose text is not kept",
-                "run the same command again, with its --query");
-  }
+  const std::unique_ptr<EngineInput> input = OpenEngineInput(context_, slice.input, select_);
+  Slice labelled = slice;
   try {
-    const std::string sql = source::BareQuery(query);
+    EngineInput::Read read = input->Select(slice, columns_wanted_ != nullptr);
+    labelled.input.label = read.label;
     const uint64_t limit = context_.memory.MostDecodingBytes();
+    read.selection.settings["max_memory_usage"] = std::to_string(limit);
     // The engine's limit does not cover what the query's strings become once they are parsed.
-    const auto admit = [&](uint64_t /*rows*/, uint64_t bytes) {
+    read.selection.admit = [&](uint64_t /*rows*/, uint64_t bytes) {
       if (bytes <= limit) return;
       throw Error(ErrorKind::kOther, "a block would use " + FormatSize(bytes), "",
                   kMemoryLimitCode);
     };
     uint64_t done = 0;
-    Run({.sql = sql,
-         .columns = select_.Describe("(\n" + sql + "\n)"),
-         .clamped_dates = source::ClampsDates(sql),
-         .settings = {{"max_memory_usage", std::to_string(limit)}},
-         .admit = admit},
-        {{.slice = &slice}}, done);
+    Run(std::move(read.selection), {{.slice = &labelled}}, done);
+    if (read.rows && done != *read.rows && !tally_.done()) {
+      throw Error(ErrorKind::kMismatch,
+                  fmt::format("{} were counted and {} read", FormatCount(*read.rows, "row"),
+                              FormatCount(done)));
+    }
   } catch (const FinalError&) {
     throw;
   } catch (const Error& error) {
     if (ReachedMemoryLimit(error)) {
       throw context_.memory.DecodingRefusal(error).Within(slice.input.label);
     }
-    throw source::Labelled(source::ScrubQueryError(error, query), slice.input.label);
+    throw source::Labelled(input->Explain(error), labelled.input.label);
   }
 }
 

@@ -46,7 +46,8 @@ class TypedReader {
   bool AddPiece(const EngineFormat& format, const Piece& piece, Origin& origin);
   void CountBytes(uint64_t bytes) { held_bytes_ += bytes; }
 
-  void ReadQuery(const Slice& slice);
+  // A slice of a query or of a lake table.
+  void ReadEngineInput(const Slice& slice);
   void Flush();
 
   // From now on, the first input's columns are put in `columns`, and it counts as one row.

@@ -1,0 +1,13 @@
+// MySQL and MariaDB, as a Database.
+#pragma once
+
+#include <memory>
+
+#include "format/query/database.h"
+
+namespace partload::format {
+
+// `link` outlives the result.
+std::unique_ptr<Database> NewMysql(const DatabaseLink& link);
+
+}  // namespace partload::format
