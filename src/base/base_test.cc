@@ -32,6 +32,17 @@ TEST(QuoteTest, AnyTextSurvivesSqlAndTheShell) {
   }
 }
 
+TEST(QuoteTest, SplitsWordsAsTheShellDoes) {
+  for (const std::string command : {" kubectl  exec\t-i {host} -- ", R"(a'b c'"d e"\ f '' "")",
+                                    R"("\$ \" \\ \n '" '\ $ "|')", "a\\\nb \\\n c"}) {
+    std::string words;
+    for (const std::string& word : SplitShellWords(command)) words += "<" + word + ">";
+    EXPECT_EQ(words, RunProgram({"sh", "-c", "printf '<%s>' " + command}).out);
+  }
+  for (const char* command : {"a 'b", "a \"b", "a | b", "a;b", "a $b", "\"`a`\""})
+    EXPECT_THROW(SplitShellWords(command), Error) << command;
+}
+
 TEST(SqlLexerTest, SplitsAtOuterCommasOnly) {
   EXPECT_THAT(SplitSqlList("f(a, [b, c]), 'it''s, x' /* , */, `d,`"),
               testing::ElementsAre("f(a, [b, c])", "'it''s, x' /* , */", "`d,`"));

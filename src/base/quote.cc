@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
 
 namespace partload {
 namespace {
@@ -39,6 +43,39 @@ std::string ShellWord(std::string_view word) {
     out += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
   }
   return out + "'";
+}
+
+std::vector<std::string> SplitShellWords(std::string_view command) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = '\0';
+  for (size_t i = 0; i < command.size(); ++i) {
+    const std::string_view here = command.substr(i, 1);
+    const std::string_view next = command.substr(i + 1, 1);
+    const bool escapes = here == "\\" && !next.empty() &&
+                         (quote == '\0' || (quote == '"' && Contains("$`\"\\\n", next)));
+    if (escapes && next == "\n") {
+      ++i;
+    } else if (quote == '\0' && Contains(" \t\n", here)) {
+      in_word = false;
+    } else if ((quote == '\0' && Contains("|&;<>()", here)) ||
+               (quote != '\'' && Contains("$`", here))) {
+      throw Error(ErrorKind::kUsage,
+                  "no shell runs the command, so it cannot have a bare " + std::string(here),
+                  "put the command in a script, and name that");
+    } else {
+      if (!std::exchange(in_word, true)) words.emplace_back();
+      if (escapes) {
+        words.back() += command[++i];
+      } else if (quote == '\0' ? Contains("'\"", here) : here[0] == quote) {
+        quote = quote == '\0' ? here[0] : '\0';
+      } else {
+        words.back() += here;
+      }
+    }
+  }
+  if (quote != '\0') throw Error(ErrorKind::kUsage, "the command has a quote that is not closed");
+  return words;
 }
 
 std::string XmlText(std::string_view text) {
