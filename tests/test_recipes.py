@@ -62,7 +62,8 @@ def test_a_backfill_of_one_month(db, twins, shell, tmp_path):
 
 @pytest.mark.long
 def test_a_move_from_postgres(db, shell, postgres, tmp_path):
-    postgres.query(f"""CREATE TABLE {db} (id bigint PRIMARY KEY, day date NOT NULL, total numeric(9, 2));
+    postgres.query(f"""
+        CREATE TABLE {db} (id bigint PRIMARY KEY, day date NOT NULL, total numeric(9, 2));
         INSERT INTO {db} SELECT n, date '2024-03-01' + n % 60, nullif(n, 7) / 4.0
         FROM generate_series(1, 1000) n""")
     stand_ins = {"db1:5432": f"{postgres.host}:{postgres.port}", "shop": postgres.database}
@@ -71,8 +72,9 @@ def test_a_move_from_postgres(db, shell, postgres, tmp_path):
     command = quoted("--job-id from-postgres")
     shell.run(command)
     assert "Nothing to do" in shell.run(command)
-    select = "SELECT concat(id, '|', day, '|', ifNull(toDecimalString(total, 2), '')) FROM orders ORDER BY id"
-    assert db.query(select + " FORMAT TSV") == postgres.query(f"SELECT * FROM {db} ORDER BY id")
+    line = "concat(id, '|', day, '|', ifNull(toDecimalString(total, 2), ''))"
+    loaded = db.query(f"SELECT {line} FROM orders ORDER BY id FORMAT TSV")
+    assert loaded == postgres.query(f"SELECT * FROM {db} ORDER BY id")
 
 
 @pytest.mark.long
