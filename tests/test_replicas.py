@@ -51,6 +51,16 @@ def test_killed_coordinator(t, path, partload, failpoint):
     assert t.detached() == []
 
 
+@pytest.mark.long
+def test_creating_a_replicated_table(old, partload, tmp_path):
+    (tmp_path / "a.csv").write_text("id\n" + "".join(f"{n}\n" for n in range(30)))
+    flags = ["--create", "--cluster=main", "--shard-by=id", "--order-by=id"]
+    partload.load(*flags, "made.t", "a.csv")
+    assert old.everywhere("SELECT count() FROM made.t_local") == ["10\n"] * 2 + ["20\n"] * 2
+    replicas = "SELECT total_replicas FROM system.replicas WHERE database = 'made'"
+    assert old.everywhere(replicas) == ["2\n"] * 4
+
+
 def test_a_replica_that_is_down_is_left_out(old, t, path, partload):
     old.shards[1][0].kill()
     assert "leaving out" in partload.load(t.table, path).stdout

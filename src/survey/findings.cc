@@ -25,12 +25,15 @@ FoundColumn& Findings::Column(std::string_view name) {
   return columns.emplace_back(FoundColumn{std::string(name)});
 }
 
+std::vector<std::string> Findings::Names() const {
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &FoundColumn::name);
+  return names;
+}
+
 void Findings::Merge(const Findings& later) {
-  std::vector<std::string> known;
-  std::vector<std::string> names;
-  for (const FoundColumn& column : columns) known.push_back(column.name);
-  for (const FoundColumn& column : later.columns) names.push_back(column.name);
-  const std::vector<std::optional<size_t>> matches = types::NameMatcher(known).FindEach(names);
+  const std::vector<std::string> names = later.Names();
+  const std::vector<std::optional<size_t>> matches = types::NameMatcher(Names()).FindEach(names);
   for (size_t i = 0; i < names.size(); ++i) {
     FoundColumn& column = matches[i] ? columns[*matches[i]] : Column(names[i]);
     column.values.Merge(later.columns[i].values);

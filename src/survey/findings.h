@@ -24,6 +24,7 @@ struct Findings {
   // The column of that name; a new one if there is none. The result stays
   // valid. Throws kBadInput past the limit on columns.
   FoundColumn& Column(std::string_view name);
+  std::vector<std::string> Names() const;
   // `later` is of rows that come after these. Its names are matched as a load matches them.
   void Merge(const Findings& later);
 

@@ -192,9 +192,7 @@ class Surveyor {
 
   void AddFolders() {
     const Writing writing({}, false);
-    std::vector<std::string> own;
-    for (const FoundColumn& column : found_.columns) own.push_back(column.name);
-    const types::NameMatcher matcher(own);
+    const types::NameMatcher matcher(found_.Names());
     for (const Input& input : request_.inputs) {
       for (const auto& [key, text] : source::FolderColumns(input, recipe_.read)) {
         using Form = types::Value::Form;
@@ -271,6 +269,7 @@ class Surveyor {
   // The first fields are the computed values.
   std::vector<types::Field> DescribeExpressions(const std::vector<std::string>& names) {
     std::vector<types::Field> fields;
+    fields.reserve(result_.input_columns.size() + 1);
     for (const ColumnDef& column : result_.input_columns)
       fields.push_back({column.name, column.type});
     std::vector<std::string> inputs = NamesOf(result_.input_columns);
@@ -290,6 +289,7 @@ class Surveyor {
       if (error.kind() != ErrorKind::kOther) throw;
       const std::string flags = transform::FlagsOfExpressions(request_.read);
       std::vector<std::string> typed;
+      typed.reserve(result_.input_columns.size());
       for (const ColumnDef& column : result_.input_columns)
         typed.push_back(column.name + " is " + column.type);
       throw Error(ErrorKind::kUsage,

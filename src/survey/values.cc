@@ -241,10 +241,12 @@ void Values::AddScalar(types::Value value, const Writing& writing, int depth) {
   const bool unix_time =
       text.find_first_not_of("0123456789.") == text.npos && std::ranges::count(text, '.') < 2;
   static const types::Spelling pointed;
+  if (dated && moments_.Add(text, writing)) {
+    ++moment_count_;
+    return;
+  }
   if (!token && types::IsNullWord(text)) {
     ++null_words_;
-  } else if (dated && moments_.Add(text, writing)) {
-    ++moment_count_;
   } else if (bare && moment_count_ == 0 && numbers_.Add(text, token ? pointed : writing.spelling)) {
     ++number_count_;
   } else if (bare && (EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false"))) {
