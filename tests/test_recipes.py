@@ -69,12 +69,15 @@ def test_a_move_from_postgres(db, shell, postgres, tmp_path):
     stand_ins = {"db1:5432": f"{postgres.host}:{postgres.port}", "shop": postgres.database}
     stand_ins |= {"orders": db, "'me'": f"'{postgres.user}'", "password": postgres.password}
     (tmp_path / "orders.sql").write_text(adapted(quoted("FROM postgresql("), stand_ins))
-    command = quoted("--job-id from-postgres")
+    command = quoted("--job-id from-postgres") + " --batch-size 8KiB"
+    shell.run(f"PARTLOAD_FAILPOINT=batch.recorded=kill {command}; exit $?", code=137)
     shell.run(command)
     assert "Nothing to do" in shell.run(command)
     line = "concat(id, '|', day, '|', ifNull(toDecimalString(total, 2), ''))"
     loaded = db.query(f"SELECT {line} FROM orders ORDER BY id FORMAT TSV")
     assert loaded == postgres.query(f"SELECT * FROM {db} ORDER BY id")
+    diff = "partload diff --connection prod shop.orders --query-file orders.sql --split-by id"
+    assert "Read 1,000" in shell.run(f"{diff} --compute 'total=total * 1'")
 
 
 @pytest.mark.long
