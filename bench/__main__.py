@@ -19,12 +19,15 @@ from bench.report import Results, latency_table, target_table
 from bench.workloads import WORKLOADS, generate, split
 
 # partload alone on the CSV workload, in another shape; then two measurements of their own.
-VARIANTS = ("shards", "tenfold", "files", "tiny")
+VARIANTS = ("shards", "files", "tiny")
+TENFOLD = {"tenfold": "csv", "tenfold-parquet": "parquet"}
+ONLY_CSV = ("engine", "600MiB")
+CHARTED = {"csv": "CSV", "parquet": "Parquet", "tenfold": "CSV", "tenfold-parquet": "Parquet"}
 EXTRAS = ("dashboard", "reader")
 
 
 def parse_arguments() -> argparse.Namespace:
-    everything = [*WORKLOADS, *VARIANTS, *EXTRAS]
+    everything = [*WORKLOADS, *TENFOLD, *VARIANTS, *EXTRAS]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--rows", type=int, default=8_000_000, help="of the CSV; others scale")
     parser.add_argument("--repeats", type=int, default=3)
@@ -72,18 +75,25 @@ class Session:
         path, rows = self.input(name)
         for turn in range(self.options.repeats):
             # A run pays for what the one before it left in memory and on the disk.
-            ways = self.contenders(name)
+            ways = [way for way in self.contenders(name) if name == "csv" or way not in ONLY_CSV]
             for contender in random.Random(turn).sample(ways, len(ways)):
                 self.record(self.bench.sample(name, WORKLOADS[name], [path], contender), rows)
+
+    def compare_tenfold(self, name: str) -> None:
+        """Ten links to one file. The plain INSERT and its merges take minutes, so it runs once."""
+        workload = WORKLOADS[TENFOLD[name]]
+        path, rows = self.input(workload.name)
+        paths = [path.with_name(f"copy{n}-{path.name}") for n in range(10)]
+        for copy in paths:
+            copy.unlink(missing_ok=True)
+            os.link(path, copy)
+        for contender in ["local", "plain", *["local"] * (self.options.repeats - 1)]:
+            if contender in self.options.contenders:
+                self.record(self.bench.sample(name, workload, paths, contender), rows * 10)
 
     def vary(self, name: str, bench: Bench) -> None:
         path, rows = self.input("csv", 100 if name == "tiny" else None)
         paths = [split(path, 10_000)[0].parent] if name == "files" else [path]
-        if name == "tenfold":
-            paths, rows = [path.with_name(f"copy{n}-{path.name}") for n in range(10)], rows * 10
-            for copy in paths:
-                copy.unlink(missing_ok=True)
-                os.link(path, copy)
         for _ in range(self.options.repeats):
             # A machine's speed drifts, so what it is compared with runs just before it.
             if name != "tiny":
@@ -94,6 +104,8 @@ class Session:
     def run(self, name: str) -> None:
         if name in WORKLOADS:
             self.compare(name)
+        elif name in TENFOLD:
+            self.compare_tenfold(name)
         elif name == "shards":
             with Cluster(weights=[1] * 16) as cluster:
                 self.vary(name, Bench(cluster, self.bench.sshd))
@@ -132,9 +144,10 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "results.md").write_text("\n".join(tables))
     (options.out / "results.json").write_text(json.dumps(record, indent=1) + "\n")
-    if "csv" in options.workloads:
-        title = f"{options.rows:,} rows of CSV into two shards, everything on {CORES} cores"
-        (options.out / "chart.svg").write_text(chart(results, "csv", title))
+    if shown := [name for name in CHARTED if name in options.workloads]:
+        rows = {name: options.rows * (10 if name in TENFOLD else 1) for name in shown}
+        titles = {name: f"{rows[name]:,} rows of {CHARTED[name]}" for name in shown}
+        (options.out / "chart.svg").write_text(chart(results, titles))
     print(f"Results are in {options.out}")
 
 

@@ -76,7 +76,8 @@ def local(query: str, settings: dict[str, str], *flags: str) -> list[str | Path]
 
 
 def plain_insert(task: Task) -> None:
-    run_together([curl(task, task.paths[0], {}, task.db.cluster.host)])
+    for path in task.paths:
+        run_together([curl(task, path, {}, task.db.cluster.host)])
 
 
 def tuned_http(task: Task) -> None:
@@ -163,6 +164,8 @@ CONTENDERS: dict[str, Callable[[Task], None]] = {
     "tuned-native": tuned_native,
     "classic": classic,
     "local": lambda task: partload(task, "--copy-method=local"),
+    "engine": lambda task: partload(task, "--copy-method=local", "--writer=engine"),
+    "600MiB": lambda task: partload(task, "--copy-method=local", "--memory=600MiB"),
     "ssh": lambda task: partload(task, "--copy-method=tar", *task.sshd.flags()),
     "insert": lambda task: partload(task, "--method=insert"),
 }
@@ -173,6 +176,8 @@ TITLES = {
     "tuned-native": "tuned INSERT, Native",
     "classic": "classic recipe",
     "local": "partload, local copy",
+    "engine": "partload --writer engine",
+    "600MiB": "partload --memory 600MiB",
     "ssh": "partload, SSH",
     "insert": "partload --method insert",
 }

@@ -35,6 +35,10 @@ class Sample:
     server_peak_bytes: int  # Above what the servers held before.
     parts: int  # Active when the load ends.
 
+    @property
+    def cpu_seconds(self) -> float:
+        return self.loader_cpu_seconds + self.server_cpu_seconds + self.sshd_cpu_seconds
+
 
 @dataclass
 class Latency:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bench.contenders import TITLES, TUNED
 from bench.measure import Latency, Sample
-from bench.workloads import WORKLOADS
 
 MIB = 1 << 20
 MEMORY_LIMIT_MIB = 2048  # partload's default.
@@ -50,22 +49,29 @@ class Results:
             if top is not None and bottom:
                 targets.append(Target(name, top / bottom, abs(bound), bound > 0))
 
-        ratio("CSV, local copy: speed against plain INSERT", "csv/plain", "csv/local", 3)
-        ratio("CSV, local copy: speed against tuned INSERT", "csv/tuned", "csv/local", 2)
-        ratio("CSV, SSH: speed against plain INSERT", "csv/plain", "csv/ssh", 2.2)
-        ratio("CSV, SSH: speed against the classic recipe", "csv/classic", "csv/ssh", 2.2)
-        for name in list(WORKLOADS)[1:]:
-            ratio(f"{name}: speed against tuned INSERT", f"{name}/tuned", f"{name}/local", 1)
-        cpu = "server_cpu_seconds"
-        ratio("Server CPU against plain INSERT", "csv/local", "csv/plain", -0.03, cpu)
-        ratio("Parts against plain INSERT", "csv/local", "csv/plain", -0.5, "parts")
+        cpu, server = "cpu_seconds", "server_cpu_seconds"
+        ratio("CSV, local copy: plain INSERT's CPU to ours", "csv/plain", "csv/local", 4, cpu)
+        ratio("CSV, SSH: plain INSERT's CPU to ours", "csv/plain", "csv/ssh", 2.8, cpu)
+        ratio("Parquet: plain INSERT's CPU to ours", "parquet/plain", "parquet/local", 1.8, cpu)
+        for name, bound in {"csv": 2, "gzip": 1, "json": 1, "wide": 2.2, "logs": 2.2}.items():
+            ratio(f"{name}: speed against tuned INSERT", f"{name}/tuned", f"{name}/local", bound)
+        ratio("Server CPU against plain INSERT", "csv/local", "csv/plain", -0.03, server)
+        ratio("Our writer's CPU to the engine's", "csv/local", "csv/engine", -6 / 7, cpu)
+        ratio("600 MiB: CPU against the default", "csv/600MiB", "csv/local", -1.3, cpu)
+        ratio("600 MiB: parts against the default", "csv/600MiB", "csv/local", -1, "parts")
+        ratio("A DEFAULT column: CPU against none", "default/local", "csv/local", -1.2, cpu)
+        ratio("A DEFAULT column: parts against none", "default/local", "csv/local", -1, "parts")
+        for name, bound in {"tenfold": 6, "tenfold-parquet": 5}.items():
+            ours, plain = f"{name}/local", f"{name}/plain"
+            ratio(f"{name}: plain INSERT's CPU to ours", plain, ours, bound, cpu)
+            ratio(f"{name}: server CPU against plain INSERT", ours, plain, -0.01, server)
+            ratio(f"{name}: parts against a tenth of the rows", ours, "csv/local", -1, "parts")
+            if peak := self.median(name, "local", "loader_peak_bytes"):
+                targets.append(Target(f"{name}: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
         if reader_ratio is not None:
             targets.append(Target("CSV reader: speed against the engine's", reader_ratio, 5, True))
         cpu = "loader_cpu_seconds"
         ratio("16 shards: loader CPU against 2", "shards/local", "shards-base/local", -1.3, cpu)
-        ratio("Ten times the rows: time", "tenfold/local", "tenfold-base/local", -11)
-        if peak := self.median("tenfold", "local", "loader_peak_bytes"):
-            targets.append(Target("Ten times the rows: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
         ratio("10,000 files: time against one", "files/local", "files-base/local", -1.5)
         ratio("10,000 files: parts against one", "files/local", "files-base/local", -1, "parts")
         if seconds := self.median("tiny", "local"):
@@ -75,6 +81,7 @@ class Results:
     def table(self) -> str:
         columns = {
             "Wall s": ("wall_seconds", 1, 2),
+            "All CPU s": ("cpu_seconds", 1, 1),
             "Loader CPU s": ("loader_cpu_seconds", 1, 1),
             "Server CPU s": ("server_cpu_seconds", 1, 2),
             "sshd CPU s": ("sshd_cpu_seconds", 1, 1),

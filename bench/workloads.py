@@ -79,6 +79,22 @@ def lineitem() -> Workload:
     return from_columns("csv", columns, engine)
 
 
+def with_default() -> Workload:
+    """lineitem, where one row in a hundred leaves a column to its DEFAULT."""
+    plain = lineitem()
+    column = "l_receiptdate Date"
+    # NULL is written as \\N, which an INSERT takes for the default too.
+    return replace(
+        plain,
+        name="default",
+        columns=plain.columns.replace(column, f"{column} DEFAULT l_shipdate + 3"),
+        values=plain.values.replace(
+            ", 'Date') AS l_receiptdate",
+            " + if(number % 100 = 0, NULL, 0), 'Nullable(Date)') AS l_receiptdate",
+        ),
+    )
+
+
 def wide() -> Workload:
     columns = {"id UInt64": draw(0, 10**12), "day Date": f"toDate('2024-01-01') + {draw(1, 180)}"}
     for n in range(2, 100):
@@ -127,6 +143,7 @@ WORKLOADS = {
         replace(lineitem(), name="gzip", suffix="csv.gz"),
         replace(lineitem(), name="json", format="JSONEachRow", suffix="jsonl", scale=1 / 4),
         replace(lineitem(), name="parquet", format="Parquet", suffix="parquet"),
+        with_default(),
         wide(),
         logs(),
     )
@@ -135,7 +152,7 @@ WORKLOADS = {
 
 def generate(workload: Workload, rows: int, folder: Path) -> Path:
     """The workload's file. It is kept in `folder` for the next run."""
-    stem = "lineitem" if workload.key == "l_orderkey" else workload.name
+    stem = "lineitem" if workload.columns == lineitem().columns else workload.name
     path = folder / f"{stem}-{rows}.{workload.suffix}"
     if path.exists():
         return path

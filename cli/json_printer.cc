@@ -81,6 +81,8 @@ class JsonPrinter : public Printer {
                 {"rows_read", progress.rows_read},
                 {"read_bytes", progress.bytes_read},
                 {"total_bytes", progress.bytes_total},
+                {"rows_spilled", progress.rows_spilled},
+                {"rows_unspilled", progress.rows_unspilled},
                 {"parts_built", progress.parts_built},
                 {"parts_staged", progress.parts_staged},
                 {"parts_attached", progress.parts_attached},

@@ -115,7 +115,14 @@ std::vector<std::string> RenderProgress(const job::Progress& progress, Duration 
   }
   if (!progress.waiting_on.empty())
     parts = fmt::format("{:<50} waiting on: {}", parts, progress.waiting_on);
-  return {read, parts};
+  if (progress.rows_spilled == 0) return {read, parts};
+  const uint64_t written = std::min(progress.rows_unspilled, progress.rows_spilled);
+  return {
+      read,
+      fmt::format("write   {} of {} spilled rows   {}%", RoundCount(static_cast<double>(written)),
+                  RoundCount(static_cast<double>(progress.rows_spilled)),
+                  written * 100 / progress.rows_spilled),
+      parts};
 }
 
 std::string RenderShards(const job::Summary& summary) {

@@ -3,7 +3,11 @@
 import pytest
 from harness import BINARY
 
-WRITERS = {"embedded": [], "external": [f"--clickhouse-local={BINARY}"]}
+WRITERS = {
+    "embedded": ["--writer=engine"],
+    "wide": [],
+    "external": [f"--clickhouse-local={BINARY}"],
+}
 
 
 @pytest.fixture(params=WRITERS)
@@ -25,6 +29,28 @@ def test_one_whole_part_for_each_shard_and_partition(db, load):
     twins.insert(rows)
     assert load(twins, rows).summary["parts"] == 2 * len(db.cluster.nodes)
     twins.assert_same()
+    assert set(db.on_all(f"CHECK TABLE {twins.local}", check_query_single_value_result=1)) == {"1"}
+
+
+def test_a_plain_table_answers_key_ranges_as_its_twin_does(db, load):
+    engine = (
+        "MergeTree PARTITION BY toYYYYMM(d) ORDER BY (s, k) "
+        "SETTINGS min_bytes_for_wide_part = 0, index_granularity = 16"
+    )
+    twins = db.twins("k Int16, d Date, s LowCardinality(String), a Array(String)", engine, "k")
+    rows = "k,d,s,a\n" + "".join(
+        f"{k * 37 % 600 - 300},2024-0{k % 2 + 1}-{k % 19 + 10},v{k % 7},['{k}']\n"
+        for k in range(600)
+    )
+    twins.insert(rows)
+    assert load(twins, rows).summary["parts"] == 2 * len(db.cluster.nodes)
+    twins.assert_same()
+    for where in ("s = 'v3' AND k < -9", "s > 'v5'", "d = '2024-01-28'", "d < '2024-02-11'"):
+        loaded, inserted = (
+            db.rows(f"SELECT k FROM {table} WHERE {where} ORDER BY k")
+            for table in (twins.name, twins.twin)
+        )
+        assert loaded == inserted != []
     assert set(db.on_all(f"CHECK TABLE {twins.local}", check_query_single_value_result=1)) == {"1"}
 
 

@@ -89,7 +89,7 @@ def test_a_small_file_that_unpacks_to_a_large_one(db, partload, tmp_path):
 
 @pytest.mark.parametrize(
     ("columns", "method", "workers"),
-    [("k UInt32", "parts", 2), ("k UInt32", "insert", 4), ("k UInt32 DEFAULT 1", "parts", 4)],
+    [("k UInt32", "parts", 2), ("k UInt32", "insert", 4), ("k UInt32 DEFAULT 1", "parts", 2)],
 )
 def test_who_gets_two_threads(db, partload, tmp_path, columns, method, workers):
     (tmp_path / "a.csv").write_text("k\n" + "123456789\n" * 2_000_000)

@@ -51,9 +51,12 @@ class PlainGround:
         self.cluster = stack.enter_context(Cluster((1, 2), users=merged(*HOSTILE_USERS)))
 
     @contextlib.contextmanager
-    def twins(self):
+    def twins(self, seed):
         with self.cluster.database() as db:
-            t = db.twins(COLUMNS, self.engine)
+            # partload writes wide parts itself, and the engine writes compact ones.
+            wide = f"min_bytes_for_wide_part = {0 if seed % 2 else 10 << 20}"
+            joint = ", " if "SETTINGS" in self.engine else " SETTINGS "
+            t = db.twins(COLUMNS, self.engine + joint + wide)
             t.detached = db.detached
             yield t
 
@@ -99,7 +102,7 @@ class OldGround:
         self.cluster = stack.enter_context(OldCluster(folder / "old"))
 
     @contextlib.contextmanager
-    def twins(self):
+    def twins(self, _):
         t = OldTwins(self.cluster)
         yield t
         t.drop()
@@ -124,7 +127,7 @@ def children_of(pid):
 class Run:
     def __init__(self, ground, relay, sshd, folder, seed):
         self.ground, self.relay, self.sshd = ground, relay, sshd
-        self.random = random.Random(seed)
+        self.seed, self.random = seed, random.Random(seed)
         self.partload = Partload(folder, relay.hosts, ["--copy-method", "local"])
         self.mode = self.random.choice(ground.modes)
         self.faults = self.random.choices(ground.faults, k=self.random.randint(1, 3))
@@ -232,7 +235,7 @@ class Run:
             assert self.partload.run(*abort, code=None).code in (0, 4)
 
     def go(self):
-        with self.ground.twins() as t:
+        with self.ground.twins(self.seed) as t:
             words = self.words(t)
             for fault in self.faults:
                 self.recover(t, self.suffer(fault, words))

@@ -1,8 +1,10 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -175,6 +177,12 @@ uint64_t FreeBytes(const std::string& path) {
   struct statvfs status{};
   if (statvfs(path.c_str(), &status) != 0) throw SystemError("cannot examine " + path);
   return static_cast<uint64_t>(status.f_bavail) * status.f_frsize;
+}
+
+bool IsInMemory(const std::string& path) {
+  struct statfs status{};
+  if (statfs(path.c_str(), &status) != 0) throw SystemError("cannot examine " + path);
+  return status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC;
 }
 
 TempDir::TempDir(const std::string& parent, std::string_view prefix) {

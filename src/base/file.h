@@ -60,6 +60,7 @@ void SyncDirectory(const std::string& path);
 void RenamePath(const std::string& from, const std::string& to);
 void RemoveTree(const std::string& path);  // A missing path is no error.
 uint64_t FreeBytes(const std::string& path);
+bool IsInMemory(const std::string& path);  // On a tmpfs or a ramfs.
 
 // A private directory, removed with its contents on destruction.
 class TempDir {

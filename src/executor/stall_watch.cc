@@ -32,8 +32,8 @@ StallWatch::StallWatch(pid_t worker, const Plan& plan, const Batch& batch, Durat
       cpu_before_(CpuTime()) {}
 
 void StallWatch::Note(const worker::StageProgress& progress, Duration elapsed) {
-  const uint64_t counts =
-      progress.rows_read + progress.bytes_read + progress.parts_built + progress.parts_staged;
+  const uint64_t counts = progress.rows_read + progress.bytes_read + progress.parts_built +
+                          progress.parts_staged + progress.rows_spilled + progress.rows_unspilled;
   if (counts == counts_ && !MayWait(progress)) {
     still_ += elapsed;
     if (still_ < timeout_) return;

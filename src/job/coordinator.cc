@@ -74,8 +74,14 @@ void Coordinator::Pin(const std::vector<Slice>& positions) {
   }
 }
 
-uint64_t Coordinator::BatchBytes() const {
-  uint64_t bytes = job_.batch_bytes != 0 ? job_.batch_bytes : route::BatchBytesFor(shares_.share);
+uint64_t Coordinator::BatchBytes(bool may_spill) {
+  uint64_t bytes = route::BatchBytesFor(shares_.share);
+  // A stream's batches stay small, so that its checkpoints come on time.
+  if (may_spill && job_.method == Method::kParts && !job_.stream.follow) {
+    const uint64_t spill = route::SpillBytesFor(job_.spill_limit, work_dir(), shares_.workers);
+    bytes = std::max(bytes, spill / 10 * 9);
+  }
+  if (job_.batch_bytes != 0) bytes = job_.batch_bytes;
   if (job_.commit_every_bytes != 0) {
     bytes = std::min(bytes, std::max<uint64_t>(1, job_.commit_every_bytes / shares_.workers));
   }
@@ -89,7 +95,7 @@ void Coordinator::Detected(const std::string& message) {
   if (detected_.size() < kMostKinds && detected_.insert(finding).second) reporter_.Note(message);
 }
 
-std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
+std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs, bool may_spill) {
   touched_ = true;
   std::vector<Slice> done = held_->Positions();
   std::set<std::string> finished;
@@ -98,10 +104,13 @@ std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs) {
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
   LearnInputColumns(inputs);
+  const uint64_t bytes = BatchBytes(may_spill);
+  const bool fills_memory = job_.batch_bytes == 0 && job_.commit_every_bytes == 0 &&
+                            bytes == route::BatchBytesFor(shares_.share);
   return format::CutInputs(
       now_.recipe, job_.secrets, std::move(inputs),
-      {.batch_bytes = BatchBytes(),
-       .adapts = job_.batch_bytes == 0 && job_.commit_every_bytes == 0,
+      {.batch_bytes = bytes,
+       .adapts = fills_memory,
        .workers = executor().width(),
        .done = std::move(done),
        .detected = [this](const std::string& message) { Detected(message); },

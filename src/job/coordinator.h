@@ -45,9 +45,10 @@ class Coordinator {
   void Pin(const std::vector<Slice>& positions);
 
   // Batches of claimed files, behind HeldJob::Positions(). The coordinator outlives the result.
-  std::unique_ptr<format::Batcher> Cut(std::vector<Input> inputs);
+  // Unless `may_spill`, a batch is sized to fit the memory.
+  std::unique_ptr<format::Batcher> Cut(std::vector<Input> inputs, bool may_spill = true);
   // The decoded input that makes one batch.
-  uint64_t BatchBytes() const;
+  uint64_t BatchBytes(bool may_spill);
 
   // Gives one worker all the threads and memory, for input that is a single batch.
   void UseOneWorker();

@@ -19,7 +19,6 @@
 #include "precheck/usage.h"
 #include "source/inputs.h"
 #include "store/stores.h"
-#include "write/builder.h"
 #include "write/checks.h"
 
 namespace partload::job {
@@ -49,10 +48,10 @@ int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
              : kManyWorkers;
 }
 
-// Half the workers have twice the memory each, and so make half the parts. Past two threads, a
+// Each worker makes a set of parts, so half the workers make half the parts. Past two threads, a
 // worker would wait for the one that takes in its rows.
 int ThreadsPerWorker(const Job& job, const std::vector<Input>& inputs) {
-  const bool writes_on_threads = job.method == Method::kParts && job.build.clickhouse_local.empty();
+  const bool writes_on_threads = job.method == Method::kParts;
   if (!writes_on_threads || job.stream.follow || job.batch_bytes != 0 || inputs.empty()) return 1;
   return format::SuitsThreads(std::ranges::max(inputs, {}, &Input::size), job.read) ? 2 : 1;
 }
@@ -243,7 +242,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
                   .resumed = resumed_};
   for (const Input& input : sorted.wanted) outline.labels.push_back(input.label);
   outline.estimated_parts =
-      sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes() + 1);
+      sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes(true) + 1);
   for (const Shard& shard : now_.placement.shards) {
     if (now_.recipe.method != Method::kParts) break;
     for (const int i : shard.destinations) {
@@ -271,8 +270,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   const bool on_spark = !job_.master.empty();
   if (on_spark) executor::PrepareForSpark(job_);
   const int most_workers = on_spark ? 1 : MostWorkers(job_, inputs);
-  const int threads_per_worker = ThreadsPerWorker(job_, inputs);
-  shares_ = worker::ShareMachine(job_, most_workers, threads_per_worker);
+  shares_ = worker::ShareMachine(job_, most_workers, ThreadsPerWorker(job_, inputs));
   if (on_spark) UseExecutor(executor::NewSparkExecutor(job_, shares_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !executor_) pool_->Warm(shares_.workers);
@@ -295,10 +293,6 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   const std::vector<Check> of_table = write::CheckTable(draft.plan);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
-  if (threads_per_worker > 1 && can_build && !write::RoutesDirectly(draft.plan.recipe)) {
-    shares_ = worker::ShareMachine(job_, most_workers);
-    if (!executor_) pool_->Warm(shares_.workers);
-  }
   // The engines start while we log in to the nodes.
   if (can_build) pool_->Configure(std::make_shared<const Plan>(draft.plan), job_.secrets, shares_);
   if (!job_.dry_run || journal::Journal::ExistsIn(job_.state_dir)) journal_.emplace(job_.state_dir);

@@ -36,6 +36,8 @@ struct Progress {
   uint64_t rows_read = 0;  // By this run.
   uint64_t bytes_read = 0;
   uint64_t bytes_total = 0;  // That this run has to read; 0 if unknown.
+  uint64_t rows_spilled = 0;
+  uint64_t rows_unspilled = 0;  // Read back, to be written as parts.
   uint64_t parts_built = 0;
   uint64_t parts_staged = 0;
   uint64_t parts_attached = 0;  // Of the commit under way.

@@ -8,6 +8,8 @@ namespace {
 void AddStageProgress(const worker::StageProgress& batch, Progress& sum) {
   sum.rows_read += batch.rows_read;
   sum.bytes_read += batch.bytes_read;
+  sum.rows_spilled += batch.rows_spilled;
+  sum.rows_unspilled += batch.rows_unspilled;
   sum.parts_built += batch.parts_built;
   sum.parts_staged += batch.parts_staged;
 }

@@ -41,7 +41,8 @@ struct Job {
 
   int threads = 0;            // 0: what the machine or its cgroup allows.
   uint64_t memory_bytes = 0;  // 0: 2 GiB, or less in a smaller cgroup.
-  uint64_t batch_bytes = 0;   // 0: what fills a worker's share of memory.
+  uint64_t batch_bytes = 0;   // 0: what fills a worker's spill, or else its share of memory.
+  int64_t spill_limit = -1;   // The most that a batch may put on the temp disk; -1: the default.
   std::string temp_dir;
   std::string state_dir;
   std::string master;  // Spark's URL. If set, threads and memory are for each of its tasks.

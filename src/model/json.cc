@@ -49,7 +49,7 @@ PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decima
                 rejects_dir, split_by, ragged_rows, blank_is_null, path_columns, schema, transforms,
                 files, kafka, keep_empty_rows, round, computed, where, input_columns)
 
-PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, insert_rows)
+PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, only_engine_writes, insert_rows)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
 PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, exec,
@@ -98,14 +98,15 @@ void from_json(const nlohmann::json& in, Plan& plan) {
   plan.recipe.layout.shards = TraitsOf(plan.placement.shards);
 }
 
-PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second)
+PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second, spill_limit)
 
 // Without the secrets, and without the input arguments, which may hold some.
 PARTLOAD_FIELDS(StreamOptions, follow, checkpoint_interval, settle, metrics_address)
 PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone)
 PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream,
-                sink, threads, memory_bytes, batch_bytes, temp_dir, master, ledger_table, again,
-                commit_every_bytes, replace_partitions, allow_shrink, ignore_views)
+                sink, threads, memory_bytes, batch_bytes, spill_limit, temp_dir, master,
+                ledger_table, again, commit_every_bytes, replace_partitions, allow_shrink,
+                ignore_views)
 
 PARTLOAD_FIELDS(Input, name, label, size, version, repeatable, ranged)
 PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)

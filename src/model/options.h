@@ -113,9 +113,10 @@ struct CreateOptions {
 };
 
 struct BuildOptions {
-  std::string clickhouse_local;  // The user's own program; empty for the embedded engine.
-  bool compatible_mode = false;  // Give it the data folder in a config file, not with --path.
-  uint64_t insert_rows = 0;      // The most rows in one INSERT of the insert method; 0: no limit.
+  std::string clickhouse_local;     // The user's own program; empty for the embedded engine.
+  bool compatible_mode = false;     // Give it the data folder in a config file, not with --path.
+  bool only_engine_writes = false;  // Not even the parts of a plain table are written by partload.
+  uint64_t insert_rows = 0;  // The most rows in one INSERT of the insert method; 0: no limit.
 };
 
 struct SshLogin {

@@ -23,6 +23,7 @@ struct Share {
   int threads = 1;
   uint64_t memory_bytes = kGiB;   // The PSS of the whole worker process, engine included.
   uint64_t bytes_per_second = 0;  // For shipping; 0 means no limit.
+  int64_t spill_limit = -1;       // As in Job.
 };
 
 }  // namespace partload

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "base/pool.h"
 #include "base/quote.h"
@@ -17,21 +18,17 @@ namespace {
 // A row's group in the engine's table, and its number in that group's list.
 constexpr uint64_t kBytesBesideRow = 8 + 4;
 constexpr size_t kKeyPieceBytes = 256 * kKiB;
-// Large enough to be worth a statement and a delivery, and small enough to keep every writer and
-// the shipper busy to the end.
-constexpr uint64_t kRoutedPieceBytes = 64 * kMiB;
 
 // The row numbers of each shard and partition, in input order. A key is the shard's first slot,
 // above 32 bits of the partition's hash.
 using Groups = std::map<uint64_t, std::vector<uint32_t>>;
 
-// Some of a shard's blocks, each as its row numbers.
-struct Piece {
-  int shard = 0;
-  size_t turn = 0;  // Its place among the shard's pieces.
-  uint64_t rows = 0;
-  std::vector<std::span<uint32_t>> blocks;
-};
+// Takes the first of as few equal shares as leave none above `most`.
+std::span<uint32_t> TakeEvenShare(std::span<uint32_t>& rows, size_t most) {
+  const size_t shares = (rows.size() + most - 1) / most;
+  const size_t count = (rows.size() + shares - 1) / shares;
+  return std::exchange(rows, rows.subspan(count)).first(count);
+}
 
 class DirectRouter : public Router {
  public:
@@ -104,28 +101,20 @@ class DirectRouter : public Router {
     return store_ ? static_cast<double>(store_->bytes()) / static_cast<double>(most_bytes_) : 0;
   }
 
-  void Drain(RoutedSink& sink, bool last) override {
-    if (!store_) return sink.TakeRound({}, last);
+  void Drain(bool /*by_bucket*/, const RoundSink& take) override {
+    if (!store_) return take({});
     Groups groups = ReadGroups();
     store_->RankDictionaries();
     {
       Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
-      std::vector<RoutedRows> round;
-      for (Piece& piece : CutPieces(groups)) {
-        round.push_back({.shard = piece.shard,
-                         .rows = piece.rows,
-                         .row_bytes = store_->block_bytes() / store_->rows(),
-                         .fields = layout_.output});
-        round.back().produce = [&gatherers,
-                                blocks = std::move(piece.blocks)](const ByteSink& consume) {
-          const auto gatherer = gatherers.Borrow();
-          for (const std::span<uint32_t> block : blocks) {
-            gatherer->Sort(block);
-            gatherer->WriteBlock(block, consume);
-          }
-        };
+      Round round;
+      const size_t sortable = context_.budget.sort_bytes / Gatherer::SortBytesOfRow(layout_);
+      for (auto& [key, group] : groups) {
+        for (std::span<uint32_t> rest = group; !rest.empty();) {
+          round.push_back(Routed(key, TakeEvenShare(rest, sortable), gatherers));
+        }
       }
-      sink.TakeRound(round, last);
+      take(round);
     }
     store_.reset();
   }
@@ -169,31 +158,28 @@ class DirectRouter : public Router {
     return groups;
   }
 
-  // A group is one block, unless that would be too large. The shards take turns, so that their
-  // parts travel at the same time.
-  std::vector<Piece> CutPieces(Groups& groups) const {
-    const uint64_t full_rows =
-        context_.in_pieces ? store_->rows() * kRoutedPieceBytes / (store_->block_bytes() + 1)
-                           : UINT64_MAX;
-    std::vector<Piece> pieces;
-    for (auto& [key, group] : groups) {
-      const int shard = context_.row_path.sharding().ShardOf(key >> 32);
-      for (std::span<uint32_t> rows = group; !rows.empty();) {
-        const size_t fitting = store_->RowsWithin(rows, context_.budget.stored_block_bytes);
-        const size_t blocks = (rows.size() + fitting - 1) / fitting;
-        const size_t count = (rows.size() + blocks - 1) / blocks;
-        if (pieces.empty() || pieces.back().shard != shard) {
-          pieces.push_back({shard});
-        } else if (pieces.back().rows + count / 2 > full_rows) {
-          pieces.push_back({shard, pieces.back().turn + 1});
-        }
-        pieces.back().rows += count;
-        pieces.back().blocks.push_back(rows.first(count));
-        rows = rows.subspan(count);
+  RoutedRows Routed(uint64_t key, std::span<uint32_t> rows, Pool<Gatherer>& gatherers) const {
+    RoutedRows routed{.shard = context_.row_path.sharding().ShardOf(key >> 32),
+                      .bucket = key,
+                      .rows = rows.size(),
+                      .row_bytes = store_->block_bytes() / store_->rows(),
+                      .fields = layout_.output};
+    routed.produce = [this, rows, &gatherers](const ByteSink& consume) {
+      const auto gatherer = gatherers.Borrow();
+      for (std::span<uint32_t> rest = rows; !rest.empty();) {
+        const std::span<uint32_t> block =
+            TakeEvenShare(rest, store_->RowsWithin(rest, context_.budget.stored_block_bytes));
+        gatherer->Sort(block);
+        gatherer->WriteBlock(block, consume);
       }
-    }
-    std::ranges::stable_sort(pieces, {}, &Piece::turn);
-    return pieces;
+    };
+    if (!layout_.sorts) return routed;
+    routed.produce_sorted = [rows, &gatherers](const SortedSink& consume) {
+      const auto gatherer = gatherers.Borrow();
+      gatherer->Sort(rows);
+      consume(*gatherer, rows);
+    };
+    return routed;
   }
 
   const RouterContext context_;
@@ -211,18 +197,14 @@ class DirectRouter : public Router {
 
 }  // namespace
 
-bool DirectRouterTakes(const RowPath& row_path, const std::vector<types::Field>& fields) {
-  return row_path.PassesThrough(fields) && row_path.sharding().slots() <= UINT32_MAX &&
-         RowLayout::For(fields, row_path.layout().local) && row_path.KeyColumns(fields);
-}
-
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields) {
   const RowPath& row_path = context.row_path;
-  if (!DirectRouterTakes(row_path, fields)) return nullptr;
-  return std::make_unique<DirectRouter>(context,
-                                        RowLayout::For(fields, row_path.layout().local).value(),
-                                        row_path.KeyColumns(fields).value());
+  if (!row_path.PassesThrough(fields) || row_path.sharding().slots() > UINT32_MAX) return nullptr;
+  std::optional<RowLayout> layout = RowLayout::For(fields, row_path.layout().local);
+  std::optional<Names> read = row_path.KeyColumns(fields);
+  if (!layout || !read) return nullptr;
+  return std::make_unique<DirectRouter>(context, std::move(*layout), std::move(*read));
 }
 
 }  // namespace partload::route

@@ -8,14 +8,12 @@
 namespace partload::route {
 
 // Routes rows without giving them to the engine: it evaluates only the shard and the partition,
-// from the columns that those read. Each partition comes out as a block of its own, sorted where
-// the key is simple, so the engine only has to write it. The engine still checks both, so a part
-// is right whatever is done here.
+// from the columns that those read. Each bucket comes out by itself, sorted where the key is
+// simple.
 //
 // It takes only blocks with these fields, whose masks are all 0. Null if the table or a type needs
 // the EngineRouter.
 std::unique_ptr<Router> NewDirectRouter(const RouterContext& context,
                                         const std::vector<types::Field>& fields);
-bool DirectRouterTakes(const RowPath& row_path, const std::vector<types::Field>& fields);
 
 }  // namespace partload::route

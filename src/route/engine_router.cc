@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "base/quote.h"
@@ -70,15 +71,18 @@ class EngineRouter : public Router {
            static_cast<double>(context_.budget.held_bytes);
   }
 
-  void Drain(RoutedSink& sink, bool last) override {
+  void Drain(bool by_bucket, const RoundSink& take) override {
     CloseStream();
-    if (rows_ == 0) return sink.TakeRound({}, last);
-    std::vector<RoutedRows> round;
-    for (const PartitionRange& range : Ranges()) {
+    if (rows_ == 0) return take({});
+    const std::vector<types::Field> output = row_path_.Output(sent_);
+    Round round;
+    for (const PartitionRange& range : Ranges(by_bucket)) {
       RoutedRows rows{.shard = row_path_.sharding().ShardOf(range.slot),
+                      .bucket = BucketOf(range.first),
                       .rows = range.rows,
                       .row_bytes = held_bytes_ / rows_,
-                      .fields = row_path_.Output(sent_)};
+                      .fields = output,
+                      .join_bytes = context_.budget.block_bytes};
       rows.select = fmt::format(
           "SELECT {} FROM {} WHERE __slot = {} AND __partition BETWEEN {} AND {}",
           rows.ColumnList(), scratch_.Name("store"), range.slot, range.first, range.last);
@@ -93,7 +97,7 @@ class EngineRouter : public Router {
       };
       round.push_back(std::move(rows));
     }
-    sink.TakeRound(round, last);
+    take(round);
     scratch_.connection().Execute("TRUNCATE TABLE " + scratch_.Name("store"));
     rows_ = held_bytes_ = 0;
   }
@@ -194,8 +198,15 @@ class EngineRouter : public Router {
     streamed_bytes_ = 0;
   }
 
-  // Splits each shard's rows between partitions, into ranges that fit a block if they can.
-  std::vector<PartitionRange> Ranges() {
+  // Each bucket costs a scan of the store, so partitions share about 128 of them.
+  uint64_t BucketOf(uint64_t partition) const {
+    const int shard_bits = std::bit_width(row_path_.layout().shards.size() - 1);
+    return partition >> (64 - std::max(7 - shard_bits, 2));
+  }
+
+  // Splits each shard's rows between partitions: into buckets, or into ranges that fit a block if
+  // they can.
+  std::vector<PartitionRange> Ranges(bool by_bucket) {
     const uint64_t most_rows = row_path_.KeepsInputOrder()
                                    ? rows_
                                    : context_.budget.block_bytes / (held_bytes_ / rows_ + 1);
@@ -207,8 +218,12 @@ class EngineRouter : public Router {
       const uint64_t slot = ParseUnsigned(numbers.at(0)).value();
       const uint64_t partition = ParseUnsigned(numbers.at(1)).value();
       const uint64_t rows = ParseUnsigned(numbers.at(2)).value();
-      if (ranges.empty() || ranges.back().slot != slot || ranges.back().rows + rows > most_rows ||
-          ranges.back().partitions == context_.most_partitions) {
+      const auto ends = [&](const PartitionRange& range) {
+        return range.slot != slot || range.partitions == context_.most_partitions ||
+               (by_bucket ? BucketOf(range.first) != BucketOf(partition)
+                          : range.rows + rows > most_rows);
+      };
+      if (ranges.empty() || ends(ranges.back())) {
         ranges.push_back({.slot = slot, .first = partition});
       }
       ranges.back().last = partition;

@@ -16,8 +16,6 @@ struct RouterContext {
   Budget budget;
   std::string slot;          // SQL for a row's slot, over the target's columns.
   uint64_t most_partitions;  // In one RoutedRows.
-  bool in_pieces;  // Whether a shard's rows come as several RoutedRows, to be worked on side by
-                   // side.
 };
 
 // Holds rows in memory, and gives them out by shard.
@@ -29,8 +27,9 @@ class Router {
   virtual bool Add(const types::Block& block) = 0;
   // How much of its memory the rows that it holds take, from 0 to about 1.
   virtual double Fullness() const = 0;
-  // Gives every row that it holds to `sink`, in one call.
-  virtual void Drain(RoutedSink& sink, bool last) = 0;
+  // Gives every row that it holds to `take`, in one call, and frees its memory. Unless `by_bucket`,
+  // one RoutedRows may hold several buckets.
+  virtual void Drain(bool by_bucket, const RoundSink& take) = 0;
 };
 
 }  // namespace partload::route

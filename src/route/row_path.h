@@ -22,6 +22,7 @@ class RowPath {
  public:
   explicit RowPath(const Recipe& recipe);
 
+  const Recipe& recipe() const { return recipe_; }
   const Layout& layout() const { return recipe_.layout; }
   const Definition& local() const { return local_; }
   const Sharding& sharding() const { return sharding_; }

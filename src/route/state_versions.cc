@@ -38,6 +38,13 @@ std::string PinStateVersions(std::string_view sql) {
   return pinned;
 }
 
+bool HasLaterStateForm(std::string_view type) {
+  const std::vector<SqlToken> tokens = TokenizeSql(type);
+  return std::ranges::any_of(StateTypesIn(tokens), [&](size_t at) {
+    return ParseUnsigned(tokens[at].text).value_or(0) != 0;
+  });
+}
+
 std::string UnknownStateIn(std::string_view type) {
   const std::vector<SqlToken> tokens = TokenizeSql(type);
   for (const size_t at : StateTypesIn(tokens)) {

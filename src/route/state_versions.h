@@ -11,6 +11,10 @@ namespace partload::route {
 // A server leaves out version 0, but to a CREATE no version means the latest. This spells it out.
 std::string PinStateVersions(std::string_view sql);
 
+// Whether `type` has a state in a form other than the first, which is the only one in a Native
+// block.
+bool HasLaterStateForm(std::string_view type);
+
 // The first form in `type` that is newer than the engine, as "version 1 of uniq"; or "".
 std::string UnknownStateIn(std::string_view type);
 

@@ -65,7 +65,7 @@ class FolderFeed : public Feed {
     constexpr uint64_t kBatchesInCheckpoint = 8;
     const uint64_t limit = job_.commit_every_bytes != 0
                                ? job_.commit_every_bytes
-                               : kBatchesInCheckpoint * coordinator_.BatchBytes();
+                               : kBatchesInCheckpoint * coordinator_.BatchBytes(false);
     if (batcher_ && !coordinator_.Stage(batcher_.get(), limit)) {
       batcher_.reset();
       claimed_ = 0;

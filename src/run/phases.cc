@@ -21,8 +21,9 @@ constexpr uint64_t kAttemptNumbers = uint64_t{1} << 48;
 
 void CutAll(job::Coordinator& coordinator, const std::vector<Input>& inputs, PlanFile& file) {
   journal::JobLog& log = coordinator.held().log();
+  // A scheduler shares the batches among machines, whose number and disks are not known here.
   const std::unique_ptr<format::Batcher> batcher =
-      coordinator.Cut(ClaimForBatchJob(coordinator, inputs));
+      coordinator.Cut(ClaimForBatchJob(coordinator, inputs), false);
   while (const std::optional<Batch> batch = batcher->Next()) log.AddBatch(*batch);
   for (journal::BatchRecord& record : log.Batches())
     file.batches.push_back(std::move(record.batch));

@@ -73,6 +73,13 @@ class Meter {
     });
   }
 
+  void Spill(uint64_t spilled_rows, uint64_t returned_rows) {
+    Update([&](StageProgress& progress) {
+      progress.rows_spilled += spilled_rows;
+      progress.rows_unspilled += returned_rows;
+    });
+  }
+
   void Enter(const char* stage) {
     Update([&](StageProgress& progress) {
       const Clock::time_point now = Clock::now();
@@ -234,10 +241,12 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   RowWatch watch(plan_, engine_);
   Outbox outbox(*staging, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
   const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
-      {plan_.recipe, engine_, share_, build_dir.path(), [&](std::vector<BuiltPart> parts) {
+      {plan_.recipe, engine_, share_, build_dir.path(),
+       [&](std::vector<BuiltPart> parts) {
          watch.See(parts);
          outbox.Add(std::move(parts));
-       }});
+       },
+       [&](uint64_t spilled, uint64_t returned) { meter.Spill(spilled, returned); }});
   CallingSink sink([&](const types::Block& block) {
     meter.Build([&] {
       watch.See(block);

@@ -96,13 +96,15 @@ Message ToMessage(const StageProgress& progress) {
           progress.waiting_on,
           to_string(progress.reading.count()),
           to_string(progress.building.count()),
-          to_string(progress.shipping.count())};
+          to_string(progress.shipping.count()),
+          to_string(progress.rows_spilled),
+          to_string(progress.rows_unspilled)};
 }
 
 StageProgress ProgressFrom(const Message& message) {
   const auto number = [&](size_t i) { return static_cast<uint64_t>(std::stoull(message.at(i))); };
-  return {number(1),     number(2),           number(3),           number(4),
-          message.at(5), Duration(number(6)), Duration(number(7)), Duration(number(8))};
+  return {number(1),           number(2),           number(3),           number(4), message.at(5),
+          Duration(number(6)), Duration(number(7)), Duration(number(8)), number(9), number(10)};
 }
 
 }  // namespace partload::worker

@@ -25,7 +25,7 @@ class BlockFileSink : public route::RoutedSink {
         work_dir_(std::move(work_dir)),
         sink_(std::move(sink)) {}
 
-  void TakeRound(const std::vector<route::RoutedRows>& round, bool /*last*/) override {
+  void TakeRound(const route::Round& round, bool /*last*/) override {
     for (const route::RoutedRows& routed : round) Take(routed);
   }
 

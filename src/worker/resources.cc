@@ -96,7 +96,7 @@ WorkerShares ShareMachine(const Job& job, int most_workers, int threads_per_work
   const uint64_t rate = job.ship.bytes_per_second;
   return {workers,
           {(threads + workers - 1) / workers, memory / workers,
-           rate == 0 ? 0 : std::max<uint64_t>(1, rate / workers)}};
+           rate == 0 ? 0 : std::max<uint64_t>(1, rate / workers), job.spill_limit}};
 }
 
 }  // namespace partload::worker

@@ -26,6 +26,8 @@ struct StageProgress {
   Duration reading{0};
   Duration building{0};
   Duration shipping{0};
+  uint64_t rows_spilled = 0;
+  uint64_t rows_unspilled = 0;  // Read back, to be written as parts.
 };
 
 struct StageListener {

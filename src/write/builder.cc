@@ -2,13 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "route/default_filler.h"
 #include "route/direct_router.h"
 #include "route/engine_router.h"
+#include "route/spill/spill.h"
+#include "route/state_versions.h"
 #include "write/part_collector.h"
 #include "write/part_format.h"
 
@@ -38,11 +42,18 @@ std::string SlotExpressionFor(const route::RowPath& row_path, route::ScratchData
   return row_path.sharding().SlotExpression(Split(description, '\t').at(1));
 }
 
-// As in RouterContext.
+uint64_t SpillBytesOf(const BuildContext& context) {
+  const auto survives = [](const ColumnDef& column) {
+    return !route::HasLaterStateForm(column.type);
+  };
+  if (!std::ranges::all_of(context.recipe.layout.local.columns, survives)) return 0;
+  return route::SpillBytesFor(context.share.spill_limit, context.work_dir, 1);
+}
+
 struct RoutingShape {
   route::Budget budget;
   uint64_t most_partitions;
-  bool in_pieces;
+  uint64_t spill_bytes;
 };
 
 class RoutingBuilder : public Builder {
@@ -51,22 +62,22 @@ class RoutingBuilder : public Builder {
       const route::RowPath&, const std::shared_ptr<route::ScratchDatabase>&)>;
 
   RoutingBuilder(const BuildContext& context, const RoutingShape& shape, const SinkMaker& make_sink)
-      : row_path_(context.recipe),
+      : engine_(context.engine),
+        row_path_(context.recipe),
         scratch_(std::make_shared<route::ScratchDatabase>(context.engine, context.recipe)),
-        routing_{row_path_,
-                 *scratch_,
-                 shape.budget,
-                 SlotExpressionFor(row_path_, *scratch_),
-                 shape.most_partitions,
-                 shape.in_pieces} {
-    MakeDirectories(context.work_dir);
+        routing_{row_path_, *scratch_, shape.budget, SlotExpressionFor(row_path_, *scratch_),
+                 shape.most_partitions},
+        spill_(row_path_.layout().local, shape.budget, context.work_dir, shape.spill_bytes,
+               context.spill_listener) {
     sink_ = make_sink(row_path_, scratch_);
   }
 
   void Append(const types::Block& block) override {
     if (block.rows == 0) return;
     try {
-      Route(block);
+      if (filler_ && filler_->fields() != block.fields) std::exchange(filler_, nullptr)->Flush();
+      if (!router_) ChooseRoute(block.fields);
+      filler_ ? filler_->Add(block) : Route(block);
     } catch (const Error& error) {
       throw route::RowError(error, row_path_.layout().local);
     }
@@ -84,7 +95,9 @@ class RoutingBuilder : public Builder {
 
   RowCounts Finish() override {
     try {
+      if (filler_) filler_->Flush();
       EndRound(true);
+      EmptySpill(true);
     } catch (const Error& error) {
       throw route::RowError(error, row_path_.layout().local);
     }
@@ -94,30 +107,68 @@ class RoutingBuilder : public Builder {
   double Fullness() const override { return fullness_; }
 
  private:
-  void Route(const types::Block& block) {
-    if (!router_) router_ = route::NewDirectRouter(routing_, block.fields);
-    if (router_) {
-      if (router_->Add(block)) return;
-      EndRound(false);
-      if (router_->Add(block)) return;
+  void ChooseRoute(const std::vector<types::Field>& fields) {
+    router_ = route::NewDirectRouter(routing_, fields);
+    if (!router_) {
+      router_ = route::NewEngineRouter(routing_);
+      return;
     }
-    // Each change of routers ends a round, so this one takes the rest of the batch.
-    router_.reset();
-    router_ = route::NewEngineRouter(routing_);
-    PARTLOAD_CHECK(router_->Add(block));
+    filler_ = route::DefaultFiller::For(fields, row_path_, engine_, routing_.budget.filler_bytes,
+                                        [this](const types::Block& block) { Route(block); });
+  }
+
+  void Route(const types::Block& block) {
+    if (!spill_.empty() && !spill_.HasRoomFor(HeldBytes() + block.native.size())) {
+      EndRound(false);
+      EmptySpill(false);
+    }
+    if (!router_->Add(block)) {
+      EndRound(false);
+      if (!router_->Add(block)) {
+        // Routers number their buckets differently, so each change would cost a set of parts. This
+        // one takes the rest of the batch.
+        EmptySpill(false);
+        router_.reset();
+        router_ = route::NewEngineRouter(routing_);
+        PARTLOAD_CHECK(router_->Add(block));
+      }
+    }
+    routed_bytes_ += block.native.size();
+  }
+
+  // About what the router's rows would take in the spill. Defaults may have made them larger.
+  uint64_t HeldBytes() const {
+    const auto weighed = router_->Fullness() * static_cast<double>(routing_.budget.held_bytes);
+    return std::max(routed_bytes_, static_cast<uint64_t>(weighed));
   }
 
   void EndRound(bool last) {
     if (!router_) return;
     fullness_ += router_->Fullness();
-    router_->Drain(*sink_, last);
+    const bool room = spill_.HasRoomFor(HeldBytes());
+    const bool spills = !spill_.empty() || (room && !last);
+    routed_bytes_ = 0;
+    router_->Drain(spills, [&](const route::Round& round) {
+      if (spills || (room && sink_->WouldSplit(round))) return spill_.Add(round);
+      sink_->TakeRound(round, last);
+    });
   }
 
+  // The router is empty, so its memory is free for the writers.
+  void EmptySpill(bool last) {
+    if (spill_.empty()) return;
+    spill_.Drain([&](const route::Round& round) { sink_->TakeRound(round, last); });
+  }
+
+  const engine::Engine& engine_;
   const route::RowPath row_path_;
   const std::shared_ptr<route::ScratchDatabase> scratch_;
   const route::RouterContext routing_;
+  route::Spill spill_;
   std::unique_ptr<route::RoutedSink> sink_;
   std::unique_ptr<route::Router> router_;
+  std::unique_ptr<route::DefaultFiller> filler_;  // In front of a direct router.
+  uint64_t routed_bytes_ = 0;                     // In this round.
   double fullness_ = 0;
 };
 
@@ -134,17 +185,8 @@ engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& /*shar
   return options;
 }
 
-bool RoutesDirectly(const Recipe& recipe) {
-  std::vector<types::Field> fields;
-  for (const ColumnDef& column : recipe.layout.target.columns) {
-    if (!column.insertable()) continue;
-    if (!column.default_expression.empty()) return false;  // A row may leave it empty.
-    fields.push_back({column.name, column.type});
-  }
-  return route::DirectRouterTakes(route::RowPath(recipe), fields);
-}
-
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
+  MakeDirectories(context.work_dir);
   const bool embedded = context.recipe.build.clickhouse_local.empty();
   const route::Budget budget(context.share, embedded ? context.share.threads : 1);
   const auto make_sink = [&](const route::RowPath& row_path,
@@ -153,22 +195,24 @@ std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
     // The router's database is idle while parts are written, so the first writer shares it.
     const auto make_writer = [embedded, writing, &engine = context.engine, scratch](size_t number) {
       if (!embedded) return NewExternalWriter(writing);
-      return NewEmbeddedWriter(
-          writing,
-          number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.recipe));
+      auto database =
+          number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.recipe);
+      return writing.recipe.build.only_engine_writes
+                 ? NewEmbeddedWriter(writing, std::move(database))
+                 : NewWideWriter(writing, std::move(database));
     };
     return std::make_unique<PartCollector>(context.recipe.layout, row_path.local().collapses(),
                                            make_writer, budget, std::move(context.sink));
   };
-  // Another program is started for each piece, which small ones would not repay.
   return std::make_unique<RoutingBuilder>(
-      context, RoutingShape{budget, kMostPartitionsInBlock, embedded}, make_sink);
+      context, RoutingShape{budget, kMostPartitionsInBlock, SpillBytesOf(context)}, make_sink);
 }
 
 std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,
                                            std::unique_ptr<route::RoutedSink> sink) {
+  MakeDirectories(context.work_dir);
   return std::make_unique<RoutingBuilder>(
-      context, RoutingShape{route::Budget(context.share, 1), most_partitions, false},
+      context, RoutingShape{route::Budget(context.share, 1), most_partitions, 0},
       [&](const route::RowPath&, const std::shared_ptr<route::ScratchDatabase>&) {
         return std::move(sink);
       });

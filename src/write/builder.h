@@ -1,4 +1,4 @@
-// The build stage: fills in defaults, routes rows to shards, and has ClickHouse write the parts.
+// The build stage: fills in defaults, routes rows to shards, and writes the parts.
 #pragma once
 
 #include <functional>
@@ -10,6 +10,7 @@
 #include "model/manifest.h"
 #include "model/recipe.h"
 #include "route/routed.h"
+#include "route/spill/run.h"
 #include "types/block.h"
 #include "write/part_writer.h"
 
@@ -19,21 +20,19 @@ namespace partload::write {
 engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& share,
                                        const std::string& path);
 
-// Whether any input that has all the table's columns is routed outside the engine. Only then does a
-// worker make good use of a second thread and of a larger batch. The table has passed CheckTable().
-bool RoutesDirectly(const Recipe& recipe);
-
 struct BuildContext {
   const Recipe& recipe;
   const engine::Engine& engine;
   Share share;
   std::string work_dir;  // Private to this builder, and on the file system of the engine's data.
   PartSink sink;
+  route::SpillListener spill_listener = [](uint64_t, uint64_t) {};  // Any thread may call it.
 };
 
-// Builds one batch. It stays within its share of memory however many rows it is given, by handing
-// parts over early. Rows that the table refuses, as a constraint does, throw kBadInput. The
-// destructor drops whatever it made in the engine, so that the next batch starts clean.
+// Builds one batch. It stays within its share of memory however many rows it is given, by spilling
+// them, and when the spill is full by handing parts over early. Rows that the table refuses, as a
+// constraint does, throw kBadInput. The destructor drops whatever it made in the engine, so that
+// the next batch starts clean.
 class Builder : public types::BlockSink {
  public:
   // Writes out the rows that it holds, unless they are too few to be worth it.

@@ -7,111 +7,12 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "write/builder_fixture.h"
 
 namespace partload::write {
 namespace {
 
 using testing::HasSubstr;
-
-// Builds for tables that the engine itself describes, and attaches the parts to copies of them.
-class BuilderTest : public testing::Test {
- protected:
-  static void SetUpTestSuite() {
-    folder_ = std::make_unique<TempDir>();
-    engine_ = std::make_unique<engine::Engine>(engine::EngineOptions{folder_->path() + "/engine"});
-  }
-  static void TearDownTestSuite() {
-    engine_.reset();
-    folder_.reset();
-  }
-
-  void SetUp() override { Query("CREATE DATABASE test ENGINE = Atomic"); }
-  void TearDown() override { Query("DROP DATABASE test SYNC"); }
-
-  std::string Query(const std::string& sql) { return std::string(Trim(connection_.Query(sql))); }
-
-  Table Describe(const std::string& name) {
-    Table table{.database = "test", .name = name};
-    const std::string where = fmt::format("database = 'test' AND table = '{}'", name);
-    table.engine = Query("SELECT engine FROM system.tables WHERE " + where);
-    table.sorting_key = Query("SELECT sorting_key FROM system.tables WHERE " + where);
-    table.create_query = Query("SHOW CREATE TABLE test." + name);
-    for (const std::string& line :
-         Split(Query("SELECT name, type, default_kind, default_expression, 0 FROM system.columns "
-                     "WHERE " +
-                     where),
-               '\n')) {
-      const std::vector<std::string> cells = Split(line, '\t');
-      table.columns.push_back({cells[0], cells[1], cells[2], cells[3]});
-    }
-    return table;
-  }
-
-  // Makes test.s1, test.s2, ... With a key, the target is a Distributed table with `columns`.
-  void Create(const std::string& definition, const std::string& key = "",
-              const std::vector<uint64_t>& weights = {1}, const std::string& columns = "") {
-    Layout& layout = recipe_.layout;
-    for (const uint64_t weight : weights) {
-      const int number = static_cast<int>(layout.shards.size()) + 1;
-      layout.shards.weights.push_back(weight);
-      layout.shards.metadata_versions.push_back(0);
-      Query(fmt::format("CREATE TABLE test.s{} {}", number, definition));
-      Query(fmt::format("SYSTEM STOP MERGES test.s{}", number));
-    }
-    layout.version = Query("SELECT version()");
-    layout.time_zone = "UTC";
-    layout.target = layout.local = Describe("s1");
-    layout.sharding_key = key;
-    if (key.empty()) return;
-    Query(fmt::format("CREATE TABLE test.d {} ENGINE = Null",
-                      columns.empty() ? "AS test.s1" : columns));
-    layout.target = Describe("d");
-    layout.target.engine = "Distributed";
-  }
-
-  // Each query gives one block.
-  RowCounts Load(const std::vector<std::string>& selects) {
-    const auto builder = NewPartBuilder({recipe_, *engine_, share_, folder_->path() + "/work",
-                                         [&](const std::vector<BuiltPart>& parts) {
-                                           for (const BuiltPart& part : parts) Attach(part);
-                                         }});
-    for (const std::string& select : selects) {
-      std::vector<types::Field> fields;
-      for (const std::string& line : Split(Query(fmt::format("DESCRIBE ({})", select)), '\n')) {
-        fields.push_back({Split(line, '\t')[0], Split(line, '\t')[1]});
-      }
-      const uint64_t rows = *ParseUnsigned(Query(fmt::format("SELECT count() FROM ({})", select)));
-      builder->Append({fields, rows, connection_.Query(select, "Native")});
-    }
-    return builder->Finish();
-  }
-
-  Error Refusal(const std::string& select) {
-    try {
-      Load({select});
-    } catch (const Error& error) {
-      return error;
-    }
-    return {ErrorKind::kOther, "the rows were loaded"};
-  }
-
-  void Attach(const BuiltPart& part) {
-    parts_.push_back(part);
-    const std::string name = fmt::format("{}_1_1_0", part.partition_id);
-    const std::string folder = Query(fmt::format(
-        "SELECT data_paths[1] FROM system.tables WHERE database = 'test' AND name = 's{}'",
-        part.shard));
-    RenamePath(part.path, folder + "detached/" + name);
-    Query(fmt::format("ALTER TABLE test.s{} ATTACH PART '{}'", part.shard, name));
-  }
-
-  static inline std::unique_ptr<TempDir> folder_;
-  static inline std::unique_ptr<engine::Engine> engine_;
-  engine::Connection connection_ = engine_->Connect();
-  Recipe recipe_;
-  Share share_;
-  std::vector<BuiltPart> parts_;
-};
 
 TEST_F(BuilderTest, SignExtendsANarrowKeyTo32Bits) {
   Create("(k Int8) ENGINE = MergeTree ORDER BY k", "k", {2, 0, 4, 5});
@@ -181,6 +82,35 @@ TEST_F(BuilderTest, KeepsEachRowOnceWhenALateBlockSetsAMask) {
   Load({fmt::format(fmt::runtime(rows), 99, 0), fmt::format(fmt::runtime(rows), 6, 4)});
   EXPECT_EQ(Query("SELECT arraySort(groupArray(a)) FROM test.s1"), "[0,1,2,3,4,5,7]");
   EXPECT_EQ(Query("SELECT a, b, day FROM test.s2"), "6\t7\t1970-01-08");
+  EXPECT_EQ(parts_.size(), 2);
+}
+
+TEST_F(BuilderTest, FillsDefaultsOfEveryShapeWithoutReorderingRows) {
+  Create(
+      "(a UInt64, l LowCardinality(String) DEFAULT toString(a % 3), e LowCardinality(String), "
+      "h UInt64 DEFAULT a * 2, r Array(Nullable(String)) DEFAULT [l, NULL, toString(h), e], "
+      "n Nullable(Int8) DEFAULT 7) ENGINE = MergeTree ORDER BY tuple()");
+  std::vector<std::string> selects;
+  for (const int every : {1'000'000, 3, 1'000'000, 1}) {
+    selects.push_back(fmt::format(
+        "SELECT number AS a, toUInt8(a % {0} = 0) AS __default_l, if(__default_l, '', 'x') AS l, "
+        "toLowCardinality('e') AS e, CAST(if(__default_l, [], ['y', NULL]), "
+        "'Array(Nullable(String))') AS r, __default_l AS __default_r, "
+        "CAST(NULL, 'Nullable(Int8)') AS n, toUInt8(0) AS __default_n "
+        "FROM numbers({1}, 3) SETTINGS max_block_size = 2",
+        every, 1 + 3 * selects.size()));
+  }
+  Load(selects);
+  EXPECT_EQ(parts_.size(), 1);
+  EXPECT_EQ(Query("SELECT groupArray(a), count(n), groupArrayIf(r, l != 'x') FROM test.s1"),
+            "[1,2,3,4,5,6,7,8,9,10,11,12]\t0\t[['0',NULL,'12','e'],['1',NULL,'20','e'],"
+            "['2',NULL,'22','e'],['0',NULL,'24','e']]");
+}
+
+TEST_F(BuilderTest, EvaluatesOnceWhatAMaskedDefaultReads) {
+  Create("(a UInt8, r UInt32 DEFAULT rand(), b UInt32 DEFAULT r) ENGINE = MergeTree ORDER BY a");
+  Load({"SELECT 1 AS a, toUInt32(0) AS b, 1 AS __default_b FROM numbers(50)"});
+  EXPECT_EQ(Query("SELECT countIf(b = r) FROM test.s1"), "50");
 }
 
 TEST_F(BuilderTest, KeepsTheLastRowAndCountsTheOthers) {
@@ -232,7 +162,7 @@ TEST_F(BuilderTest, MergesTheSmallPartsOfSeveralRoundsWithoutExpiringRows) {
   Create(
       "(k UInt64, v UInt64, s String, d Date) ENGINE = ReplacingMergeTree "
       "PARTITION BY intDiv(k, 500) ORDER BY k TTL d + 1");
-  share_.memory_bytes = route::SmallestShareBytes();
+  share_ = {.memory_bytes = route::SmallestShareBytes(), .spill_limit = 0};
   std::vector<std::string> selects;
   selects.reserve(12);
   for (int block = 0; block < 12; ++block) {
@@ -250,7 +180,8 @@ TEST_F(BuilderTest, MergesTheSmallPartsOfSeveralRoundsWithoutExpiringRows) {
 
 TEST_F(BuilderTest, LeavesPartsUnmergedThatAreSmallOnlyOnDisk) {
   Create("(k UInt64, s String) ENGINE = MergeTree ORDER BY k");
-  share_.memory_bytes = route::SmallestShareBytes();
+  recipe_.build.only_engine_writes = true;
+  share_ = {.memory_bytes = route::SmallestShareBytes(), .spill_limit = 0};
   const std::string select = "SELECT number AS k, repeat('x', 3000) AS s FROM numbers(3000)";
   EXPECT_EQ(Load({select, select, select}).staged, 9000);
   EXPECT_GT(parts_.size(), 1);

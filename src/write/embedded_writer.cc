@@ -21,27 +21,23 @@ constexpr uint64_t kMostColumnsOfParts = 50'000;
 class EmbeddedWriter : public PartWriter {
  public:
   EmbeddedWriter(WriterContext context, std::shared_ptr<route::ScratchDatabase> scratch)
-      : context_(std::move(context)), scratch_(std::move(scratch)) {
-    static const route::Names known = [&] {
-      const auto names = scratch_->Lines("SELECT name FROM system.merge_tree_settings");
-      return route::Names(names.begin(), names.end());
-    }();
-    settings_ = PartSettings(context_.recipe.layout, context_.table, known);
-    FitPartWidth(context_.recipe.layout, context_.budget, RaiseOpenFileLimit(), settings_);
-    folder_ = Create("parts");
-  }
+      : context_(std::move(context)),
+        scratch_(std::move(scratch)),
+        settings_(EmbeddedSettings(context_, *scratch_)),
+        folder_(Create(table_)) {}
 
   std::vector<BuiltPart> Write(const route::RoutedRows& rows) override {
     if (parts_taken_ >= kMostPartsInTable ||
         parts_taken_ * rows.fields.size() >= kMostColumnsOfParts) {
-      Drop("parts");
-      folder_ = Create("parts");
+      Drop(table_);
+      folder_ = Create(table_);
       parts_taken_ = 0;
     }
-    const std::string insert =
-        fmt::format("INSERT INTO {} ({}) SETTINGS max_insert_block_size = 1000000000{}",
-                    scratch_->Name("parts"), rows.ColumnList(),
-                    route::SessionZoneSetting(context_.recipe.layout));
+    const std::string insert = fmt::format(
+        "INSERT INTO {} ({}) SETTINGS max_insert_block_size = 1000000000, "
+        "min_insert_block_size_bytes = {}{}",
+        scratch_->Name(table_), rows.ColumnList(), rows.join_bytes,
+        route::SessionZoneSetting(context_.recipe.layout));
     if (rows.select.empty()) {
       engine::InsertStream stream(scratch_->connection(), insert, "Native");
       rows.produce([&](std::string_view bytes, uint64_t) {
@@ -49,8 +45,7 @@ class EmbeddedWriter : public PartWriter {
       });
       stream.Finish();
     } else {
-      scratch_->connection().Execute(fmt::format("{}, min_insert_block_size_bytes = {} {}", insert,
-                                                 context_.budget.block_bytes, rows.select));
+      scratch_->connection().Execute(insert + " " + rows.select);
     }
     std::vector<BuiltPart> parts = TakeParts(folder_, rows.shard, context_.work_dir);
     parts_taken_ += parts.size();
@@ -116,12 +111,23 @@ class EmbeddedWriter : public PartWriter {
 
   const WriterContext context_;
   const std::shared_ptr<route::ScratchDatabase> scratch_;
-  Settings settings_;
+  const Settings settings_;
+  const std::string table_ = "parts_" + RandomHex(8);  // Two writers may share the database.
   std::string folder_;
   uint64_t parts_taken_ = 0;
 };
 
 }  // namespace
+
+Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& scratch) {
+  static const route::Names known = [&] {
+    const auto names = scratch.Lines("SELECT name FROM system.merge_tree_settings");
+    return route::Names(names.begin(), names.end());
+  }();
+  Settings settings = PartSettings(context.recipe.layout, context.table, known);
+  FitPartWidth(context.recipe.layout, context.budget, RaiseOpenFileLimit(), settings);
+  return settings;
+}
 
 std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch) {

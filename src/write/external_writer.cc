@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <map>
@@ -60,12 +61,9 @@ class ExternalWriter : public PartWriter {
         command_(LocalCommand(context_.recipe.build.clickhouse_local)) {
     const Vocabulary& known = Learn();
     const Layout& layout = context_.recipe.layout;
-    Settings overrides = {
-        {"min_insert_block_size_bytes", std::to_string(context_.budget.block_bytes)}};
     prologue_ = fmt::format("CREATE DATABASE {};\n", kExternalDatabase);
     for (const auto& [name, value] : route::QuerySettings(layout, known.query)) {
-      prologue_ += fmt::format("SET {} = {};\n", name,
-                               SqlString(overrides.contains(name) ? overrides[name] : value));
+      prologue_ += fmt::format("SET {} = {};\n", name, SqlString(value));
     }
     prologue_ += context_.table.CreateQuery(fmt::format("{}.parts", kExternalDatabase),
                                             PartSettings(layout, context_.table, known.table));
@@ -83,10 +81,12 @@ class ExternalWriter : public PartWriter {
       structure.push_back(fmt::format("{} {}", SqlName(field.name), field.type));
     }
     Run(run.path(),
-        fmt::format("{0}INSERT INTO {1}.parts ({2}) SELECT {2} FROM file({3}, 'Native', {4})",
+        fmt::format("{0}SET min_insert_block_size_bytes = {5};\n"
+                    "INSERT INTO {1}.parts ({2}) SELECT {2} FROM file({3}, 'Native', {4})",
                     prologue_, kExternalDatabase, rows.ColumnList(),
                     SqlString(PathForProgram(run.path()) + "/rows.native"),
-                    SqlString(Join(structure, ", "))));
+                    SqlString(Join(structure, ", ")),
+                    std::max(rows.join_bytes, context_.budget.block_bytes)));
 
     std::vector<std::string> folders;
     if (IsDirectory(run.path() + "/data")) FindTableFolders(run.path() + "/data", folders);
@@ -99,6 +99,9 @@ class ExternalWriter : public PartWriter {
     if (folders.empty() || (parts.empty() && !context_.table.collapses())) throw NoPartsError();
     return parts;
   }
+
+  // A program is started for each piece, which a small one would not repay.
+  uint64_t PieceBytes() const override { return UINT64_MAX; }
 
   bool CanMerge() const override { return false; }
   std::vector<BuiltPart> Merge(const std::vector<BuiltPart>& parts) override { return parts; }

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "write/part_files.h"
+#include "write/pieces.h"
 
 namespace partload::write {
 namespace {
@@ -45,39 +46,64 @@ PartCollector::PartCollector(const Layout& layout, bool collapses,
   writers_.Borrow();
 }
 
-void PartCollector::TakeRound(const std::vector<route::RoutedRows>& round, bool last) {
-  std::map<int, size_t> last_of_shard;
+bool PartCollector::WouldSplit(const route::Round& round) {
+  const auto writer = writers_.Borrow();
+  for (size_t i = 0; i < round.size() && round[i].select.empty(); ++i) {
+    if (i > 0 && round[i].bucket == round[i - 1].bucket) return true;
+    if (round[i].bytes() > budget_.stored_block_bytes && !writer->TakesWhole(round[i])) return true;
+  }
+  return false;
+}
+
+uint64_t PartCollector::WritersFor(const route::Round& pieces) {
+  const auto writer = writers_.Borrow();
   uint64_t values = 0;
-  for (size_t i = 0; i < round.size(); ++i) {
-    last_of_shard[round[i].shard] = i;
-    row_bytes_ = std::max(row_bytes_, round[i].row_bytes);
-    values += round[i].rows * round[i].fields.size();
+  uint64_t writers = budget_.threads;
+  for (const route::RoutedRows& piece : pieces) {
+    values += piece.rows * piece.fields.size();
+    if (writer->TakesWhole(piece)) continue;
+    // Blocks from the spill may be so large that only one fits the memory.
+    const uint64_t joined = std::min(piece.bytes(), piece.join_bytes);
+    writers = std::min<uint64_t>({writers, static_cast<uint64_t>(budget_.writers),
+                                  budget_.spilled_block_bytes / (joined + 1)});
+  }
+  return std::clamp<uint64_t>(writers, 1, values / kValuesForWriter + 1);
+}
+
+void PartCollector::WritePieces(const route::Round& pieces, bool last) {
+  std::map<int, size_t> last_of_shard;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    last_of_shard[pieces[i].shard] = i;
+    row_bytes_ = std::max(row_bytes_, pieces[i].row_bytes);
   }
 
   std::mutex mutex;  // Guards these, and the collecting.
-  std::vector<std::optional<std::vector<BuiltPart>>> written(round.size());
+  std::vector<std::optional<std::vector<BuiltPart>>> written(pieces.size());
   size_t next = 0;
   std::atomic<bool> failed = false;
   const auto write = [&](size_t i) {
     if (failed) return;
     try {
       const auto writer = writers_.Borrow();
-      std::vector<BuiltPart> parts = writer->Write(round[i]);
+      std::vector<BuiltPart> parts = writer->Write(pieces[i]);
       const std::lock_guard lock(mutex);
       written[i] = std::move(parts);
       // If one fails, `next` stays at it, and it is then empty.
-      for (; next < round.size() && written[next]; ++next) {
-        Collect(round[next], *std::exchange(written[next], std::nullopt),
-                last && last_of_shard[round[next].shard] == next, *writer);
+      for (; next < pieces.size() && written[next]; ++next) {
+        Collect(pieces[next], *std::exchange(written[next], std::nullopt),
+                last && last_of_shard[pieces[next].shard] == next, *writer);
       }
     } catch (...) {
       failed = true;
       throw;
     }
   };
-  InParallel(round.size(), write,
-             std::min<uint64_t>(budget_.writers, values / kValuesForWriter + 1));
+  InParallel(pieces.size(), write, WritersFor(pieces));
+}
 
+void PartCollector::TakeRound(const route::Round& round, bool last) {
+  const route::Round pieces = PiecesOf(round, *writers_.Borrow());
+  WritePieces(pieces, last);
   uint64_t held_bytes = 0;
   for (const auto& [shard, held] : held_) {
     for (const auto& [partition, parts] : held) held_bytes += Total(parts, &BuiltPart::bytes);

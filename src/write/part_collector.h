@@ -19,12 +19,16 @@ class PartCollector : public route::RoutedSink {
   PartCollector(const Layout& layout, bool collapses, Pool<PartWriter>::Maker make_writer,
                 const route::Budget& budget, PartSink sink);
 
-  void TakeRound(const std::vector<route::RoutedRows>& round, bool last) override;
+  void TakeRound(const route::Round& round, bool last) override;
+  bool WouldSplit(const route::Round& round) override;
   RowCounts Counts() const override { return counts_; }
 
  private:
   using Partitions = std::map<std::string, std::vector<BuiltPart>>;
 
+  // How many may work at once.
+  uint64_t WritersFor(const route::Round& pieces);
+  void WritePieces(const route::Round& pieces, bool last);
   void Collect(const route::RoutedRows& rows, std::vector<BuiltPart> parts, bool last_of_shard,
                PartWriter& writer);
   void CountCollapsed(uint64_t rows_before, const std::vector<BuiltPart>& parts);

@@ -13,32 +13,28 @@
 namespace partload::write {
 namespace {
 
-constexpr std::string_view kChecksumsHeader = "checksums format version: 4\n";
-constexpr size_t kHashBytes = 16;
-
 [[noreturn]] void RefuseShortFile(const std::string& name) {
   throw Error(ErrorKind::kTemporary,
               fmt::format("a part's {} could not be written in full to the temp folder", name),
               "free space in the temp folder, or choose another with --temp-dir");
 }
 
-// A frame is a hash, a codec's number, its size from that number on, its decoded size, and data.
+}  // namespace
+
 std::string DecodeFrames(std::string_view frames) {
-  constexpr size_t kHeaderBytes = 9;
-  constexpr uint8_t kLz4 = 0x82;
   constexpr uint8_t kZstd = 0x90;
   std::string decoded;
   do {
-    if (frames.size() < kHashBytes + kHeaderBytes) RefuseShortFile("checksums.txt");
+    if (frames.size() < kHashBytes + kFrameHeadBytes) RefuseShortFile("checksums.txt");
     frames.remove_prefix(kHashBytes);
     const auto codec = static_cast<uint8_t>(frames[0]);
     const auto stored = route::Load<uint32_t>(frames.data() + 1);
     const auto size = route::Load<uint32_t>(frames.data() + 5);
-    if (stored < kHeaderBytes || stored > frames.size()) RefuseShortFile("checksums.txt");
-    const std::string_view data = frames.substr(kHeaderBytes, stored - kHeaderBytes);
+    if (stored < kFrameHeadBytes || stored > frames.size()) RefuseShortFile("checksums.txt");
+    const std::string_view data = frames.substr(kFrameHeadBytes, stored - kFrameHeadBytes);
     frames.remove_prefix(stored);
 
-    PARTLOAD_CHECK(codec == kLz4 || codec == kZstd);
+    PARTLOAD_CHECK(codec == kLz4Codec || codec == kZstd);
     decoded.resize(decoded.size() + size);
     char* const to = decoded.data() + decoded.size() - size;
     const size_t made = codec == kZstd
@@ -49,8 +45,6 @@ std::string DecodeFrames(std::string_view frames) {
   } while (!frames.empty());
   return decoded;
 }
-
-}  // namespace
 
 void CheckFileSizes(const std::string& directory) {
   // The checksums do not cover these, and none of them is ever empty.

@@ -1,4 +1,4 @@
-// What has ClickHouse write parts: the embedded engine, or the user's own program.
+// What writes parts: the embedded engine, the user's own program, or partload itself.
 #pragma once
 
 #include <functional>
@@ -23,6 +23,11 @@ class PartWriter {
   virtual ~PartWriter() = default;
   // Gives the parts oldest first, in the work folder.
   virtual std::vector<BuiltPart> Write(const route::RoutedRows& rows) = 0;
+  // Whether it makes one part of these rows, in little memory, however many they are.
+  virtual bool TakesWhole(const route::RoutedRows& /*rows*/) const { return false; }
+  // Small buckets come together, in pieces of up to this size. It is enough to be worth a statement
+  // and a delivery, and keeps every writer and the shipper busy to the end.
+  virtual uint64_t PieceBytes() const { return 64 * kMiB; }
 
   virtual bool CanMerge() const = 0;
   // Merges one shard's parts, given oldest first, into one for each partition. Consumes them.
@@ -36,11 +41,17 @@ struct WriterContext {
   std::string work_dir;
 };
 
-// Both throw kCheck if the table cannot be created. Embedded writers may work side by side, each in
-// a database of its own.
+// All throw kCheck if the table cannot be created. Writers that work side by side each need a
+// database of their own.
 std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch);
 std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
+// Writes the wide parts of a plain table by itself, and leaves all others to the embedded engine.
+std::unique_ptr<PartWriter> NewWideWriter(const WriterContext& context,
+                                          std::shared_ptr<route::ScratchDatabase> scratch);
+
+// The table settings that the embedded engine builds with.
+Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& scratch);
 
 // Runs `select`, in which the table `parts` is like the local table and has these parts, oldest
 // first. Consumes the parts, which are on the file system of the engine's data. Returns TSV.

@@ -42,6 +42,12 @@ TYPES = BASIC | {
     "`nest.b c` Array(UInt8)": "range(number % 2)",
     f"{'long' * 35} UInt8": "1",
 }
+PLAIN = {definition: value for definition, value in BASIC.items() if value} | {
+    "few LowCardinality(String)": "toString(number % 5)",
+    # These outgrow the dictionary that a part's granules share.
+    "many LowCardinality(String)": "concat(toString(number), repeat('x', 900))",
+    "`a b` Array(Array(Nullable(Int8)))": "[[], [NULL, toInt8(number % 9)]]",
+}
 INDEXES = {
     "z UInt64 CODEC(Delta, ZSTD) TTL d + INTERVAL 60 YEAR": "number * 3",
     "INDEX `by z` z TYPE minmax GRANULARITY 1": None,
@@ -73,6 +79,13 @@ CASES = [
         settings=("allow_deprecated_syntax_for_merge_tree",),
     ),
     Case("Other types", TYPES),
+    Case(
+        "Wide parts that partload writes",
+        PLAIN,
+        "MergeTree PARTITION BY toYYYYMM(d) ORDER BY (few, t, k) "
+        "SETTINGS min_bytes_for_wide_part = 0, index_granularity = 64",
+        where=("few = '3'", "few = '1' AND t > 1709324000", "d > '2024-03-02'", "many LIKE '77%'"),
+    ),
     Case(
         "Indexes, projections, TTL",
         BASIC | INDEXES,

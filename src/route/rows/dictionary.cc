@@ -6,10 +6,6 @@
 namespace partload::route {
 namespace {
 
-constexpr uint64_t kKeysVersion = 1;
-constexpr uint64_t kNeedsSharedKeys = 1 << 8;
-constexpr uint64_t kHasOwnKeys = 1 << 9;
-constexpr uint64_t kReplacesKeys = 1 << 10;
 constexpr uint64_t kBytesAroundValue = 112;  // The containers' nodes.
 
 // 24 bytes from kPrefixMask + 24 - n keep the first n.

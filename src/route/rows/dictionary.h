@@ -25,6 +25,8 @@ class Dictionary {
   void WriteEncoded(std::span<uint32_t> codes, std::vector<uint32_t>& positions,
                     std::string& out) const;
 
+  const std::string& value(uint32_t code) const { return values_[code]; }
+
   void Rank();
   // For each code, its value's place in byte order, as of the last Rank().
   const std::vector<uint32_t>& ranks() const { return ranks_; }

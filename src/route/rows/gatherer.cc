@@ -25,6 +25,16 @@ void LengthsToOffsets(char* values, size_t count) {
   for (char* at = values; at < values + count * 8; at += 8) Store(at, end += Load<uint64_t>(at));
 }
 
+// Turns the values of an integer type into unsigned ones that compare in the same way.
+struct UnsignedOrder {
+  UnsignedOrder(size_t size, bool is_signed)
+      : mask(UINT64_MAX >> (64 - 8 * size)), sign(is_signed ? mask - (mask >> 1) : 0) {}
+  uint64_t Of(uint64_t value) const { return (value & mask) ^ sign; }
+
+  uint64_t mask;
+  uint64_t sign;
+};
+
 }  // namespace
 
 Gatherer::Gatherer(const RowStore& store)
@@ -32,7 +42,7 @@ Gatherer::Gatherer(const RowStore& store)
       layout_(store.layout()),
       keys_(layout_.sorting_key.size()),
       outputs_(layout_.streams.size()),
-      extents_(2 * store.tile_rows() * std::ranges::count_if(layout_.streams, &Stream::indirect)) {}
+      encoded_(layout_.streams.size()) {}
 
 void Gatherer::Sort(std::span<uint32_t> rows) {
   if (keys_.empty()) return;
@@ -54,11 +64,51 @@ void Gatherer::Sort(std::span<uint32_t> rows) {
       for (uint64_t& key : keys_[column]) key = ranks[key];
       continue;
     }
-    const uint64_t mask = UINT64_MAX >> (64 - 8 * stream.size);
-    const uint64_t sign = is_signed ? mask - (mask >> 1) : 0;
-    for (uint64_t& key : keys_[column]) key = (key & mask) ^ sign;
+    const UnsignedOrder order(stream.size, is_signed);
+    for (uint64_t& key : keys_[column]) key = order.Of(key);
   }
   sorter_.Sort(keys_, rows);
+}
+
+uint64_t Gatherer::CellOf(size_t stream, uint32_t row) const {
+  uint64_t value = 0;
+  GatherCells(store_.cells(layout_.streams[stream].cell), {&row, 1},
+              reinterpret_cast<char*>(&value), sizeof(value));
+  return value;
+}
+
+std::string Gatherer::KeyValues(uint32_t row) const {
+  std::string values;
+  for (const auto [index, is_signed] : layout_.sorting_key) {
+    const uint64_t value = CellOf(index, row);
+    if (layout_.streams[index].dictionary()) {
+      PutString(values, store_.dictionary(index).value(value));
+    } else {
+      values.append(reinterpret_cast<const char*>(&value), layout_.streams[index].size);
+    }
+  }
+  return values;
+}
+
+std::string Gatherer::ComparableKey(uint32_t row) const {
+  std::string key;
+  for (const auto [index, is_signed] : layout_.sorting_key) {
+    const Stream& stream = layout_.streams[index];
+    if (stream.dictionary()) {
+      // A string ends in two zeros, so one of its own is followed by a 1.
+      for (const char byte : store_.dictionary(index).value(CellOf(index, row))) {
+        key += byte;
+        if (byte == 0) key += '\1';
+      }
+      key.append(2, 0);
+      continue;
+    }
+    const uint64_t value = UnsignedOrder(stream.size, is_signed).Of(CellOf(index, row));
+    for (size_t byte = stream.size; byte > 0; --byte) {
+      key += static_cast<char>(value >> (8 * (byte - 1)));
+    }
+  }
+  return key;
 }
 
 void Gatherer::GatherTile(std::span<const uint32_t> rows) {
@@ -110,13 +160,28 @@ void Gatherer::GatherTile(std::span<const uint32_t> rows) {
   }
 }
 
-void Gatherer::WriteBlock(std::span<const uint32_t> rows, const ByteSink& sink) {
+void Gatherer::Gather(std::span<const uint32_t> rows) {
   for (types::Bytes& output : outputs_) output.Resize(0);
   const size_t tile_rows = store_.tile_rows();
+  extents_.resize(2 * tile_rows * std::ranges::count_if(layout_.streams, &Stream::indirect));
   for (size_t at = 0; at < rows.size(); at += tile_rows) {
     GatherTile(rows.subspan(at, std::min(tile_rows, rows.size() - at)));
   }
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    if (!layout_.streams[index].dictionary()) continue;
+    encoded_[index].clear();
+    store_.dictionary(index).WriteEncoded(
+        {reinterpret_cast<uint32_t*>(outputs_[index].data()), rows.size()}, positions_,
+        encoded_[index]);
+  }
+}
 
+std::string_view Gatherer::stream(size_t index) const {
+  return layout_.streams[index].dictionary() ? encoded_[index] : outputs_[index].bytes();
+}
+
+void Gatherer::WriteBlock(std::span<const uint32_t> rows, const ByteSink& sink) {
+  Gather(rows);
   // Each piece that the engine is given wakes a thread, so small ones are joined.
   std::string piece;
   PutVarint(piece, layout_.output.size());
@@ -126,21 +191,18 @@ void Gatherer::WriteBlock(std::span<const uint32_t> rows, const ByteSink& sink) 
     PutString(piece, layout_.output[field].type);
     for (size_t index = layout_.first_streams[field]; index < layout_.first_streams[field + 1];
          ++index) {
-      const Stream& stream = layout_.streams[index];
-      char* const bytes = outputs_[index].data();
-      const size_t size = outputs_[index].size();
-      if (stream.kind == Stream::Kind::kOffsets) LengthsToOffsets(bytes, size / 8);
-      if (stream.dictionary()) {
-        store_.dictionary(index).WriteEncoded({reinterpret_cast<uint32_t*>(bytes), rows.size()},
-                                              positions_, piece);
-      } else if (size < kPieceBytes / 4 && piece.size() < kPieceBytes) {
-        piece.append(bytes, size);
-      } else {
-        if (!piece.empty()) sink(piece, 0);
-        piece.clear();
-        for (size_t at = 0; at < size; at += kPieceBytes) {
-          sink({bytes + at, std::min(kPieceBytes, size - at)}, 0);
-        }
+      const std::string_view bytes = stream(index);
+      if (layout_.streams[index].kind == Stream::Kind::kOffsets) {
+        LengthsToOffsets(outputs_[index].data(), bytes.size() / 8);
+      }
+      if (bytes.size() < kPieceBytes / 4 && piece.size() < kPieceBytes) {
+        piece += bytes;
+        continue;
+      }
+      if (!piece.empty()) sink(piece, 0);
+      piece.clear();
+      for (size_t at = 0; at < bytes.size(); at += kPieceBytes) {
+        sink(bytes.substr(at, kPieceBytes), 0);
       }
     }
   }

@@ -22,6 +22,12 @@ void Store(char* bytes, T value) {
   std::memcpy(bytes, &value, sizeof(T));
 }
 
+// A LowCardinality column starts with a version, and then flags above the width of its indexes.
+constexpr uint64_t kKeysVersion = 1;
+constexpr uint64_t kNeedsSharedKeys = 1 << 8;
+constexpr uint64_t kHasOwnKeys = 1 << 9;
+constexpr uint64_t kReplacesKeys = 1 << 10;
+
 // Reads blocks that our own readers or the engine wrote, so a short one is a bug.
 class NativeCursor {
  public:

@@ -107,6 +107,7 @@ std::optional<RowLayout> RowLayout::For(const std::vector<types::Field>& fields,
   }
   for (const size_t size : layout.value_sizes) layout.width += size;
   layout.sorting_key = SortColumns(layout, table);
+  layout.sorts = !layout.sorting_key.empty() || table.sorting_key.empty();
   return layout;
 }
 

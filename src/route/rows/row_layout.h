@@ -53,6 +53,7 @@ struct RowLayout {
   size_t width = 0;                   // Their sum.
   // The table's sorting key, if all of it is integers and dictionaries; otherwise empty.
   std::vector<SortColumn> sorting_key;
+  bool sorts = false;  // Whether that is all of the table's key, as it is if the table has none.
 };
 
 }  // namespace partload::route

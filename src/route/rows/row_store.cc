@@ -45,6 +45,12 @@ RowStore::~RowStore() {
   munmap(memory_, capacity_ + kOverrun);
 }
 
+void RowStore::Clear() {
+  rows_ = moved_bytes_ = longest_row_bytes_ = 0;
+  heap_start_ = capacity_;
+  dictionaries_.clear();
+}
+
 uint64_t RowStore::BytesWithWidth(size_t width) const {
   uint64_t bytes = rows_ * (width + bytes_beside_row_) + (capacity_ - heap_start_);
   for (const auto& [stream, dictionary] : dictionaries_) bytes += dictionary.bytes();

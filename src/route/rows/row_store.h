@@ -43,6 +43,8 @@ class RowStore {
   // set, or if earlier rows have no room to grow; then the caller must truncate.
   std::optional<uint64_t> Add(NativeCursor& in, std::vector<std::string_view>& columns);
   void Truncate(uint64_t rows) { rows_ = rows; }
+  // Forgets all rows, and keeps the memory.
+  void Clear();
   // Call it between the last Add() and the first sorting.
   void RankDictionaries();
 

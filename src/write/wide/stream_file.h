@@ -1,0 +1,38 @@
+// One stream of a wide part: NAME.bin with its frames, and NAME.mrk2 with a mark for each granule.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "types/buffer.h"
+#include "write/wide/part_folder.h"
+
+namespace partload::write {
+
+class StreamFile {
+ public:
+  StreamFile(PartFolder& folder, std::string name);
+
+  // Starts a granule of that many of the table's rows.
+  void Mark(uint64_t rows);
+  void Append(std::string_view bytes);
+  // Ends with a mark of no rows, which is where the last key of the primary index points.
+  void Finish();
+
+ private:
+  void WriteFrame(std::string_view bytes);
+  void WritePending();
+  void WriteFrames();
+
+  PartFolder& folder_;
+  const std::string name_;
+  const File file_;
+  types::Bytes pending_;  // Too little for a frame.
+  types::Bytes frames_;   // Too little for a write.
+  std::string marks_;
+  ChainedHash stored_;
+  ChainedHash plain_;
+};
+
+}  // namespace partload::write
