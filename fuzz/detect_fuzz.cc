@@ -22,6 +22,11 @@ void DetectAndRead(uint8_t choice, std::string_view text) {
   target.options = {.skip_unknown_columns = (choice & 8) != 0, .ragged_rows = (choice & 16) != 0};
   if ((choice & 32) != 0) target.options.nulls = {"-"};
   if ((choice & 64) != 0) target.options.encoding = "gbk";
+  if ((choice & 128) != 0) {
+    target.columns[0].type = "String";
+    target.columns.push_back({"l.k", "Array(String)"});
+    target.columns.push_back({"l.v", "Array(Nullable(DateTime64(3)))"});
+  }
   source::MemoryStream memory(text);
   source::PeekStream input(memory);
   const TextSlice slice{"input", DetectText(input, "input", target)};

@@ -38,6 +38,9 @@ constexpr const char* kTypeNames[] = {"Int8",
                                       "Map(String, Tuple(a Date, b Array(Float32)))",
                                       "Variant(Array(UInt8), Date, String, UInt8)",
                                       "Dynamic",
+                                      "Map(String, Nullable(Int8))",
+                                      "Array(DateTime64(6))",
+                                      "Nullable(Enum8('NA' = 1))",
                                       "JSON(a.b UInt8)"};
 
 std::string Written(const Column& column) {
@@ -50,7 +53,9 @@ void CheckValue(const Type& type, uint8_t choice, std::string_view text) {
   constexpr const char* kDateFormats[] = {"", "%d/%m/%y %I:%M:%S.%f %p %z", "%s", "%Y-%d-%m"};
   const Spelling spelling{.decimal = "\0.,."[choice % 4],
                           .grouping = (choice & 4) != 0,
-                          .date_format = kDateFormats[choice / 8 % 4]};
+                          .date_format = kDateFormats[choice / 8 % 4],
+                          .unknown_mark = static_cast<UnknownMark>(choice / 64 % 3),
+                          .separators = choice >= 192 ? "\x02\x03\x04" : ""};
   const auto fast = NewColumn(type, spelling);
   const auto general = NewColumn(type, spelling);
   Bytes scratch;

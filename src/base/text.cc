@@ -73,6 +73,13 @@ std::string Join(const std::vector<std::string>& pieces, std::string_view separa
   return out;
 }
 
+std::string ListNames(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 12;
+  if (names.size() <= kMostListed) return Join(names, ", ");
+  return fmt::format("{} and {} more", Join({names.begin(), names.begin() + kMostListed}, ", "),
+                     names.size() - kMostListed);
+}
+
 std::optional<uint64_t> ParseUnsigned(std::string_view text) {
   uint64_t value = 0;
   const char* last = text.data() + text.size();

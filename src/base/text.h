@@ -18,6 +18,9 @@ bool Contains(std::string_view text, std::string_view piece);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 
+// "a, b, c and 97 more"
+std::string ListNames(const std::vector<std::string>& names);
+
 // The whole of `text` as a decimal number.
 std::optional<uint64_t> ParseUnsigned(std::string_view text);
 

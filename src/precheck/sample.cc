@@ -6,6 +6,7 @@
 
 #include "commit/attach/part_limits.h"
 #include "format/batch/cut.h"
+#include "format/files/detected.h"
 #include "source/query.h"
 
 namespace partload::precheck {
@@ -58,6 +59,11 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
   if (!Passes("columns", sampled, match_and_try) || trial.rows == 0) return sampled;
 
   sampled.first_expiry = trial.first_expiry;
+  // Blocks from JSON have every column, whether or not a key fills it.
+  if (!sample.slices.empty() && !sample.slices[0].detected.empty()) {
+    const size_t unseen = format::ParseDetected(sample.slices[0].detected).text.unseen.size();
+    trial.columns -= std::min<uint64_t>(trial.columns, unseen);
+  }
   checks.back().message = "built a sample of " + FormatCount(trial.rows, "row");
   checks.push_back(
       {"columns", Check::Level::kOk,

@@ -292,13 +292,12 @@ class Surveyor {
       typed.reserve(result_.input_columns.size());
       for (const ColumnDef& column : result_.input_columns)
         typed.push_back(column.name + " is " + column.type);
-      throw Error(ErrorKind::kUsage,
-                  fmt::format("{}: {}", flags, transform::EngineComplaint(error)),
-                  error.server_code() == kUnknownIdentifier
-                      ? "the input's columns are " + format::ListNames(names)
-                  : typed.empty() ? ""
-                                  : "in the input, " + format::ListNames(typed),
-                  error.server_code());
+      throw Error(
+          ErrorKind::kUsage, fmt::format("{}: {}", flags, transform::EngineComplaint(error)),
+          error.server_code() == kUnknownIdentifier ? "the input's columns are " + ListNames(names)
+          : typed.empty()                           ? ""
+                                                    : "in the input, " + ListNames(typed),
+          error.server_code());
     }
   }
 

@@ -15,19 +15,22 @@ Value Column::Interpret(Value value) const {
   }
   value.text = TrimBlanks(value.text);
   if (value.text.empty()) return {Form::kAbsent};
-  if (nature_ == Nature::kNumber && IsNullWord(value.text)) {
-    const bool is_float = Contains(type_, "Float") && EqualsIgnoringCase(value.text, "nan");
+  if (IsNullWord(value.text)) {
+    const bool is_float = nature_ == Nature::kNumber && Contains(type_, "Float") &&
+                          EqualsIgnoringCase(value.text, "nan");
     if (!is_float) value.form = Form::kNull;
   }
   return value;
 }
 
+Fault Column::ParseNull(Value value) {
+  const std::string what = value.text.empty() ? "NULL" : Show(value.text) + " means NULL, which";
+  return Fault(fmt::format("{} does not fit {}", what, type_),
+               has_zero() ? "make the type Nullable, or give the column a DEFAULT" : "");
+}
+
 Fault Column::AppendInterpreted(Value value) {
-  if (value.form == Value::Form::kNull && !takes_null() && !null_is_zero_) {
-    const std::string what = value.text.empty() ? "NULL" : Show(value.text) + " means NULL, which";
-    return Fault(fmt::format("{} does not fit {}", what, type_),
-                 "make the type Nullable, or give the column a DEFAULT");
-  }
+  if (value.form == Value::Form::kNull && !takes_null() && !null_is_zero_) return ParseNull(value);
   if (value.form != Value::Form::kNull && value.form != Value::Form::kAbsent) return Parse(value);
   if (!has_zero()) return Fault("it has no value, and its type needs one");
   AppendZero();

@@ -24,8 +24,8 @@ class Column {
   // What text means to it.
   enum class Nature {
     kText,    // Every byte counts, and "" is a value.
-    kNumber,  // Numbers, dates and booleans: blanks around it do not count, and NA is NULL.
-    kOther,   // Blanks around it do not count.
+    kNumber,  // Numbers, dates and booleans: as kOther, and its usual spelling needs no quotes.
+    kOther,   // Blanks around it do not count, and NA is NULL.
   };
 
   Column(std::string type, Nature nature) : type_(std::move(type)), nature_(nature) {}
@@ -65,6 +65,10 @@ class Column {
 
   // Appends an interpreted value that is neither absent nor NULL.
   virtual Fault Parse(Value value) = 0;
+
+ protected:
+  // For a type that has no NULL. Unless it is overridden, it refuses `value`.
+  virtual Fault ParseNull(Value value);
 
  private:
   std::string type_;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "types/date_scanner.h"
+#include "types/dialects.h"
 #include "types/digits.h"
 
 namespace partload::types {
@@ -103,6 +104,12 @@ std::string WithoutSlips(std::string_view text) {
   return mended;
 }
 
+bool ScanByPatterns(std::string_view text, DateFields& fields) {
+  return std::ranges::any_of(kTimePatterns, [&](std::string_view pattern) {
+    return ScanDateByFormat(text, pattern, fields);
+  });
+}
+
 char OrderOf(const DateFields& fields) {
   if (!fields.year_last || (fields.day > 12) == (fields.month > 12)) return 0;
   return fields.day > 12 ? 'd' : 'm';
@@ -151,10 +158,13 @@ Fault DateReader::Read(std::string_view text, std::string_view type, Moment& mom
   if (strict_ && (text.size() < 10 || text[4] != '-')) return Fault::NotA(text, type);
   if (ReadUnixTime(text, false, moment)) return {};
   const bool compact = text.size() == 14 && ScanDateByFormat(text, "%Y%m%d%H%M%S", fields);
-  const bool scanned = compact || ScanCommonDate(text, fields) ||
-                       (!strict_ && ScanCommonDate(WithoutSlips(text), fields));
+  const bool scanned =
+      compact || ScanCommonDate(text, fields) ||
+      (!strict_ && (ScanByPatterns(text, fields) || ScanCommonDate(WithoutSlips(text), fields)));
   if (!reads_iso_ || !scanned) {
-    if (format_.empty()) return Fault::NotA(text, type, kDateFormatHint);
+    // No format describes a word, or brackets.
+    const bool describable = std::ranges::any_of(text, IsDigit) && text.find_first_of("[{") != 0;
+    if (format_.empty()) return Fault::NotA(text, type, describable ? kDateFormatHint : "");
     return Fault::Of(text, "does not match the date format " + format_);
   }
   if (!fields.year_last) return ToMoment(fields, text, moment);
@@ -176,7 +186,7 @@ Fault DateReader::Read(std::string_view text, std::string_view type, Moment& mom
 
 char DateOrderOf(std::string_view text) {
   DateFields fields;
-  return ScanCommonDate(text, fields) ? OrderOf(fields) : '\0';
+  return ScanCommonDate(text, fields) || ScanByPatterns(text, fields) ? OrderOf(fields) : '\0';
 }
 
 }  // namespace partload::types

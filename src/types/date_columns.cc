@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "types/date.h"
@@ -151,6 +152,7 @@ class DateTimeColumn final : public FixedColumn<T> {
 
   Fault Parse(Value value) override {
     const std::optional<int64_t> stored = StoredNumber(value, spelling_);
+    if (stored && IsEarly(*stored)) return ParseEarly(value.text, *stored);
     if (stored && Within(near_range_, *stored)) return this->Push(static_cast<T>(*stored));
     int64_t ticks = 0;
     Fault fault = ReadTicks(value.text, ticks);
@@ -162,6 +164,40 @@ class DateTimeColumn final : public FixedColumn<T> {
   }
 
  private:
+  // Whether, as ticks, the number would land so near 1970 that it may well count something else.
+  bool IsEarly(int64_t number) const {
+    constexpr int64_t kSeconds = 320'000'000;  // A tenth of the Unix time of 2071.
+    return Range{-kSeconds, kSeconds}.Holds(number / ticks_per_second_) && range_.Holds(number);
+  }
+
+  // Such a number is Unix time in a coarser unit, if that makes it a time from 1973 to 2286.
+  Fault ParseEarly(std::string_view text, int64_t number) {
+    const auto doubt = [&](std::string_view hint) {
+      return Fault::Of(text, fmt::format("would be a time near 1970 in {}", type_.name),
+                       std::string(hint));
+    };
+    for (int digits = 0; digits < type_.scale; digits += 3) {
+      const int64_t seconds = std::abs(number / static_cast<int64_t>(kPowersOfTen[digits]));
+      if (seconds < 100'000'000 || seconds >= 10'000'000'000) continue;
+      // Tenths of the unit are too near to tell apart.
+      if (type_.scale - digits == 1)
+        return doubt("write it in quotes, to have it read as Unix time");
+      int64_t ticks = 0;
+      const bool fits = !__builtin_mul_overflow(
+          number, static_cast<int64_t>(kPowersOfTen[type_.scale - digits]), &ticks);
+      return fits && Within(range_, ticks) ? this->Push(static_cast<T>(ticks))
+                                           : OutsideRange(text, type_, spelling_);
+    }
+    int64_t spelled = 0;
+    if ((text.size() == 8 || text.size() == 14) && !ReadTicks(text, spelled) &&
+        Within(near_range_, spelled)) {
+      return doubt(
+          fmt::format("if it is a date, pass --date-format {}; for seconds, --date-format %s",
+                      text.size() == 8 ? "%Y%m%d" : "%Y%m%d%H%M%S"));
+    }
+    return this->Push(static_cast<T>(number));
+  }
+
   Fault ReadTicks(std::string_view text, int64_t& ticks) {
     Moment moment;
     if (Fault fault = reader_.Read(text, type_.name, moment)) return fault;

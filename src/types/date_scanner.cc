@@ -21,11 +21,10 @@ class DateScanner {
   DateScanner(std::string_view text, DateFields& fields) : rest_(text), fields_(fields) {}
 
   bool Common() {
-    if (Name(kDayNames) != 0) SkipAny(", ");
     if (!CalendarDate()) return false;
     if (rest_.empty()) return true;
     if (!Skip("T") && !SkipAny(" ,:_")) return Offset() && rest_.empty();
-    if (!TimeOfDay()) return false;
+    if (!TimeOfDay(":")) return false;
     SkipAny(" ");
     return rest_.empty() || (Offset() && rest_.empty());
   }
@@ -89,6 +88,7 @@ class DateScanner {
   void SkipOrdinal() { static_cast<void>(Skip("st") || Skip("nd") || Skip("rd") || Skip("th")); }
 
   bool CalendarDate() {
+    if (Name(kDayNames) != 0) SkipAny(", ");
     const size_t digits = DigitsAhead();
     if (digits == 8) return Year() && Month() && Day();
     if (digits == 4) return YearFirst();
@@ -127,14 +127,16 @@ class DateScanner {
     return true;
   }
 
-  bool TimeOfDay() {
+  bool TimeOfDay(std::string_view mark) {
     const bool compact = DigitsAhead() == 6;
-    if (!Digits(1, 2, fields_.hour) || !(compact || Skip(":")) || !Digits(2, 2, fields_.minute)) {
+    if (!Digits(1, 2, fields_.hour) || !(compact || Skip(mark)) || !Digits(2, 2, fields_.minute)) {
       return false;
     }
-    if (compact || Skip(":")) {
+    if (compact || Skip(mark)) {
       if (!Digits(2, 2, fields_.second)) return false;
       if ((Skip(".") || Skip(",")) && !Fraction()) return false;
+    } else if (mark == ".") {
+      return false;  // 10.30 could be ten hours and three tenths.
     }
     SkipAny(" ");
     Skip("\u202F");
@@ -155,8 +157,26 @@ class DateScanner {
     return hours < 24 && minutes < 60;
   }
 
+  bool ZoneAbbreviation() {
+    constexpr size_t kShortest = 3;  // PostgreSQL's BC is no zone.
+    const size_t before = rest_.size();
+    const bool numeric = SkipAny("+-");
+    SkipAny(numeric ? "0123456789" : "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return before - rest_.size() >= kShortest;
+  }
+
   bool Directive(char letter) {
     switch (letter) {
+      case 'J':
+        return CalendarDate();
+      case 'K':
+      case 'L':
+        return TimeOfDay(letter == 'K' ? ":" : ".") && (SkipAny(" "), true);
+      case 'N':
+        return ZoneAbbreviation();
+      case 'O':
+        rest_.remove_prefix(std::min(rest_.find_first_of(")]"), rest_.size()));
+        return true;
       case 'Y':
         return Year();
       case 'y':  // The century is POSIX's.

@@ -22,7 +22,7 @@ struct DateFields {
 
 // Each is true if it took the whole of `text`.
 bool ScanCommonDate(std::string_view text, DateFields& fields);
-// `format` has only the directives of kDateDirectives, each after a '%'.
+// `format` has only the directives of kDateDirectives and kTimePatterns, each after a '%'.
 bool ScanDateByFormat(std::string_view text, std::string_view format, DateFields& fields);
 
 // Reads the digits behind a point. False if there are none, or if nanoseconds cannot hold them.

@@ -58,7 +58,7 @@ int TakeCodePoint(std::string_view& text) {
 
 }  // namespace
 
-bool Unescape(std::string_view text, std::string& out) {
+bool Unescape(std::string_view text, std::string& out, std::string_view escaped) {
   using namespace std::string_view_literals;
   constexpr std::string_view kLetters = "\\tnr'0bfave\"`/=";
   constexpr std::string_view kMeanings = "\\\t\n\r'\0\b\f\a\v\x1B\"`/="sv;
@@ -72,7 +72,8 @@ bool Unescape(std::string_view text, std::string& out) {
     } else if (letter == 'x' && HexNumber(text.substr(1), 2) >= 0) {
       out += static_cast<char>(HexNumber(text.substr(1), 2));
       text.remove_prefix(3);
-    } else if (static_cast<unsigned char>(letter) >= ' ') {
+    } else if (static_cast<unsigned char>(letter) >= ' ' &&
+               (text.empty() || escaped.find(letter) == std::string_view::npos)) {
       out += '\\';
       known = false;
     }

@@ -9,8 +9,9 @@
 namespace partload::types {
 
 // Replaces `out` with `text` less ClickHouse's backslash escapes. A backslash that starts none
-// stays, as it does in ClickHouse, and makes the result false.
-bool Unescape(std::string_view text, std::string& out);
+// stays, as it does in ClickHouse, and makes the result false. The bytes of `escaped` stand for
+// themselves behind a backslash.
+bool Unescape(std::string_view text, std::string& out, std::string_view escaped = "");
 
 // The same for the inside of a JSON string.
 Fault UnescapeJson(std::string_view text, std::string& out);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "types/dialects.h"
 #include "types/value.h"
 
 namespace partload::types {
@@ -67,6 +68,11 @@ std::vector<std::optional<size_t>> NameMatcher::FindEach(
 
 bool NamesMatch(std::string_view a, std::string_view b) {
   return NameKey(kLooseName, a) == NameKey(kLooseName, b);
+}
+
+bool IsIndexName(std::string_view name) {
+  return std::ranges::any_of(kIndexPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 }  // namespace partload::types

@@ -35,4 +35,7 @@ class NameMatcher {
 // Whether a NameMatcher can take the one for the other.
 bool NamesMatch(std::string_view a, std::string_view b);
 
+// Whether it is what a dataframe calls an index that has no name of its own.
+bool IsIndexName(std::string_view name);
+
 }  // namespace partload::types

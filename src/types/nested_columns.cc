@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "types/dictionary.h"
 #include "types/families.h"
+#include "types/foreign.h"
 #include "types/literal.h"
 #include "types/names.h"
 #include "types/new_column.h"
@@ -34,13 +35,23 @@ std::string_view LiteralOf(Value value) {
   return value.escaped.empty() || json ? value.text : TrimBlanks(value.escaped);
 }
 
+// How many of Spelling::separators a value of the type uses itself.
+size_t SeparatorsOf(const Type& type) {
+  return type.kind == Kind::kNullable ? 0 : type.kind == Kind::kMap ? 2 : 1;
+}
+
 class ParentColumn : public Column {
  public:
-  ParentColumn(const Type& type, Columns children)
-      : Column(WrittenType(type, children),
-               type.kind == Kind::kNullable ? children[0]->nature() : Nature::kOther),
+  ParentColumn(const Type& type, Columns children, const Spelling& spelling)
+      : Column(WrittenType(type, children), type.kind == Kind::kNullable  ? children[0]->nature()
+                                            : spelling.separators.empty() ? Nature::kOther
+                                                                          : Nature::kText),
         children_(std::move(children)),
-        name_(type.name) {}
+        name_(type.name),
+        strict_(spelling.strict),
+        separators_(spelling.separators.size() < SeparatorsOf(type) ? "" : spelling.separators) {
+    for (const Type& child : type.children) scalar_.push_back(!strict_ && !child.takes_brackets());
+  }
 
   void WritePrefix(Bytes& out) const final {
     for (const auto& child : children_) child->WritePrefix(out);
@@ -54,19 +65,50 @@ class ParentColumn : public Column {
     for (const auto& child : children_) child->Truncate(size);
   }
 
-  Fault AppendElement(Column& child, Value value) {
+  Fault AppendElement(size_t index, Value value) {
+    Column& child = *children_[index];
+    if (value.form == Value::Form::kNested && scalar_[index]) Unwrap(value, unwrapped_);
     if (value.form == Value::Form::kToken && child.nature() == Nature::kNumber &&
         value.text.find('.') == std::string_view::npos) {
       const std::string_view padded = Padded(value.text, scratch_);
       if (child.AppendUsual(&padded, 1) == 1) return {};
     }
-    return child.Append(value);
+    value = child.Interpret(value);
+    Fault fault = child.AppendInterpreted(value);
+    if (!fault || value.form != Value::Form::kNull) return fault;
+    return std::move(fault).WithHint(
+        "make the element's type Nullable, or store zeros for NULL with "
+        "--setting input_format_null_as_default=1");
+  }
+
+  // Whether it is in Hive's syntax, which has no brackets. A value that has none of the separators
+  // is one element, unless it looks like ClickHouse's or JSON's own brackets.
+  bool IsSeparated(Value value, std::string_view openers) const {
+    if (separators_.empty() || strict_ || value.form != Value::Form::kField) return false;
+    const std::string_view text = value.text;
+    if (text.size() < 2 || text.find_first_of(separators_) != std::string_view::npos) return true;
+    if (text.find_first_of(openers) != 0 || text.find_last_of("])}") != text.size() - 1)
+      return true;
+    const bool of_text = openers == "[" && children_[0]->nature() == Nature::kText;
+    return of_text && !Contains("]'\"[({", text.substr(1, 1));
+  }
+
+  // To Hive, an empty element is NULL unless it is text.
+  Fault AppendSeparated(size_t index, Value value) {
+    if (value.text.empty() && children_[index]->nature() != Nature::kText)
+      value.form = Value::Form::kNull;
+    return AppendElement(index, value);
   }
 
   Columns children_;
   std::string name_;
+  bool strict_;
+  std::string separators_;
+  ForeignElements foreign_;
 
  private:
+  std::vector<bool> scalar_;  // For each child, whether an object can only be a wrapper.
+  std::string unwrapped_;
   Bytes scratch_;
 };
 
@@ -82,7 +124,12 @@ class NullableColumn final : public ParentColumn {
 
   Fault Parse(Value value) override {
     nulls_.Push(0);
-    return children_[0]->Parse(value);
+    Fault fault = children_[0]->Parse(value);
+    // An Enum or a FixedString may hold such a word. Where it cannot, the word means NULL.
+    if (!fault || strict_ || !IsNullWord(value.text)) return fault;
+    Truncate(size() - 1);
+    AppendZero();
+    return {};
   }
 
   void AppendZero() override {
@@ -114,16 +161,23 @@ class ListColumn final : public ParentColumn {
 
   Fault Parse(Value value) override {
     const bool map = children_.size() == 2;
-    value.text = LiteralOf(value);
-    if (!value.text.starts_with(map ? '{' : '[')) return Fault::NotA(value.text, name_);
-    Elements elements(value.text);
+    const std::string_view opener = map ? "{" : "[";
+    if (IsSeparated(value, opener)) {
+      if (!foreign_.SplitAt(separators_, map, value.text)) return Fault::NotA(value.text, name_);
+      return ParseForeign(true);
+    }
+    const std::string_view literal = LiteralOf(value);
+    if (!literal.starts_with(opener)) {
+      const bool postgres =
+          !strict_ && value.form != Value::Form::kNested &&
+          (map ? foreign_.SplitPostgresMap(value.text) : foreign_.SplitPostgresArray(value.text));
+      return postgres ? ParseForeign(false) : Fault::NotA(literal, name_);
+    }
+    Elements elements(literal);
     for (size_t index = 1; elements.Next(); ++index) {
       Fault fault = map ? AppendKey(elements.key()) : Fault();
-      if (!fault) fault = AppendElement(*children_.back(), elements.value());
-      if (fault) {
-        return std::move(fault).Within(map ? "key " + Show(elements.key().text)
-                                           : fmt::format("element {}", index));
-      }
+      if (!fault) fault = AppendElement(children_.size() - 1, elements.value());
+      if (fault) return std::move(fault).Within(PlaceOf(index, elements.key()));
     }
     ends_.Push(children_[0]->size());
     return elements.TakeFault();
@@ -143,6 +197,23 @@ class ListColumn final : public ParentColumn {
   }
 
  private:
+  std::string PlaceOf(size_t index, Value key) const {
+    return children_.size() == 2 ? "key " + Show(key.text) : fmt::format("element {}", index);
+  }
+
+  Fault ParseForeign(bool separated) {
+    const std::vector<Value>& values = foreign_.values();
+    const size_t last = children_.size() - 1;
+    for (size_t i = 0; i < values.size(); i += children_.size()) {
+      Fault fault = last == 1 ? AppendKey(values[i]) : Fault();
+      const Value value = values[i + last];
+      if (!fault) fault = separated ? AppendSeparated(last, value) : AppendElement(last, value);
+      if (fault) return std::move(fault).Within(PlaceOf(i + 1, values[i]));
+    }
+    ends_.Push(children_[0]->size());
+    return {};
+  }
+
   Fault AppendKey(Value key) {
     key = children_[0]->Interpret(key);
     if (key.form == Value::Form::kAbsent) return Fault::NotA("", children_[0]->type());
@@ -154,14 +225,15 @@ class ListColumn final : public ParentColumn {
 
 class TupleColumn final : public ParentColumn {
  public:
-  TupleColumn(const Type& type, Columns children, bool skip_unknown)
-      : ParentColumn(type, std::move(children)),
+  TupleColumn(const Type& type, Columns children, const Spelling& spelling)
+      : ParentColumn(type, std::move(children), spelling),
         names_(type.child_names),
         matcher_(names_),
-        skip_unknown_(skip_unknown) {}
+        skip_unknown_(spelling.skip_unknown_fields) {}
 
   Fault Parse(Value value) override {
     ++size_;
+    if (IsSeparated(value, "([{")) return ParseSeparated(value.text);
     value.text = LiteralOf(value);
     if (value.text.starts_with('(') || value.text.starts_with('[')) return ParseInOrder(value.text);
     if (value.text.starts_with('{') && !names_.empty()) return ParseByName(value.text);
@@ -186,8 +258,36 @@ class TupleColumn final : public ParentColumn {
   }
 
  private:
-  Fault AppendChild(size_t index, Value value) {
-    Fault fault = AppendElement(*children_[index], value);
+  // As in Parquet, it is a tuple of NULLs.
+  Fault ParseNull(Value value) override {
+    ++size_;
+    for (size_t index = 0; index < children_.size(); ++index) {
+      if (!AppendElement(index, value)) continue;
+      return Column::ParseNull(value).WithHint(
+          "give the column a DEFAULT, or store zeros for NULL with "
+          "--setting input_format_null_as_default=1");
+    }
+    return {};
+  }
+
+  Fault ParseSeparated(std::string_view text) {
+    foreign_.SplitAt(separators_, false, text);
+    const std::vector<Value>& values = foreign_.values();
+    if (values.size() != children_.size()) return WrongCount(text, values.size());
+    for (size_t index = 0; index < values.size(); ++index) {
+      if (Fault fault = Blame(index, AppendSeparated(index, values[index]))) return fault;
+    }
+    return {};
+  }
+
+  Fault WrongCount(std::string_view text, size_t count) const {
+    return Fault::Of(text,
+                     fmt::format("has {} elements, but {} has {}", count, name_, children_.size()));
+  }
+
+  Fault AppendChild(size_t index, Value value) { return Blame(index, AppendElement(index, value)); }
+
+  Fault Blame(size_t index, Fault fault) const {
     if (!fault) return {};
     return std::move(fault).Within("element " +
                                    (names_.empty() ? std::to_string(index + 1) : names_[index]));
@@ -201,9 +301,7 @@ class TupleColumn final : public ParentColumn {
       if (Fault fault = AppendChild(count, elements.value())) return fault;
     }
     if (Fault fault = elements.TakeFault()) return fault;
-    if (count == children_.size()) return {};
-    return Fault::Of(text,
-                     fmt::format("has {} elements, but {} has {}", count, name_, children_.size()));
+    return count == children_.size() ? Fault() : WrongCount(text, count);
   }
 
   // For each key of the object `text`, the index of its element, or the count of elements.
@@ -265,11 +363,14 @@ class TupleColumn final : public ParentColumn {
 
 std::unique_ptr<Column> NewNestedColumn(const Type& type, const Spelling& spelling) {
   Columns children;
-  for (const Type& child : type.children) children.push_back(NewColumn(child, spelling));
+  Spelling inner = spelling;
+  inner.separators.erase(0, SeparatorsOf(type));
+  for (const Type& child : type.children) children.push_back(NewColumn(child, inner));
   if (type.kind == Kind::kNullable)
-    return std::make_unique<NullableColumn>(type, std::move(children));
-  if (type.kind != Kind::kTuple) return std::make_unique<ListColumn>(type, std::move(children));
-  return std::make_unique<TupleColumn>(type, std::move(children), spelling.skip_unknown_fields);
+    return std::make_unique<NullableColumn>(type, std::move(children), spelling);
+  if (type.kind == Kind::kTuple)
+    return std::make_unique<TupleColumn>(type, std::move(children), spelling);
+  return std::make_unique<ListColumn>(type, std::move(children), spelling);
 }
 
 }  // namespace partload::types

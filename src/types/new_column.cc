@@ -51,7 +51,9 @@ std::unique_ptr<Column> NewColumnOfKind(const Type& type, const Spelling& spelli
 
 std::unique_ptr<Column> NewColumn(const Type& type, const Spelling& spelling) {
   std::unique_ptr<Column> column = NewColumnOfKind(type, spelling);
-  column->null_is_zero_ = spelling.null_is_zero;
+  // To ClickHouse, a collection that is NULL is an empty one.
+  column->null_is_zero_ = spelling.null_is_zero || type.kind == Kind::kArray ||
+                          type.kind == Kind::kMap || type.kind == Kind::kJson;
   return column;
 }
 

@@ -87,10 +87,14 @@ LastMark RoleOfLastMark(const Pieces& pieces) {
 
 LastMark SettleMark(char mark, const Spelling& spelling, const Type& type) {
   if (mark == spelling.decimal) return LastMark::kDecimal;
-  if (spelling.decimal != 0 && spelling.grouping) return LastMark::kThousands;
-  // With nothing known, a point is what it is to ClickHouse, which takes none in an integer.
   const bool integer = type.kind == Kind::kInt || type.kind == Kind::kUInt;
-  return mark == '.' && spelling.decimal == 0 && !integer ? LastMark::kDecimal : LastMark::kEither;
+  if (spelling.decimal != 0) {
+    const bool grouping = spelling.grouping || (integer && spelling.integer_grouping);
+    return grouping ? LastMark::kThousands : LastMark::kEither;
+  }
+  // With nothing known, a point is what it is to ClickHouse, which takes none in an integer.
+  const bool point = mark == '.' && !integer && spelling.unknown_mark != UnknownMark::kOnlyClear;
+  return point ? LastMark::kDecimal : LastMark::kEither;
 }
 
 // Returns false on overflow.
@@ -145,6 +149,13 @@ Fault ReadNumber(std::string_view text, const Spelling& spelling, const Type& ty
   if (role == LastMark::kEither) {
     return Fault::Of(text, "could have a decimal mark or a separator of thousands",
                      "name the decimal mark with --decimal . or --decimal ,");
+  }
+  const char other_mark = role == LastMark::kDecimal ? ',' : '.';
+  if (spelling.decimal == 0 && spelling.unknown_mark == UnknownMark::kPoint &&
+      pieces.marks.ends_with(other_mark)) {
+    return Fault::Of(text, "shows that the decimal mark is a comma, which the first rows did not",
+                     "pass --decimal , if 1.234 means a thousand and more, or else --decimal .")
+        .Refuting();
   }
   if (role == LastMark::kDecimal && spelling.decimal != 0 &&
       pieces.marks.back() != spelling.decimal) {

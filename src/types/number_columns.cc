@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <functional>
+#include <optional>
 
 #include "base/text.h"
+#include "types/dialects.h"
 #include "types/digits.h"
 #include "types/families.h"
 #include "types/number.h"
@@ -18,6 +21,29 @@ const Spelling& SpellingFor(Value value, const Spelling& spelling) {
   return value.form == Value::Form::kToken && !spelling.strict ? point : spelling;
 }
 
+// What `text` means among the first `count` of kBoolWords.
+std::optional<bool> ReadBoolWord(std::string_view text, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    if (EqualsIgnoringCase(text, kBoolWords[i])) return i % 2 == 1;
+  }
+  return std::nullopt;
+}
+
+// Calls `append`, a fast path for numbers with a fraction. Where 1.234 could have a separator of
+// thousands, it stops before such a number.
+template <typename Append>
+size_t AppendClear(const Spelling& spelling, const std::string_view* texts, size_t count,
+                   Append append) {
+  if (spelling.decimal != 0 || spelling.unknown_mark != UnknownMark::kOnlyClear)
+    return append(texts, count);
+  size_t done = 0;
+  for (; done < count; ++done) {
+    const std::string_view text = texts[done];
+    if ((text.size() > 4 && text[text.size() - 4] == '.') || append(texts + done, 1) == 0) break;
+  }
+  return done;
+}
+
 // Integers and decimals. T is unsigned, and as wide as the type.
 template <typename T>
 class ExactColumn final : public FixedColumn<T> {
@@ -28,7 +54,10 @@ class ExactColumn final : public FixedColumn<T> {
         spelling_(std::move(spelling)) {}
 
   size_t AppendUsual(const std::string_view* texts, size_t count) override {
-    if (type_.kind == Kind::kDecimal) return AppendDecimals(texts, count);
+    if (type_.kind == Kind::kDecimal) {
+      return AppendClear(spelling_, texts, count,
+                         std::bind_front(&ExactColumn::AppendDecimals, this));
+    }
     constexpr uint64_t kMost = ~0ULL >> (64 - 8 * std::min<size_t>(sizeof(T), 8));
     if (type_.kind == Kind::kUInt) {
       return this->AppendWhile(texts, count, [](std::string_view text, T& out) {
@@ -49,9 +78,13 @@ class ExactColumn final : public FixedColumn<T> {
   }
 
   Fault Parse(Value value) override {
-    if (value.form == Value::Form::kToken && !spelling_.strict) {
-      if (value.text == "true") value.text = "1";
-      if (value.text == "false") value.text = "0";
+    if (!spelling_.strict && value.text.find_first_of("0123456789") == std::string_view::npos) {
+      // UInt8 is the usual type for a flag, so it takes all of Bool's words.
+      const size_t words =
+          sizeof(T) == 1 && type_.kind == Kind::kUInt ? std::size(kBoolWords) : kCommonBoolWords;
+      const bool takes_words = type_.kind != Kind::kDecimal || value.form == Value::Form::kToken;
+      const std::optional<bool> flag = ReadBoolWord(value.text, takes_words ? words : 0);
+      if (flag) value.text = *flag ? "1" : "0";
     }
     Number number;
     Wide wide;
@@ -78,7 +111,7 @@ class ExactColumn final : public FixedColumn<T> {
     }
   }
 
-  size_t AppendDecimals(const std::string_view* texts, size_t count) {
+  [[gnu::noinline]] size_t AppendDecimals(const std::string_view* texts, size_t count) {
     const char mark = spelling_.decimal == ',' ? ',' : '.';
     const size_t scale = type_.scale;
     const uint64_t limit = kPowersOfTen[std::min(type_.precision, 19)];
@@ -111,25 +144,7 @@ class FloatColumn final : public FixedColumn<T> {
         spelling_(std::move(spelling)) {}
 
   size_t AppendUsual(const std::string_view* texts, size_t count) override {
-    const char mark = spelling_.decimal == ',' ? ',' : '.';
-    return this->AppendWhile(texts, count, [=](std::string_view text, T& out) {
-      if (text.empty()) return false;
-      const bool negative = text[0] == '-';
-      const auto [digits, fraction, plain] =
-          ParsePointed(text.data() + negative, text.size() - negative, mark);
-      // Both sides of this division are exact, so it rounds correctly.
-      if (plain && digits >> std::numeric_limits<Float>::digits == 0 &&
-          fraction <= (sizeof(Float) == 4 ? 10 : 18)) {
-        const Float value = static_cast<Float>(static_cast<int64_t>(digits)) /
-                            static_cast<Float>(static_cast<int64_t>(kPowersOfTen[fraction]));
-        out = Stored(std::copysign(value, static_cast<Float>(-static_cast<int>(negative))));
-        return true;
-      }
-      Float value = 0;
-      const bool valid = ReadFloat(text, mark, value) && std::isnormal(value);
-      out = Stored(value);
-      return valid;
-    });
+    return AppendClear(spelling_, texts, count, std::bind_front(&FloatColumn::AppendFloats, this));
   }
 
   Fault Parse(Value value) override {
@@ -158,6 +173,28 @@ class FloatColumn final : public FixedColumn<T> {
   }
 
  private:
+  [[gnu::noinline]] size_t AppendFloats(const std::string_view* texts, size_t count) {
+    const char mark = spelling_.decimal == ',' ? ',' : '.';
+    return this->AppendWhile(texts, count, [=](std::string_view text, T& out) {
+      if (text.empty()) return false;
+      const bool negative = text[0] == '-';
+      const auto [digits, fraction, plain] =
+          ParsePointed(text.data() + negative, text.size() - negative, mark);
+      // Both sides of this division are exact, so it rounds correctly.
+      if (plain && digits >> std::numeric_limits<Float>::digits == 0 &&
+          fraction <= (sizeof(Float) == 4 ? 10 : 18)) {
+        const Float value = static_cast<Float>(static_cast<int64_t>(digits)) /
+                            static_cast<Float>(static_cast<int64_t>(kPowersOfTen[fraction]));
+        out = Stored(std::copysign(value, static_cast<Float>(-static_cast<int>(negative))));
+        return true;
+      }
+      Float value = 0;
+      const bool valid = ReadFloat(text, mark, value) && std::isnormal(value);
+      out = Stored(value);
+      return valid;
+    });
+  }
+
   static bool ReadFloat(std::string_view text, char mark, Float& value) {
     const char* end = text.data() + text.size();
     const auto result = fast_float::from_chars_advanced(
@@ -194,14 +231,8 @@ class BoolColumn final : public FixedColumn<uint8_t> {
   }
 
   Fault Parse(Value value) override {
-    // ClickHouse's spellings, false before true.
-    constexpr std::string_view kWords[] = {"false",   "true",   "0",        "1",      "f",   "t",
-                                           "no",      "yes",    "n",        "y",      "off", "on",
-                                           "disable", "enable", "disabled", "enabled"};
-    for (size_t i = 0; i < (strict_ ? 2 : std::size(kWords)); ++i) {
-      if (EqualsIgnoringCase(value.text, kWords[i])) return Push(i % 2);
-    }
-    return Fault::NotA(value.text, "Bool");
+    const std::optional<bool> flag = ReadBoolWord(value.text, strict_ ? 2 : std::size(kBoolWords));
+    return flag ? Push(*flag ? 1 : 0) : Fault::NotA(value.text, "Bool");
   }
 
  private:

@@ -201,6 +201,12 @@ bool Type::nullable() const {
   return kind == Kind::kNullable || (kind == Kind::kLowCardinality && children[0].nullable());
 }
 
+bool Type::takes_brackets() const {
+  const Kind own = bare().kind;
+  return own == Kind::kArray || own == Kind::kMap || own == Kind::kTuple || own == Kind::kJson ||
+         own == Kind::kVariant || own == Kind::kDynamic;
+}
+
 const Type& Type::bare() const {
   return kind == Kind::kNullable || kind == Kind::kLowCardinality ? children[0].bare() : *this;
 }

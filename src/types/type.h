@@ -55,6 +55,8 @@ struct Type {
   bool nullable() const;
   // Itself without LowCardinality and Nullable.
   const Type& bare() const;
+  // Whether a value of it can be written in brackets: a collection, JSON, a Variant or a Dynamic.
+  bool takes_brackets() const;
 };
 
 // Takes names as a server prints them. An unknown name gives kOther; a malformed one, or one nested

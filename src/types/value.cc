@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "types/dialects.h"
 
 namespace partload::types {
 namespace {
@@ -41,6 +42,16 @@ Fault Fault::Within(std::string_view place) && {
   return std::move(*this);
 }
 
+Fault Fault::WithHint(std::string hint) && {
+  detail_->hint = std::move(hint);
+  return std::move(*this);
+}
+
+Fault Fault::Refuting() && {
+  detail_->refutes = true;
+  return std::move(*this);
+}
+
 std::string Show(std::string_view text) {
   constexpr size_t kLongest = 100;
   std::string shown = "\"";
@@ -72,10 +83,8 @@ std::string_view TrimBlanks(std::string_view text) {
 }
 
 bool IsNullWord(std::string_view text) {
-  constexpr std::string_view kWords[] = {"na",  "n/a", "null", "none",   "nil",
-                                         "nan", "nat", "#n/a", "(null)", "<na>"};
   if (text.size() < 2 || text.size() > 6 || (text[0] >= '0' && text[0] <= '9')) return false;
-  return std::any_of(std::begin(kWords), std::end(kWords),
+  return std::any_of(std::begin(kNullWords), std::end(kNullWords),
                      [&](std::string_view word) { return EqualsIgnoringCase(text, word); });
 }
 

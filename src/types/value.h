@@ -27,6 +27,13 @@ struct Value {
   std::string_view escaped;
 };
 
+// What to make of a number's marks while the input's decimal mark is unknown.
+enum class UnknownMark {
+  kEither,     // Both are decimal marks, and 1.234 has a decimal point.
+  kPoint,      // Points are being read as decimal marks, so a decimal comma refutes that.
+  kOnlyClear,  // 2,5 and 2.5 are taken, and 1.234 is refused.
+};
+
 // How an input writes what can be written in several ways.
 struct Spelling {
   char decimal = '.';     // The decimal mark; 0 if unknown.
@@ -38,8 +45,11 @@ struct Spelling {
   bool strict = false;               // Only ClickHouse's own spellings count.
   bool null_is_zero = false;         // In a type that has no NULL.
   bool far_years = false;            // See HasFarYears().
-  bool round = false;           // Digits beyond a type's scale are rounded off, and not refused.
-  uint32_t* rounded = nullptr;  // Counts the values that this changed, unless it is null.
+  UnknownMark unknown_mark = UnknownMark::kEither;
+  bool integer_grouping = false;  // As `grouping`, for integer types only.
+  std::string separators;         // Of collections without brackets; see kHiveSeparators.
+  bool round = false;             // Digits beyond a type's scale are rounded off, and not refused.
+  uint32_t* rounded = nullptr;    // Counts the values that this changed, unless it is null.
 
   void CountRounded() const {
     if (rounded != nullptr) ++*rounded;
@@ -63,11 +73,18 @@ class [[nodiscard]] Fault {
   const std::string& hint() const { return detail_->hint; }
   // Itself, with "`place`: " before the reason.
   Fault Within(std::string_view place) &&;
+  Fault WithHint(std::string hint) &&;
+
+  // Marks a value that shows a guess about its input to be wrong. Other rows may have been misread
+  // because of that guess, so leaving out this one would not help.
+  Fault Refuting() &&;
+  bool refutes() const { return detail_->refutes; }
 
  private:
   struct Detail {
     std::string reason;
     std::string hint;
+    bool refutes = false;
   };
   std::unique_ptr<Detail> detail_;
 };

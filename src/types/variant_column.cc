@@ -54,6 +54,7 @@ class VariantColumn : public Column {
     spelling.strict = true;
     spelling.far_years = false;  // Such a year stays a string, if the type has one.
     spelling.decimal = '.';
+    spelling.separators.clear();
     for (const Type& member : type.children) {
       members_.push_back(NewColumn(member, spelling));
       // A member that is written as another type would be stored as that one.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "types/dialects.h"
 #include "types/names.h"
 
 namespace partload::format {
@@ -87,6 +88,9 @@ types::Spelling SpellingOf(const TextFormat& format, const Target& target) {
           .skip_unknown_fields = target.options.skip_unknown_columns,
           .null_is_zero = target.NullIsZero(),
           .far_years = target.far_years,
+          .unknown_mark = format.unknown_mark,
+          .integer_grouping = format.integer_grouping,
+          .separators = std::string(format.hive_collections ? types::kHiveSeparators : ""),
           .round = target.options.round};
 }
 

@@ -49,13 +49,22 @@ types::Fault DecodeField(std::string_view raw, const TextFormat& format, std::st
 
 // What the backslashes of TSV say about its writer.
 struct Backslashes {
-  bool null = false;     // \N
-  bool escapes = false;  // One that ClickHouse writes, other than \N.
-  bool telling = false;  // \\ or \', which people seldom type.
-  bool path = false;     // One of those escapes, placed as in C:\temp.
-  bool foreign = false;  // One that ClickHouse does not write, as in C:\Users.
+  bool null = false;       // \N
+  bool escapes = false;    // One that ClickHouse writes, other than \N.
+  bool telling = false;    // \\ or \', which people seldom type.
+  bool path = false;       // One of those escapes, placed as in C:\temp.
+  bool foreign = false;    // One that ClickHouse does not write, as in C:\Users.
+  bool share = false;      // One of those escapes, placed as in \\host\temp.
+  bool separator = false;  // One before a real delimiter or line end, as MySQL and Redshift write.
 };
-Backslashes BackslashesIn(std::string_view text);
+Backslashes BackslashesIn(std::string_view text, const TextFormat& format);
+
+// Whether the inside of a quoted field is as MySQL or Redshift would write it, and others would
+// not: with a backslash before each line end, or before each bar that is a delimiter.
+bool HasEscapedSeparators(std::string_view inside, const TextFormat& format);
+
+// What to pass for each meaning that the backslashes of an input with this delimiter may have.
+std::string EscapesHint(const TextFormat& format);
 
 // Whether a spreadsheet would have put this field in quotes, and did.
 bool IsQuotedForCause(std::string_view raw);

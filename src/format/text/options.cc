@@ -9,6 +9,33 @@
 namespace partload::format {
 namespace {
 
+// ClickHouse's names, in lower case. Each may also have "strings" in it.
+constexpr std::pair<std::string_view, TextFormat::Layout> kJsonLayouts[] = {
+    {"jsoneachrow", TextFormat::Layout::kObjects},
+    {"prettyjsoneachrow", TextFormat::Layout::kObjects},
+    {"jsonlines", TextFormat::Layout::kObjects},
+    {"jsonl", TextFormat::Layout::kObjects},
+    {"ndjson", TextFormat::Layout::kObjects},
+    {"jsoncompact", TextFormat::Layout::kEnvelope},
+    {"jsoncolumnswithmetadata", TextFormat::Layout::kEnvelope},
+    {"jsoncompacteachrow", TextFormat::Layout::kArrayLines},
+    {"jsonobjecteachrow", TextFormat::Layout::kKeyed},
+    {"jsoncolumns", TextFormat::Layout::kColumns},
+    {"jsoncompactcolumns", TextFormat::Layout::kColumns}};
+
+// JSON by itself leaves the layout to detection.
+bool ReadJsonName(std::string name, GivenText& given) {
+  constexpr std::string_view kStrings = "strings";
+  given.strings = Contains(name, kStrings);
+  if (given.strings) name.erase(name.find(kStrings), kStrings.size());
+  given.syntax = TextFormat::Syntax::kJsonLines;
+  for (const auto& [known, layout] : kJsonLayouts) {
+    if (name == known) given.layout = layout;
+  }
+  const bool takes_header = given.layout == TextFormat::Layout::kArrayLines;
+  return (name == "json" || given.layout) && (takes_header || !given.header);
+}
+
 bool ReadFormatName(std::string_view given_name, GivenText& given) {
   using Syntax = TextFormat::Syntax;
   const std::string lower = Lower(given_name);
@@ -18,13 +45,9 @@ bool ReadFormatName(std::string_view given_name, GivenText& given) {
     if (found) name.remove_suffix(suffix.size());
     return found;
   };
-  if (name == "jsoneachrow" || name == "jsonlines" || name == "jsonl" || name == "ndjson" ||
-      name == "json") {
-    given.syntax = Syntax::kJsonLines;
-    return true;
-  }
   given.types_line = take_suffix("withnamesandtypes");
   if (given.types_line || take_suffix("withnames")) given.header = true;
+  if (Contains(name, "json")) return ReadJsonName(std::string(name), given);
   if (name == "csv") {
     given.syntax = Syntax::kQuoted;
     return true;

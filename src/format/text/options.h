@@ -13,6 +13,8 @@ namespace partload::format {
 // A field is empty where the options leave it to detection.
 struct GivenText {
   std::optional<TextFormat::Syntax> syntax;  // kJsonLines stands for any JSON.
+  std::optional<TextFormat::Layout> layout;
+  bool strings = false;  // One of the JSON formats that write every value as a string.
   std::string delimiter;
   std::optional<bool> backslash;  // Whether it escapes: quotes in CSV, anything in TSV.
   std::optional<bool> header;

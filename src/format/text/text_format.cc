@@ -30,10 +30,30 @@ void VisitTextFormat(Format& f, Visit visit) {
   visit("bom", f.bom);
   visit("title_lines", f.title_lines);
   visit("header", f.header);
+  visit("unknown_mark", f.unknown_mark);
+  visit("integer_grouping", f.integer_grouping);
+  visit("hive_collections", f.hive_collections);
+  visit("escapes_guessed", f.escapes_guessed);
+  visit("spaced", f.spaced);
+  visit("has_index", f.has_index);
+  visit("decorated", f.decorated);
+  visit("header_fits", f.header_fits);
+  visit("totals", f.totals);
+  visit("totals_doubted", f.totals_doubted);
+  visit("layout", f.layout);
+  visit("strings_null", f.strings_null);
+  visit("unseen", f.unseen);
 }
 
 std::string DescribeSyntax(const TextFormat& format) {
   using Syntax = TextFormat::Syntax;
+  using Layout = TextFormat::Layout;
+  if (format.layout != Layout::kObjects) {
+    return format.layout == Layout::kEnvelope     ? "JSON with its rows under \"data\""
+           : format.layout == Layout::kArrayLines ? "JSON, an array for each row"
+           : format.layout == Layout::kKeyed      ? "JSON, a key for each row"
+                                                  : "JSON, an array for each column";
+  }
   if (format.json()) {
     return format.syntax == Syntax::kJsonLines   ? "JSON lines"
            : format.syntax == Syntax::kJsonArray ? "JSON array"
@@ -62,7 +82,8 @@ std::string SerializeTextFormat(const TextFormat& format) {
 TextFormat ParseTextFormat(std::string_view json) {
   const nlohmann::json parsed = nlohmann::json::parse(json);
   TextFormat format;
-  VisitTextFormat(format, [&](const char* name, auto& field) { parsed.at(name).get_to(field); });
+  VisitTextFormat(format,
+                  [&](const char* name, auto& field) { field = parsed.value(name, field); });
   return format;
 }
 
@@ -75,7 +96,13 @@ std::string Describe(const TextFormat& format) {
   if (format.date_order != 0)
     facts.emplace_back(format.date_order == 'd' ? "day first" : "month first");
   if (format.title_lines > 0) facts.push_back(FormatCount(format.title_lines, "line") + " skipped");
-  if (format.json()) return Join(facts, ", ");
+  if (format.spaced) facts.emplace_back("spaces around fields dropped");
+  if (format.has_index) facts.emplace_back("index skipped");
+  if (!format.totals.empty()) facts.emplace_back("row of totals skipped");
+  if (format.json()) {
+    return Join(facts, ", ") +
+           (format.unseen.empty() ? "" : "; the first rows lack " + ListNames(format.unseen));
+  }
   facts.emplace_back(format.header.empty() ? "no header" : "header");
   if (format.absent.empty()) return Join(facts, ", ");
   return fmt::format("{}; defaults for {}", Join(facts, ", "), ListNames(format.absent));
@@ -88,13 +115,6 @@ std::string RejectsPreamble(const TextFormat& format) {
 
 std::string RejectsExtension(const TextFormat& format) {
   return format.json() ? ".jsonl" : format.delimiter == "\t" ? ".tsv" : ".csv";
-}
-
-std::string ListNames(const std::vector<std::string>& names) {
-  constexpr size_t kMostListed = 12;
-  if (names.size() <= kMostListed) return Join(names, ", ");
-  return fmt::format("{} and {} more", Join({names.begin(), names.begin() + kMostListed}, ", "),
-                     names.size() - kMostListed);
 }
 
 }  // namespace partload::format

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "types/value.h"
+
 namespace partload::format {
 
 constexpr size_t kLongestRow = size_t{64} << 20;  // Bytes, and so of a field too.
@@ -22,9 +24,18 @@ struct TextFormat {
     kJsonArray,    // The same, inside [ and ].
   };
 
+  // Where the rows of JSON are, if they are not simply its objects.
+  enum class Layout {
+    kObjects,
+    kEnvelope,    // {"meta": [...], "data": ...}, whose data are objects, arrays or columns.
+    kArrayLines,  // An array for each row.
+    kKeyed,       // {"row_1": {...}, "row_2": {...}}
+    kColumns,     // An array for each column, in an object or in an array.
+  };
+
   Syntax syntax = Syntax::kQuoted;
   std::string delimiter = ",";    // Any bytes but line ends.
-  bool backslash_quotes = false;  // Inside quotes, \" and \\ are escapes.
+  bool backslash_quotes = false;  // Inside quotes, a backslash escapes.
   char newline = '\n';            // '\n' covers CRLF too; else '\r'.
   char decimal = '.';             // The decimal mark; 0 if unknown.
   bool grouping = false;          // The other of '.' and ',' is known to separate thousands.
@@ -45,9 +56,25 @@ struct TextFormat {
   uint64_t title_lines = 0;
   std::string header;  // The header as it was written, with its line end; empty without one.
 
+  // Version 1 did not store the fields from here on.
+  types::UnknownMark unknown_mark = types::UnknownMark::kEither;
+  bool integer_grouping = false;  // See types::Spelling.
+  bool hive_collections = false;
+  // No flag said whether backslashes escape, so a field that shows the choice wrong is refused.
+  bool escapes_guessed = false;
+  bool spaced = false;          // Spaces around an unquoted field do not count.
+  bool has_index = false;       // The first of `columns` skips a dataframe's index.
+  bool decorated = false;       // Some lines may not be rows: see decoration.h.
+  bool header_fits = false;     // The columns would take the header's names as values.
+  std::string totals;           // The last row, without its line end, if it sums up the others.
+  bool totals_doubted = false;  // A last row that looks like totals is a bad row.
+  Layout layout = Layout::kObjects;
+  bool strings_null = false;        // types::kJsonStringsNull is NULL.
+  std::vector<std::string> unseen;  // The table's columns that the first JSON rows have no key for.
+
   bool json() const { return syntax >= Syntax::kJsonLines; }
   // Whether RowCutter can cut it. If not, the input is one slice.
-  bool splittable() const { return encoding.empty(); }
+  bool splittable() const { return encoding.empty() && layout == Layout::kObjects; }
   bool operator==(const TextFormat&) const = default;
 };
 
@@ -62,8 +89,5 @@ std::string Describe(const TextFormat& format);
 // that its input did. The extension is ".csv", ".tsv" or ".jsonl".
 std::string RejectsPreamble(const TextFormat& format);
 std::string RejectsExtension(const TextFormat& format);
-
-// "a, b, c and 97 more"
-std::string ListNames(const std::vector<std::string>& names);
 
 }  // namespace partload::format

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -30,7 +31,7 @@ class ColumnDetector {
     const std::optional<size_t> header = FindHeader();
     size_t data = 0;
     if (header) {
-      data = *header + (IsTypesLine(*header + 1) ? 2 : 1);
+      data = *header + (IsTypesLine(*header + 1) || IsUnderline(*header + 1) ? 2 : 1);
       const std::string_view title = head_.text.substr(0, fields_.Start(*header));
       format_.title_lines += std::count(title.begin(), title.end(), format_.newline);
       format_.header = head_.text.substr(title.size(), fields_.Start(data) - title.size());
@@ -40,6 +41,10 @@ class ColumnDetector {
     for (const std::string& name : ColumnsInOrder(head_.target, head_.constants)) {
       if (std::count(format_.columns.begin(), format_.columns.end(), name) == 0)
         format_.absent.push_back(name);
+    }
+    if (header) {
+      SkipIndex(data);
+      format_.header_fits = head_.TryAsData(sample_.Texts(*header), format_.columns).refused == 0;
     }
     return fields_.Start(data);
   }
@@ -67,16 +72,47 @@ class ColumnDetector {
     return names;
   }
 
+  // "id" for Hive's "orders.id", if that names a column and the whole does not. Else empty.
+  std::string_view Unqualified(std::string_view text) const {
+    const size_t dot = text.rfind('.');
+    const auto in_name = [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '_' || c == '.';
+    };
+    text = types::TrimBlanks(text);
+    if (dot == std::string_view::npos || !std::ranges::all_of(text, in_name) ||
+        Find(text) != nullptr || FindTuple(text) != nullptr) {
+      return "";
+    }
+    text.remove_prefix(text.rfind('.') + 1);
+    return Find(text) == nullptr ? "" : text;
+  }
+
+  // A row as a header: without the tables' names, if every field has one.
+  Names HeaderTexts(size_t row) const {
+    Names texts = sample_.Texts(row);
+    const auto dotted = [](const std::string& text) { return Contains(text, "."); };
+    if (!std::ranges::all_of(texts, dotted)) return texts;
+    // One word with a point in it may be the first of a list of them.
+    if (texts.size() == 1 && row + 1 < sample_.rows() && head_.given.header != true &&
+        dotted(sample_.Texts(row + 1)[0]) && head_.TryAsData(texts, format_.columns).refused == 0) {
+      return texts;
+    }
+    for (std::string& text : texts) {
+      if (const std::string name(Unqualified(text)); !name.empty()) text = name;
+    }
+    return texts;
+  }
+
   std::optional<size_t> FindHeader() const {
     if (head_.given.header == false || first_ == sample_.rows()) return std::nullopt;
     // Only a row that mostly names columns can end a title, so data is never dropped as one.
     for (size_t row = first_; row + 1 < sample_.rows() && options_.skip_lines < 0; ++row) {
       if (!CouldBeTitle(row)) break;
-      const size_t names = head_.CountNames(sample_.Texts(row + 1));
+      const size_t names = head_.CountNames(HeaderTexts(row + 1));
       if (names >= 2 && 2 * names > sample_.FilledFields(row + 1)) return row + 1;
     }
-    return head_.given.header == true || IsHeader(sample_.Texts(first_)) ? std::optional(first_)
-                                                                         : std::nullopt;
+    return head_.given.header == true || IsHeader(HeaderTexts(first_)) ? std::optional(first_)
+                                                                       : std::nullopt;
   }
 
   bool CouldBeTitle(size_t row) const {
@@ -91,7 +127,9 @@ class ColumnDetector {
   bool IsHeader(const Names& texts) const {
     const size_t names = head_.CountNames(texts);
     const size_t filled = sample_.FilledFields(first_);
-    if (2 * names > filled) return true;
+    const size_t qualified = std::ranges::count_if(
+        texts, [&](const std::string& text) { return !Unqualified(text).empty(); });
+    if (2 * (names > 0 ? names + qualified : 0) > filled) return true;
     const auto numeric = [](std::string_view text) {
       return !text.empty() && text.find_first_not_of("0123456789+-.,:/ ") == std::string_view::npos;
     };
@@ -122,6 +160,39 @@ class ColumnDetector {
     return types > 0;
   }
 
+  // The dashes that sqlcmd and SQL*Plus draw below each name.
+  bool IsUnderline(size_t row) const {
+    if (!format_.decorated || row >= sample_.rows() ||
+        fields_.width(row) != fields_.width(row - 1) || !Contains(fields_.Row(row), "---")) {
+      return false;
+    }
+    const Names names = sample_.Texts(row - 1);
+    for (size_t i = 0; i < names.size(); ++i) {
+      const std::string_view dashes = Trim(sample_.Text(row, i));
+      if (dashes.size() < Trim(names[i]).size() ||
+          dashes.find_first_not_of('-') != std::string_view::npos)
+        return false;
+    }
+    return true;
+  }
+
+  // pandas and R write their index first, without a name. It is left out if it holds row numbers,
+  // or if the table has no column left that it could be meant for.
+  void SkipIndex(size_t data) {
+    for (size_t i = 0; i < format_.columns.size() && format_.columns[i].empty(); ++i) {
+      bool filled = false;
+      bool numbers = true;
+      for (size_t row = data; row < sample_.rows(); ++row) {
+        if (fields_.width(row) != format_.columns.size() || sample_.Text(row, i).empty()) continue;
+        filled = true;
+        numbers &= ParseUnsigned(sample_.Text(row, i)).has_value();
+      }
+      if (!filled || !(numbers || format_.absent.empty())) return;
+      format_.columns[i] = "-";
+      format_.has_index = true;
+    }
+  }
+
   // The tuple that ClickHouse's "point.1" or "point.x" is an element of.
   const ColumnDef* FindTuple(std::string_view name) const {
     for (size_t dot = name.find('.'); dot != std::string_view::npos;
@@ -142,7 +213,7 @@ class ColumnDetector {
   }
 
   Names NamedColumns(size_t row) const {
-    const Names texts = sample_.Texts(row);
+    const Names texts = HeaderTexts(row);
     Names names;
     Names complaints;
     std::string hint;
@@ -165,7 +236,7 @@ class ColumnDetector {
       }
       names.emplace_back(options_.skip_unknown_columns ? "-" : "");
       if (options_.skip_unknown_columns || types::TrimBlanks(text).empty() ||
-          complaints.size() == 5)
+          (names.size() == 1 && types::IsIndexName(text)) || complaints.size() == 5)
         continue;
       const types::Fault fault = UnknownColumn(text, head_.target.columns);
       complaints.push_back(fault.reason());

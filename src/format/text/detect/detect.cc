@@ -123,6 +123,7 @@ TextFormat DetectText(source::PeekStream& input, const std::string& label, const
 
   if (!DetectJson(head, format)) {
     TakeSeparatorLine(head, format);
+    format.decorated = target.options.skip_lines != 0 && !target.options.ragged_rows;
     DetectDialect(head, format);
     if (target.columns.empty()) {
       const Target guessed = GuessTarget(head, format);
@@ -133,6 +134,7 @@ TextFormat DetectText(source::PeekStream& input, const std::string& label, const
                                      target);
   }
   DetectSpelling(head, format);
+  DetectTotals(head, format);
   return format;
 }
 

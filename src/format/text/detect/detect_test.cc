@@ -60,7 +60,7 @@ TEST_F(TextDetectTest, TellsClickHousesTsvFromASpreadsheets) {
   EXPECT_EQ(Load(kPeople, "1\tC:\\Users\\tom\n"), R"((1,'C:\\Users\\tom'))");
   EXPECT_EQ(Load(kPeople, "1\tC:\\temp\\new\r\n"), R"((1,'C:\\temp\\new'))");
   EXPECT_EQ(Load(kPeople, "1\tit\\'s Q:\\nWhy\n"), R"((1,'it\'s Q:\nWhy'))");
-  for (const char* either : {"1\tC:\\temp\n", "1\t\"a, b\"\n2\t\\N\n", "1\t\\\\host\\share\n"}) {
+  for (const char* either : {"1\tC:\\temp\n", "1\t\"a, b\"\n2\t\\N\n", "1\t\\\\host\\temp\n"}) {
     EXPECT_THAT(Load(kPeople, either), HasSubstr("--escape double")) << either;
   }
   EXPECT_EQ(Load(kPeople, "1\t\"Hi,\" he said \\o/\n"), R"((1,'"Hi," he said \\o/'))");
@@ -92,7 +92,7 @@ TEST_F(TextDetectTest, NamesUnknownAndMissingColumns) {
   EXPECT_THAT(Load("a Int8, b Int8", "x,y\n1,2\n"), HasSubstr("--columns"));
   EXPECT_THAT(Load("a Int8, b Int8 MATERIALIZED", "a,b\n1,2\n"), HasSubstr("b is MATERIALIZED"));
   EXPECT_THAT(Load(kPeople, "id,full_name,ID\n1,a,2\n"), HasSubstr("column id twice"));
-  EXPECT_THAT(Load(kPeople, ",id,full_name\n0,1,a\n"), HasSubstr("field 1, which has no name"));
+  EXPECT_THAT(Load(kPeople, "id,,full_name\n1,0,a\n"), HasSubstr("field 2, which has no name"));
   EXPECT_EQ(Load(kPeople, "id\n1\n"), "(1)");
   EXPECT_EQ(Describe(format_), "CSV, header; defaults for full_name");
   options_.skip_unknown_columns = true;

@@ -3,35 +3,12 @@
 
 #include "base/text.h"
 #include "format/text/detect/steps.h"
+#include "types/dialects.h"
 
 namespace partload::format {
 namespace {
 
 using TextSyntax = TextFormat::Syntax;
-
-std::string_view SkipSpace(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-}
-
-// A delimited row may start with a JSON object or an array too, but then a delimiter follows it.
-bool LooksLikeJson(const TextHead& head, std::string_view text, size_t first_end) {
-  const bool named = head.Named(".json") || head.Named(".jsonl") || head.Named(".ndjson");
-  if (!text.starts_with('{') && !text.starts_with('['))
-    return named && (text.empty() || Contains(text, "\n{") || Contains(text, "\n["));
-  if (named) return true;
-  const std::string_view second = SkipSpace(text.substr(1));
-  if (text[0] == '[' && second.starts_with(']'))
-    return SkipSpace(second.substr(1)).empty() && head.names.size() > 1;
-  if (text[0] == '[' && !second.starts_with('{')) return false;
-  const std::string_view key = text[0] == '[' ? SkipSpace(second.substr(1)) : second;
-  if (!key.starts_with('"') && !key.starts_with('}')) return false;
-  if (head.Named(".tsv") && head.names.size() == 1) return false;
-  const std::string_view rest = SkipSpace(text.substr(first_end));
-  if (first_end == 0 || rest.empty()) return true;
-  if (text[first_end] == '\t' || rest.starts_with("]\t")) return false;
-  return rest[0] == '{' || rest[0] == ']' || rest[0] == ',' || text[first_end] == '\n' ||
-         text[first_end] == '\r';
-}
 
 // Whether the quotes are the writer's: around a field that needs them, or around all of a column.
 bool QuotesAreSyntax(const TextHead& head, const TextSample& sample) {
@@ -58,14 +35,43 @@ bool QuotesAreSyntax(const TextHead& head, const TextSample& sample) {
   return false;
 }
 
+bool EndsAsCopyDoes(const TextHead& head) {
+  const std::string_view text = Trim(head.text);
+  return head.whole && text.substr(text.rfind('\n') + 1) == types::kEndOfCopy;
+}
+
+// Above 0 if the rows come out better when a backslash hides the delimiter or line end behind it,
+// and below 0 if they do in `other`.
+int FitOfEscapes(const TextHead& head, TextFormat format, TextSyntax other) {
+  const auto fit = [&](TextSyntax syntax) {
+    format.syntax = syntax;
+    const TextSample::Width width = TextSample(head.text, format, head.text.size()).UsualWidth();
+    return std::pair(width.share, width.fields == head.ExpectedColumns().size());
+  };
+  const auto escaped = fit(TextSyntax::kEscaped);
+  const auto plain = fit(other);
+  return escaped > plain ? 1 : escaped < plain ? -1 : 0;
+}
+
+std::string_view WholeLines(const TextHead& head, const TextFormat& format) {
+  return head.text.substr(0, head.text.rfind(format.newline) + 1);
+}
+
 // ClickHouse and databases escape TSV with backslashes; spreadsheets and Python quote it. Where the
 // signs disagree it guesses escapes, so that the first field in doubt is refused.
 void DetectTabSyntax(const TextHead& head, TextFormat& format) {
-  const std::string_view text = head.text.substr(0, head.text.rfind(format.newline) + 1);
-  const Backslashes found = BackslashesIn(text);
+  const std::string_view text = WholeLines(head, format);
   format.syntax = TextSyntax::kEscaped;
-  if (found.telling && !found.foreign) return;
-
+  if (EndsAsCopyDoes(head)) return;
+  Backslashes found = BackslashesIn(text, format);
+  if (found.separator && !found.foreign) {
+    const int fit = FitOfEscapes(head, format, TextSyntax::kPlain);
+    found.telling |= fit > 0;
+    found.foreign = fit < 0;
+  }
+  found.path |= found.share;
+  format.escapes_guessed = found.telling && !found.foreign && !found.share;
+  if (format.escapes_guessed) return;
   bool quotes = false;
   if (Contains(text, "\"")) {
     format.syntax = TextSyntax::kQuoted;
@@ -86,6 +92,75 @@ void DetectTabSyntax(const TextHead& head, TextFormat& format) {
   }
 }
 
+// MySQL and Redshift can escape a comma or a bar as they do a tab, and then write no quotes.
+bool EscapesDelimiters(const TextHead& head, const TextFormat& format) {
+  const GivenText& given = head.given;
+  const std::string_view text = WholeLines(head, format);
+  if (!given.backslash.value_or(!given.syntax) || head.target.options.ragged_rows ||
+      !Contains(text, "\\") || text.starts_with('"') || Contains(text, format.delimiter + "\"") ||
+      Contains(text, "\n\"")) {
+    return false;
+  }
+  const Backslashes found = BackslashesIn(text, format);
+  if (found.foreign || found.share) return false;
+  return found.separator ? FitOfEscapes(head, format, TextSyntax::kQuoted) > 0
+                         : given.backslash && !given.syntax && found.telling;
+}
+
+// What the quoted fields say about backslashes, when those are not read as escapes.
+struct QuotedSigns {
+  bool escapes = false;
+  bool text = false;  // A doubled quote, a bare line end, or a backslash that escapes nothing.
+};
+
+QuotedSigns SignsInQuotes(const TextHead& head, const TextFormat& format) {
+  QuotedSigns signs;
+  if (!Contains(head.text, "\"\"") && !Contains(head.text, "\\")) return signs;
+  const TextSample sample(head.text, format, head.text.size());
+  const IndexedFields fields = sample.fields();
+  for (size_t row = 0; row < sample.rows() && !signs.text; ++row) {
+    for (size_t i = 0; i < fields.width(row); ++i) {
+      const std::string_view raw = fields.Field(row, i);
+      if (raw.size() < 2 || !raw.starts_with('"')) continue;
+      const std::string_view inside = raw.substr(1, raw.size() - 2);
+      if (HasEscapedSeparators(inside, format)) {
+        signs.escapes = true;
+      } else {
+        signs.text |= Contains(inside, "\"") || BackslashesIn(inside, format).foreign ||
+                      (Contains(inside, "\n") && !Contains(inside, "\\\n"));
+      }
+    }
+  }
+  return signs;
+}
+
+// Whether a space follows every delimiter of the first rows. The header may do without.
+bool IsSpaced(const TextHead& head, const TextFormat& format) {
+  if (!head.given.delimiter.empty() || format.syntax != TextSyntax::kQuoted ||
+      format.delimiter == "\t") {
+    return false;
+  }
+  const TextSample sample(head.text, format, kSampleBytes);
+  const IndexedFields fields = sample.fields();
+  const size_t width = sample.UsualWidth().fields;
+  size_t spaced = 0;
+  size_t tight = 0;
+  for (size_t row = 0; row < sample.rows(); ++row) {
+    if (fields.width(row) != width || sample.FilledFields(row) == 0) continue;
+    bool all = true;
+    bool any = false;
+    for (size_t i = 1; i < width; ++i) {
+      const std::string_view raw = fields.Field(row, i);
+      all &= raw.starts_with(' ') || (raw.empty() && i + 1 == width);
+      any |= !raw.empty();
+    }
+    if (!all && (spaced + tight > 0 || 2 * head.CountNames(sample.Texts(row)) <= width))
+      return false;
+    ++(all && any ? spaced : tight);
+  }
+  return spaced > std::min<size_t>(tight, 1);
+}
+
 void DetectQuotes(const TextHead& head, TextFormat& format) {
   const GivenText& given = head.given;
   format.syntax = given.syntax.value_or(TextSyntax::kQuoted);
@@ -96,10 +171,15 @@ void DetectQuotes(const TextHead& head, TextFormat& format) {
     DetectTabSyntax(head, format);
   } else if (format.delimiter == "\x01" && !given.syntax) {
     format.syntax = TextSyntax::kPlain;  // Hive's.
+  } else if (format.syntax == TextSyntax::kQuoted && EscapesDelimiters(head, format)) {
+    format.syntax = TextSyntax::kEscaped;
+    format.guessed = given.backslash.has_value();  // Quotes may yet come.
+    format.escapes_guessed = true;
   }
   if (format.syntax != TextSyntax::kQuoted) return;
   format.backslash_quotes = given.backslash.value_or(false);
-  if (given.backslash || !Contains(head.text, "\\\"")) return;
+  if (given.backslash) return;
+  const QuotedSigns signs = SignsInQuotes(head, format);
 
   const auto merit = [&](bool backslash) {
     format.backslash_quotes = backslash;
@@ -107,8 +187,10 @@ void DetectQuotes(const TextHead& head, TextFormat& format) {
     return std::make_tuple(-static_cast<int64_t>(sample.Flaws(head.whole)),
                            sample.UsualWidth().share);
   };
-  const bool backslash = merit(true) > merit(false);
+  const bool backslash =
+      (signs.escapes && !signs.text) || (Contains(head.text, "\\\"") && merit(true) > merit(false));
   format.backslash_quotes = backslash;
+  format.escapes_guessed = !backslash && !signs.text && format.delimiter != "\t";
 }
 
 // How well a delimiter explains the first rows.
@@ -138,10 +220,9 @@ DelimiterMerit MeritOf(const char* delimiter, const TextHead& head, TextFormat f
 }
 
 std::string DetectDelimiter(const TextHead& head, const TextFormat& format) {
-  const std::vector<std::string>& listed = head.target.options.columns;
-  const std::vector<std::string> columns =
-      listed.empty() ? ColumnsInOrder(head.target, head.constants) : listed;
-  const bool tabs_first = !head.given.syntax && (head.Named(".tsv") || head.Named(".tab"));
+  const std::vector<std::string> columns = head.ExpectedColumns();
+  const bool tabs_first =
+      !head.given.syntax && (head.Named(".tsv") || head.Named(".tab") || EndsAsCopyDoes(head));
   // Names in a header count most, then the table's width, then rows of one width. For a table of
   // one column, that no row is cut proves nothing.
   const auto rank = [&](const DelimiterMerit& merit) {
@@ -174,38 +255,12 @@ std::string DetectDelimiter(const TextHead& head, const TextFormat& format) {
 
 }  // namespace
 
-bool DetectJson(const TextHead& head, TextFormat& format) {
-  if (head.given.syntax ? head.given.syntax != TextSyntax::kJsonLines
-                        : !head.given.delimiter.empty())
-    return false;
-  const std::string_view text = SkipSpace(head.text);
-  const bool brackets = text.starts_with('{') || text.starts_with('[');
-  const size_t first_end =
-      brackets ? FindRowEnd(text, {.syntax = TextSyntax::kJsonObjects}, 0).bytes : 0;
-  if (!head.given.syntax && !LooksLikeJson(head, text, first_end)) return false;
-
-  const size_t line_end = std::min(text.find(format.newline), text.size());
-  const bool fills_line = first_end > 0 && first_end <= line_end &&
-                          SkipSpace(text.substr(first_end, line_end - first_end)).empty();
-  const bool broken_line =
-      (first_end == 0 || first_end > line_end) && text.substr(line_end).substr(0, 2).ends_with('{');
-  format.syntax = text.starts_with('[')                    ? TextSyntax::kJsonArray
-                  : fills_line || broken_line || !brackets ? TextSyntax::kJsonLines
-                                                           : TextSyntax::kJsonObjects;
-  // A column whose zero only the engine knows must be left out of the blocks to take it.
-  for (const ColumnDef& column : head.target.columns) {
-    if (column.type.starts_with("AggregateFunction") &&
-        !Contains(text, "\"" + column.name + "\"")) {
-      format.absent.push_back(column.name);
-    }
-  }
-  return true;
-}
-
 void DetectDialect(const TextHead& head, TextFormat& format) {
   format.delimiter =
       head.given.delimiter.empty() ? DetectDelimiter(head, format) : head.given.delimiter;
   DetectQuotes(head, format);
+  format.spaced = IsSpaced(head, format);
+  format.hive_collections = format.delimiter == "\x01" || Contains(head.text, "\x02");
 }
 
 }  // namespace partload::format

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "format/text/detect/steps.h"
@@ -45,6 +46,8 @@ class SpellingEvidence {
       const types::MarkEvidence marks = types::MarksOf(types::TrimBlanks(text));
       ++(marks.decimal == '.' ? points_ : marks.decimal == ',' ? commas_ : open_numbers_);
       grouping_ |= marks.grouping;
+      if (marks.decimal == ',') with_commas_.insert(column);
+      if (marks.decimal == 0 && Contains(text, ".")) with_open_points_.insert(column);
     }
   }
 
@@ -57,9 +60,19 @@ class SpellingEvidence {
   void Apply(TextFormat& format) const {
     // A stray value must not decide how the others are read.
     format.decimal = points_ > 4 * commas_ ? '.' : commas_ > 4 * points_ ? ',' : '\0';
-    // 1,234 among decimal points is a thousand. 1.234 among decimal commas may well be a slip.
-    format.grouping = (points_ == 0 || commas_ == 0) &&
-                      (grouping_ || (format.decimal == '.' && format.delimiter == ","));
+    // 1,234 among decimal points is a thousand. So is 1.234 among decimal commas, except in the
+    // same column, where it may well be a slip.
+    const bool one_mark = points_ == 0 || commas_ == 0;
+    const bool points_apart =
+        !with_open_points_.empty() &&
+        std::ranges::none_of(with_open_points_, [&](size_t i) { return with_commas_.contains(i); });
+    format.grouping =
+        one_mark && (grouping_ || (format.decimal == '.' && format.delimiter == ",") ||
+                     (format.decimal == ',' && points_apart));
+    format.integer_grouping = one_mark && format.decimal != 0;
+    // Semicolons are the delimiter where commas are the decimal mark.
+    const bool either = commas_ > 0 || (format.delimiter == ";" && with_open_points_.empty());
+    format.unknown_mark = either ? types::UnknownMark::kOnlyClear : types::UnknownMark::kPoint;
     format.date_order = day_first_ == month_first_ ? '\0' : day_first_ ? 'd' : 'm';
   }
 
@@ -71,6 +84,8 @@ class SpellingEvidence {
   size_t points_ = 0;
   size_t commas_ = 0;
   size_t open_numbers_ = 0;
+  std::set<size_t> with_commas_;       // Columns.
+  std::set<size_t> with_open_points_;  // Columns with numbers such as 1.234.
   bool grouping_ = false;
   bool day_first_ = false;
   bool month_first_ = false;
@@ -110,7 +125,9 @@ void DetectSpelling(const TextHead& head, TextFormat& format) {
     evidence.Apply(format);
     const bool commas_ahead = !format.json() && format.delimiter != "," && format.decimal == 0 &&
                               Contains(head.text, ",");
-    if (!evidence.open() && !commas_ahead) break;
+    const bool points_ahead = format.delimiter == ";" && format.decimal != '.' &&
+                              !format.grouping && Contains(head.text, ".");
+    if (!evidence.open() && !commas_ahead && !points_ahead) break;
   }
   if (!head.target.options.date_format.empty()) format.date_order = 0;
   if (head.given.decimal == 0) return;

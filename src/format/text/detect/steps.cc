@@ -18,6 +18,11 @@ size_t TextHead::CountNames(const std::vector<std::string>& fields) const {
                        [&](const std::string& field) { return matcher.Find(field).has_value(); });
 }
 
+std::vector<std::string> TextHead::ExpectedColumns() const {
+  return target.options.columns.empty() ? ColumnsInOrder(target, constants)
+                                        : target.options.columns;
+}
+
 TextHead::Trial TextHead::TryAsData(const std::vector<std::string>& fields,
                                     const std::vector<std::string>& columns) const {
   const std::vector<std::string>& nulls = target.options.nulls;

@@ -32,6 +32,9 @@ struct TextHead {
   // How many of `fields` name a column of the table.
   size_t CountNames(const std::vector<std::string>& fields) const;
 
+  // Those of --columns, or the table's in their order.
+  std::vector<std::string> ExpectedColumns() const;
+
   // What would become of `fields` as a row of `columns`.
   struct Trial {
     size_t typed = 0;    // Those that are not blank, in columns that are not text.
@@ -42,7 +45,7 @@ struct TextHead {
                   const std::vector<std::string>& columns) const;
 };
 
-// The syntax, if it is JSON. Else false.
+// The syntax and the layout, if it is JSON. Else false. Throws kCheck if no key names a column.
 bool DetectJson(const TextHead& head, TextFormat& format);
 // The delimiter, quotes and escapes.
 void DetectDialect(const TextHead& head, TextFormat& format);
@@ -54,5 +57,7 @@ Target GuessTarget(const TextHead& head, const TextFormat& format);
 size_t DetectColumns(const TextHead& head, TextFormat& format);
 // The decimal mark and the order of day and month.
 void DetectSpelling(const TextHead& head, TextFormat& format);
+// What to do with a last row that looks like totals.
+void DetectTotals(const TextHead& head, TextFormat& format);
 
 }  // namespace partload::format

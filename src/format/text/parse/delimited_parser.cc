@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "format/text/decoration.h"
 #include "format/text/encoding.h"
 #include "format/text/field.h"
 #include "format/text/parse/row_parser.h"
@@ -22,9 +23,12 @@ class DelimitedParser final : public RowParser {
 
  public:
   DelimitedParser(const TextBinding& binding, const Target& target)
-      : binding_(binding), format_(binding.format), options_(target.options) {}
+      : binding_(binding),
+        format_(binding.format),
+        options_(target.options),
+        decoration_(format_) {}
 
-  ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
+  ParsedChunk Parse(std::string_view text, const TextIndex& index, bool last, uint64_t row_limit,
                     types::BlockWriter& writer) override {
     index_ = &index;
     text_ = text;
@@ -33,10 +37,18 @@ class DelimitedParser final : public RowParser {
     const IndexedFields fields = Fields();
     const size_t tile_rows = TileRows(text.size(), fields.rows());
     ParsedChunk parsed;
-    for (size_t row = 0; row < fields.rows() && parsed.rows < row_limit;) {
+    const size_t rows = last && format_.decorated ? RowsAboveFooter(fields) : fields.rows();
+    const size_t totals = last && format_.totals_doubted ? FindTotals(fields, format_) : rows;
+    for (size_t row = 0; row < rows && parsed.rows < row_limit;) {
+      if (row == totals) {
+        ++parsed.rows;
+        parsed.rejects.push_back({fields.Row(row), DoubtedTotals(fields.Row(row))});
+        break;
+      }
       const size_t most =
-          std::min<uint64_t>({tile_rows, fields.rows() - row, row_limit - parsed.rows});
-      const size_t count = CountOrdinaryRows(row, most);
+          std::min<uint64_t>({tile_rows, std::min(rows, totals) - row, row_limit - parsed.rows});
+      const size_t count =
+          CountOrdinaryRows(row, decoration_.may_fit() ? CountUnsuspected(row, most) : most);
       if (count > 1 && !check_utf8_ && !AppendRows(row, count)) {
         parsed.rows += count;
         row += count;
@@ -55,6 +67,19 @@ class DelimitedParser final : public RowParser {
 
  private:
   IndexedFields Fields() const { return {text_, *index_, format_}; }
+
+  static Fault DoubtedTotals(std::string_view row) {
+    return Fault::Of(
+        Trim(row), "looks like a row of totals",
+        "delete it, or set it aside with --max-errors 1; if it is data, pass --skip-lines 0");
+  }
+
+  size_t CountUnsuspected(size_t first, size_t most) const {
+    const IndexedFields fields = Fields();
+    size_t count = 0;
+    while (count < most && !decoration_.Suspects(fields, first + count)) ++count;
+    return count;
+  }
 
   // Of the right width, and too long to be nothing but delimiters and pairs of quotes.
   size_t CountOrdinaryRows(size_t first, size_t most) const {
@@ -76,7 +101,10 @@ class DelimitedParser final : public RowParser {
     const IndexedFields fields = Fields();
     const size_t width = fields.width(row);
     if (binding_.width == 1) return false;
-    if (width == 1) return types::TrimBlanks(fields.Field(row, 0)).empty();
+    if (width == 1) {
+      const std::string_view line = types::TrimBlanks(fields.Field(row, 0));
+      return line.empty() || (format_.decorated && IsFooter(line));
+    }
     if (options_.keep_empty_rows) return false;
     const bool quoted = format_.syntax == Syntax::kQuoted;
     bool typed = false;
@@ -93,11 +121,20 @@ class DelimitedParser final : public RowParser {
   }
 
   void ParseRow(size_t row, ParsedChunk& parsed) {
-    if (IsEmptyRow(row)) return;
+    const Decoration::Kind kind = decoration_.KindOf(Fields(), row);
+    if (IsEmptyRow(row) || kind == Decoration::Kind::kSkipped) return;
     ++parsed.rows;
+    const std::string_view line = Fields().Row(row);
+    if (kind == Decoration::Kind::kOtherHeader) {
+      Fault fault = Fault::Of(Trim(line), "is a second header, with the columns in another order",
+                              "load the files that were joined here as files of their own");
+      return parsed.rejects.push_back({line, std::move(fault).Refuting()});
+    }
+    behind_bom_ = format_.decorated && line.starts_with(kUtf8Bom);
     const bool fits = Fields().width(row) == binding_.width || options_.ragged_rows;
     Fault fault = fits ? AppendRows(row, 1) : WrongWidth(row);
-    if (fault) parsed.rejects.push_back({Fields().Row(row), std::move(fault)});
+    behind_bom_ = false;
+    if (fault) parsed.rejects.push_back({line, std::move(fault)});
   }
 
   Fault WrongWidth(size_t row) {
@@ -112,8 +149,15 @@ class DelimitedParser final : public RowParser {
             ? "the first extra one is " + types::Show(fields.Field(row, binding_.width))
             : fmt::format("it ends before column {}, with {}", format_.columns[width],
                           types::Show(fields.Field(row, width - 1)));
-    return Fault(fmt::format("the row has {}, not {}; {}", FormatCount(width, "field"),
-                             binding_.width, detail),
+    const std::string reason = fmt::format("the row has {}, not {}; {}",
+                                           FormatCount(width, "field"), binding_.width, detail);
+    const bool escaped = width > binding_.width
+                             ? Contains(fields.Row(row), "\\" + format_.delimiter)
+                             : Trim(fields.Row(row)).ends_with('\\') ||
+                                   (row > 0 && Trim(fields.Row(row - 1)).ends_with('\\'));
+    if (escaped && format_.syntax == Syntax::kQuoted && format_.escapes_guessed)
+      return Fault(reason, EscapesHint(format_)).Refuting();
+    return Fault(reason,
                  format_.header.empty()
                      ? "name the input's columns with --columns, or skip a title with --skip-lines"
                  : width > binding_.width
@@ -143,7 +187,8 @@ class DelimitedParser final : public RowParser {
   Fault AppendSource(const Source& source, size_t first, size_t count) {
     if (source.slot == TextBinding::kSkipped) return {};
     if (source.slot == TextBinding::kMustBeEmpty) return CheckEmpty(source.field, first, count);
-    if (source.pattern.empty() && !check_utf8_ && Fields().width(first) == binding_.width) {
+    if (source.pattern.empty() && !check_utf8_ && !behind_bom_ &&
+        Fields().width(first) == binding_.width) {
       Gather(source.field, first, count);
     } else {
       std::fill_n(texts_.begin(), count, std::string_view());
@@ -163,6 +208,9 @@ class DelimitedParser final : public RowParser {
     } else {
       last ? GatherAs<false, true>(column, first, count)
            : GatherAs<false, false>(column, first, count);
+    }
+    for (size_t i = 0; i < count && format_.spaced; ++i) {
+      if (!texts_[i].empty() && texts_[i].data()[-1] != '"') texts_[i] = Trim(texts_[i]);
     }
     for (size_t i = 0; i < count && options_.blank_is_null; ++i) {
       if (Trim(texts_[i]).empty()) texts_[i] = {};
@@ -200,7 +248,9 @@ class DelimitedParser final : public RowParser {
   Fault Decode(const Source& source, size_t row, size_t column, Value& value) {
     value = {};
     if (column >= Fields().width(row)) return {};
-    const std::string_view raw = Fields().Field(row, column);
+    std::string_view raw = Fields().Field(row, column);
+    if (behind_bom_ && column == 0) raw.remove_prefix(std::min(raw.size(), kUtf8Bom.size()));
+    if (format_.spaced) raw = Trim(raw);
     if (options_.blank_is_null && Trim(raw).empty()) {
       if (writer_->column(source.slot).takes_null()) value = {Value::Form::kNull};
       return {};
@@ -244,8 +294,10 @@ class DelimitedParser final : public RowParser {
     for (size_t row = first; row < first + count && !options_.ragged_rows; ++row) {
       const std::string_view raw = types::TrimBlanks(Fields().Field(row, column));
       if (raw.empty() || raw == "\"\"") continue;
-      return Fault::Of(raw, fmt::format("is in field {}, which has no name", column + 1),
-                       "name the input's columns with --columns, where - skips one");
+      return Fault::Of(
+          raw, fmt::format("is in field {}, which has no name", column + 1),
+          "name the input's columns with --columns, where - skips one" +
+              std::string(format_.header.empty() ? "" : ", or pass --skip-unknown-columns"));
     }
     return {};
   }
@@ -253,6 +305,8 @@ class DelimitedParser final : public RowParser {
   const TextBinding& binding_;
   const TextFormat& format_;
   const ReadOptions& options_;
+  const Decoration decoration_;
+  bool behind_bom_ = false;  // The one row that is being appended starts a file that was joined on.
   std::string_view text_;
   types::BlockWriter* writer_ = nullptr;
   bool check_utf8_ = false;  // The chunk has bytes that are not, so each field is looked at.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "format/text/encoding.h"
 #include "format/text/field.h"
 #include "format/text/parse/json_tile.h"
 #include "format/text/parse/row_parser.h"
@@ -21,8 +22,8 @@ class JsonParser final : public RowParser {
   JsonParser(const TextBinding& binding, const Target& target)
       : format_(binding.format), tile_(binding, target) {}
 
-  ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
-                    types::BlockWriter& writer) override {
+  ParsedChunk Parse(std::string_view text, const TextIndex& index, bool /*last*/,
+                    uint64_t row_limit, types::BlockWriter& writer) override {
     const IndexedFields rows(text, index, format_);
     const bool utf8 = IsUtf8(text);
     const size_t tile_rows = TileRows(text.size(), rows.rows());
@@ -51,6 +52,10 @@ class JsonParser final : public RowParser {
     const bool lines = format_.syntax == TextFormat::Syntax::kJsonLines;
     size_t at = 0;
     for (; at < raw.size() && raw[at] != '{'; ++at) {
+      if (raw.substr(at).starts_with(kUtf8Bom)) {  // Files were joined here.
+        at += kUtf8Bom.size() - 1;
+        continue;
+      }
       const char c = raw[at];
       if (c == ' ' || c == '\n' || c == '\r' || c == '\t' || (c == ',' && !lines)) continue;
       if (lines || (c != '[' && c != ']')) break;
@@ -93,8 +98,7 @@ class JsonParser final : public RowParser {
     }
     const bool more = document.current_location().error() == simdjson::SUCCESS;
     if (more) return Malformed(raw, simdjson::TAPE_ERROR);
-    tile_.LearnLayout();
-    return {};
+    return tile_.FinishRow();
   }
 
   template <typename Brackets>

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "base/quote.h"
+#include "types/dialects.h"
 #include "types/digits.h"
+#include "types/foreign.h"
 #include "types/literal.h"
 
 namespace partload::format {
@@ -30,7 +34,11 @@ JsonTile::JsonTile(const TextBinding& binding, const Target& target)
       target_(target),
       matcher_(TargetNames(binding)),
       texts_(binding.targets.size() * kJsonTileStride),
-      forms_(texts_.size()) {}
+      forms_(texts_.size()) {
+  for (const auto& column : binding.targets) types_.push_back(types::ParseType(column.type));
+  nulls_ = target.options.nulls;
+  if (binding.format.strings_null) nulls_.emplace_back(types::kJsonStringsNull);
+}
 
 void JsonTile::Reserve(size_t bytes) {
   kept_.Resize(0);
@@ -40,6 +48,7 @@ void JsonTile::Reserve(size_t bytes) {
 void JsonTile::StartRow(std::string_view raw) {
   rows_.push_back(raw);
   member_ = 0;
+  filled_ = false;
 }
 
 void JsonTile::DropRow() {
@@ -99,12 +108,18 @@ bool JsonTile::SetByLayout() {
   return true;
 }
 
+types::Fault JsonTile::FinishRow() {
+  // A job file's schema says what the rows hold, and a missing key is NULL there.
+  if (member_ > 0 && !filled_ && target_.options.schema.empty())
+    return types::Fault::Of(types::TrimBlanks(rows_.back()), "has no key that is in the table");
+  LearnLayout();
+  return {};
+}
+
 void JsonTile::LearnLayout() {
   // Where rows have many layouts, learning each would cost more than it saves.
   constexpr size_t kMissesPerLesson = 16;
-  if (misses_++ % kMissesPerLesson != 0 || member_ == kMostRemembered ||
-      !target_.options.nulls.empty())
-    return;
+  if (misses_++ % kMissesPerLesson != 0 || member_ == kMostRemembered || !nulls_.empty()) return;
   layout_ = {};
   layout_slots_.clear();
   std::string_view rest = rows_.back();
@@ -177,15 +192,25 @@ std::string_view JsonTile::Keep(std::string_view text) {
   return kept_.bytes().substr(kept_.size() - text.size());
 }
 
+std::string_view JsonTile::KeepWritten(std::string text) {
+  const size_t size = text.size();
+  return {written_.emplace_back(std::move(text)).append(types::kTextPadding, '\0').data(), size};
+}
+
 types::Fault JsonTile::Put(int slot, const std::string& name, types::Value value) {
   if (slot == kIgnored) return {};
   if (slot == kUnknown) return UnknownColumn(name, target_.columns);
+  filled_ = true;
   if (slot == kParent) return PutMembers(name, value);
   const size_t cell = slot * kJsonTileStride + rows_.size() - 1;
   if (forms_[cell] != types::Value::Form::kAbsent) {
     return types::Fault(fmt::format("the row has column {} twice", binding_.targets[slot].name));
   }
-  for (const std::string& null : target_.options.nulls) {
+  if (value.form == types::Value::Form::kNested && !types_[slot].takes_brackets() &&
+      types::Unwrap(value, scratch_)) {
+    value.text = KeepWritten(scratch_);
+  }
+  for (const std::string& null : nulls_) {
     if (value.text == null) value = {types::Value::Form::kNull};
   }
   texts_[cell] = value.text;
@@ -196,6 +221,7 @@ types::Fault JsonTile::Put(int slot, const std::string& name, types::Value value
 types::Fault JsonTile::PutMembers(const std::string& parent, types::Value value) {
   using Form = types::Value::Form;
   if (value.form == Form::kNull) return {};
+  if (value.form == Form::kNested && value.text[0] == '[') return PutElements(parent, value.text);
   if (value.form != Form::kNested || value.text[0] != '{') {
     return types::Fault::Of(value.text,
                             fmt::format("is not an object, as the columns {}.* need", parent));
@@ -208,6 +234,46 @@ types::Fault JsonTile::PutMembers(const std::string& parent, types::Value value)
     if (types::Fault fault = Put(SlotOf(name), name, member)) return fault;
   }
   return members.TakeFault();
+}
+
+// Turns an array of objects into an array for each column of a Nested, all of one length.
+types::Fault JsonTile::PutElements(const std::string& parent, std::string_view array) {
+  using Form = types::Value::Form;
+  std::map<int, std::string> lists;  // By slot, each from its opening bracket.
+  for (size_t slot = 0; slot < types_.size(); ++slot) {
+    if (types_[slot].kind == types::Kind::kArray &&
+        binding_.targets[slot].name.starts_with(parent + "."))
+      lists[static_cast<int>(slot)] = "[";
+  }
+  types::Elements objects(array);
+  while (objects.Next()) {
+    const types::Value object = objects.value();
+    if (lists.empty() || object.form != Form::kNested || object.text[0] != '{')
+      return types::Fault::Of(array, fmt::format("does not suit the columns {}.*", parent));
+    std::map<int, std::string> row;
+    types::Elements members(object.text);
+    while (members.Next()) {
+      const std::string name = fmt::format("{}.{}", parent, members.key().text);
+      const int slot = SlotOf(name);
+      const types::Value member = members.value();
+      if (slot == kIgnored) continue;
+      if (!lists.contains(slot)) return UnknownColumn(name, target_.columns);
+      if (row.contains(slot)) return types::Fault(fmt::format("the row has column {} twice", name));
+      row[slot] = member.form == Form::kNull     ? "NULL"
+                  : member.form == Form::kString ? SqlString(member.text)
+                                                 : std::string(member.text);
+    }
+    if (types::Fault fault = members.TakeFault()) return fault;
+    for (auto& [slot, list] : lists) {
+      const char* missing = types_[slot].children[0].nullable() ? "NULL" : "''";
+      list.append(list.size() > 1 ? "," : "").append(row.try_emplace(slot, missing).first->second);
+    }
+  }
+  for (const auto& [slot, list] : lists) {
+    if (types::Fault fault = Put(slot, parent, {Form::kNested, KeepWritten(list + "]")}))
+      return fault;
+  }
+  return objects.TakeFault();
 }
 
 types::Fault JsonTile::AppendRows(size_t first, size_t count, types::BlockWriter& writer) {
@@ -237,6 +303,7 @@ void JsonTile::Flush(types::BlockWriter& writer, ParsedChunk& parsed) {
   }
   Clear(0, rows_.size());
   rows_.clear();
+  written_.clear();
 }
 
 }  // namespace partload::format

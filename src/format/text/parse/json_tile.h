@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -31,8 +32,9 @@ class JsonTile {
   // Sets all the members of the current row, if it has the layout of an earlier one. The row must
   // be valid UTF-8.
   bool SetByLayout();
-  // The current row has been Set() whole, and may serve as the layout.
-  void LearnLayout();
+  // The current row has been Set() whole, and may serve as the layout. Refuses it if all its keys
+  // were left out.
+  types::Fault FinishRow();
 
   // Moves the rows to `writer`, or to the rejects.
   void Flush(types::BlockWriter& writer, ParsedChunk& parsed);
@@ -49,10 +51,13 @@ class JsonTile {
     std::string_view value;  // As written in the current row.
   };
 
+  void LearnLayout();
   types::Fault Learn(const char* key, Key& known);
   int SlotOf(const std::string& name);
   types::Fault Put(int slot, const std::string& name, types::Value value);
   types::Fault PutMembers(const std::string& parent, types::Value value);
+  types::Fault PutElements(const std::string& parent, std::string_view array);
+  std::string_view KeepWritten(std::string text);
   types::Fault Decode(std::string_view raw, types::Value& value);
   std::string_view Keep(std::string_view text);
   types::Fault AppendRows(size_t first, size_t count, types::BlockWriter& writer);
@@ -61,9 +66,12 @@ class JsonTile {
   const TextBinding& binding_;
   const Target& target_;
   types::NameMatcher matcher_;
+  std::vector<types::Type> types_;  // For each slot.
+  std::vector<std::string> nulls_;
   std::unordered_map<std::string, int> slots_;
   std::vector<Key> keys_;  // Of the row before, which the next one is likely to repeat.
   size_t member_ = 0;
+  bool filled_ = false;  // A member of the current row was for the table.
 
   JsonLayout layout_;
   std::vector<int> layout_slots_;
@@ -73,7 +81,8 @@ class JsonTile {
   std::vector<std::string_view> rows_;
   std::vector<std::string_view> texts_;  // A run for each slot.
   std::vector<types::Value::Form> forms_;
-  types::Bytes kept_;  // Strings without their escapes.
+  types::Bytes kept_;                // Strings without their escapes.
+  std::deque<std::string> written_;  // Values that the input has in another form.
   std::string scratch_;
 };
 

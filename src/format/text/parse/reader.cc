@@ -9,10 +9,12 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/task_pool.h"
+#include "base/text.h"
 #include "format/target.h"
 #include "format/text/chunker.h"
 #include "format/text/encoding.h"
 #include "format/text/field.h"
+#include "format/text/json_rows.h"
 #include "format/text/parse/row_parser.h"
 #include "format/text/text_format.h"
 #include "source/folder_columns.h"
@@ -48,6 +50,7 @@ size_t RowsInBlock(const std::vector<types::BlockWriter::Target>& targets) {
 struct TextLane {
   TextChunk chunk;
   uint64_t first_line = 1;
+  bool last = false;  // The input ends with its chunk.
   std::unique_ptr<RowParser> parser;
   std::optional<types::BlockWriter> writer;
   types::Bytes native;
@@ -87,6 +90,15 @@ struct TextLane {
               "check the input's line ends");
 }
 
+// Whether each field starts as a name does.
+bool CouldBeHeader(std::string_view row, const TextFormat& format) {
+  if (format.json()) return false;
+  return std::ranges::none_of(Split(row, format.delimiter[0]), [](const std::string& field) {
+    const size_t first = field.find_first_not_of(" \"");
+    return first != std::string::npos && field.find_first_of("0123456789+-.[{(\\") == first;
+  });
+}
+
 // A chunk is larger than was asked for only by its last row.
 uint64_t LastLineOf(const TextLane& lane) {
   return lane.first_line + std::max<uint64_t>(lane.chunk.lines, 1) - 1;
@@ -110,10 +122,14 @@ class TextReader::Impl {
     Bind(slice, false);
     std::optional<DecodingStream> decoded;
     if (!slice.format.encoding.empty()) decoded.emplace(input, slice.format.encoding, slice.label);
-    TextChunker chunker(decoded ? *decoded : input, slice.format);
+    source::ByteStream& text = decoded ? *decoded : input;
+    std::optional<JsonRowsStream> rows;
+    if (slice.format.layout != TextFormat::Layout::kObjects)
+      rows.emplace(text, slice.format, slice.label, !target_.options.columns.empty());
+    TextChunker chunker(rows ? *rows : text, slice.format);
     line_ = slice.first_line;
     array_closed_ = false;
-    if (slice.at_start) {
+    if (slice.at_start && !rows) {
       chunker.SkipPreamble();
       line_ += slice.format.preamble_lines;
     }
@@ -125,7 +141,7 @@ class TextReader::Impl {
         bytes = 0;
       } else {
         chunker.NextIndexed(std::min(kSerialChunkBytes, block_text_bytes_), own_.chunk);
-        Number(own_);
+        Number(own_, slice.at_end && chunker.done());
         ParseHere(slice);
       }
     }
@@ -199,8 +215,9 @@ class TextReader::Impl {
                                    : NewDelimitedParser(*binding_, target_);
   }
 
-  void Number(TextLane& lane) {
+  void Number(TextLane& lane, bool last) {
     ThrowIfInterrupted();
+    lane.last = last;
     lane.first_line = line_;
     line_ += lane.chunk.lines;
   }
@@ -214,7 +231,7 @@ class TextReader::Impl {
     }
     if (!chunk.indexed) IndexText(chunk.text(), binding_->format, chunk.index);
     if (!chunk.index.complete) RefuseWideRow(chunk, slice, lane.first_line);
-    return lane.parser->Parse(chunk.text(), chunk.index, row_limit, *lane.writer);
+    return lane.parser->Parse(chunk.text(), chunk.index, lane.last, row_limit, *lane.writer);
   }
 
   void ParseHere(const TextSlice& slice) {
@@ -246,7 +263,7 @@ class TextReader::Impl {
       }
       chunker.Next(std::min(kParallelChunkBytes, block_text_bytes_), lane.chunk);
       stopping = chunker.done() || lane.chunk.bytes.size() > kBlockTextBytes;
-      Number(lane);
+      Number(lane, slice.at_end && chunker.done());
       lane.parsed = pool.Run([this, &lane, &slice] {
         ParsedChunk parsed = Parse(lane, slice, UINT64_MAX);
         lane.writer->Write(lane.native);
@@ -284,10 +301,11 @@ class TextReader::Impl {
     }
     if (!saved.ends_with(slice.format.newline)) saved += slice.format.newline;
     BadRow row{slice, line, fault.reason(), fault.hint(), saved};
-    if (line == 1 && row.hint.empty() && !slice.format.json() && !bound_to_message_) {
+    if (line == 1 && row.hint.empty() && !bound_to_message_ && target_.options.header.empty() &&
+        CouldBeHeader(raw, slice.format)) {
       row.hint = "if this line is a header with other names, pass --header yes and --columns";
     }
-    if (!options_.bad_row) throw row.AsError();
+    if (!options_.bad_row || fault.refutes()) throw row.AsError();
     options_.bad_row(row);
   }
 

@@ -46,7 +46,8 @@ class TextReader {
   ~TextReader();
 
   // Reads `input` to its end, or to the row limit. Faults that are not one row's, such as an
-  // unclosed quote, throw kBadInput without a call to `bad_row`.
+  // unclosed quote or a value that refutes what was detected, throw kBadInput without a call to
+  // `bad_row`.
   void Read(source::ByteStream& input, const TextSlice& slice);
   // The same for a message of a stream: cheap to call for each row, and whatever is wrong with
   // `text` is a bad row. It has no preamble, and need not end in a line end.

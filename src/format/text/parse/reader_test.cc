@@ -18,7 +18,7 @@ TEST_F(TextReaderTest, TellsNullFromEmptyFromText) {
   EXPECT_EQ(Load("k Int8, s Nullable(String), n Nullable(Int8)", "1\t\t\n2\t\\\\N\t\\N\n"),
             R"((1,'',NULL),(2,'\\N',NULL))");
   EXPECT_THAT(Load("k Int8, s String", "1,\\N\n"), HasSubstr("column s: NULL does not fit String"));
-  EXPECT_THAT(Load("a Array(Int8)", R"({"a":null})"), HasSubstr("NULL does not fit"));
+  EXPECT_THAT(Load("a Array(Int8)", R"({"a":[null]})"), HasSubstr("NULL does not fit"));
   EXPECT_THAT(Load("k Int8, e Enum8('a' = 1)", "1,\n"), HasSubstr("not in the column's Enum"));
   options_.nulls = {"-999", "?"};
   EXPECT_EQ(Load("n Nullable(Int32), s Nullable(String)", "1,a\n-999,?\n\"-999\",\"?\"\n"),

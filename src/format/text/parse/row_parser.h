@@ -29,9 +29,9 @@ class RowParser {
  public:
   virtual ~RowParser() = default;
   // Gives `writer`, made for the binding, up to `row_limit` rows of `text`, which is padded. What
-  // follows the last whole row is a reject.
-  virtual ParsedChunk Parse(std::string_view text, const TextIndex& index, uint64_t row_limit,
-                            types::BlockWriter& writer) = 0;
+  // follows the last whole row is a reject. The input ends with the `last` text.
+  virtual ParsedChunk Parse(std::string_view text, const TextIndex& index, bool last,
+                            uint64_t row_limit, types::BlockWriter& writer) = 0;
 };
 
 // The arguments outlive the result.

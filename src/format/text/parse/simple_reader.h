@@ -98,7 +98,14 @@ class SimpleReader {
     field.quoted = Ahead("\"");
     at_ = field.quoted ? at_ + 1 : begin;
     while (field.quoted && at_ < text_.size()) {
-      if (Ahead("\"\"") || (format_.backslash_quotes && (Ahead("\\\"") || Ahead("\\\\")))) {
+      const bool escape = format_.backslash_quotes && Ahead("\\") && at_ + 1 < text_.size();
+      if (escape && text_[at_ + 1] == '0') {
+        field.text += '\0';
+        at_ += 2;
+        continue;
+      }
+      const std::string escaped = "\"\\'\r\n" + format_.delimiter.substr(0, 1);
+      if (Ahead("\"\"") || (escape && escaped.find(text_[at_ + 1]) != std::string::npos)) {
         ++at_;
       } else if (Ahead("\"")) {
         ++at_;
@@ -108,7 +115,7 @@ class SimpleReader {
     }
   }
 
-  static std::string Unescaped(const std::string& raw) {
+  std::string Unescaped(const std::string& raw) const {
     const std::string letters = "btnvfrae0";
     const std::string meanings("\b\t\n\v\f\r\a\x1B\0", letters.size());
     const auto hex = [&](size_t i) { return i < raw.size() && std::isxdigit(raw[i] & 0xFF) != 0; };
@@ -120,8 +127,8 @@ class SimpleReader {
       } else if (raw[i] == '\\' && next == 'x' && hex(i + 2) && hex(i + 3)) {
         text += static_cast<char>(std::stoi(raw.substr(i + 2, 2), nullptr, 16));
         i += 3;
-      } else if (raw[i] == '\\' &&
-                 ((next & 0xFF) < ' ' || std::strchr("\\'\"`/=", next) != nullptr)) {
+      } else if (raw[i] == '\\' && ((next & 0xFF) < ' ' || next == format_.delimiter[0] ||
+                                    std::strchr("\\'\"`/=", next) != nullptr)) {
         text += raw[++i];
       } else {
         text += raw[i];
