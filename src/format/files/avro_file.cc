@@ -1,12 +1,13 @@
 #include "format/files/avro_file.h"
 
 #include "format/typed/framing/avro.h"
+#include "format/typed/framing/avro_schema.h"
 
 namespace partload::format {
 
 namespace {
 
-constexpr EngineFormat kAvro{.name = "Avro", .integer_ticks = true};
+constexpr EngineFormat kAvro{.name = "Avro", .integer_ticks = true, .retype = RetypeAvroTimes};
 
 class AvroFile : public Format {
  public:

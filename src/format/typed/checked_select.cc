@@ -67,7 +67,9 @@ BadResultRow ParseProblem(std::string_view problem, uint64_t index,
   BadResultRow row{.index = index, .json = problem.substr(second + 1)};
   if (value == "null") {
     row.reason = fmt::format("column {}: NULL does not fit {}", name, type);
-    row.hint = "make the column Nullable, or give it a DEFAULT";
+    row.hint = types::ParseType(type).takes_brackets()
+                   ? "give the column a DEFAULT"
+                   : "make the column Nullable, or give it a DEFAULT";
   } else {
     row.reason = fmt::format("column {}: {} does not fit {}", name, value, type);
   }

@@ -74,7 +74,8 @@ class Converter {
   Conversion Any(const std::string& x, const Type& from, const Type& to) {
     if (from.name == to.name && !(rules_.raw_dates && HoldsDates(from))) return {x, ""};
     const bool takes_null = to.nullable() || IsVariable(to);
-    if (from.bare().name == "Nothing") return {ZeroOf(to), takes_null ? "" : "1"};
+    const bool empties = to.kind == Kind::kArray || to.kind == Kind::kMap || to.kind == Kind::kJson;
+    if (from.bare().name == "Nothing") return {ZeroOf(to), takes_null || empties ? "" : "1"};
     if (IsVariable(from) && !IsVariable(to)) {
       return Any(fmt::format("if(isNull({0}), NULL, toString({0}))", x),
                  types::ParseType("Nullable(String)"), to);

@@ -23,7 +23,8 @@ struct ConversionRules {
   // The values come from a file in which dates have no limits: a Date32 is really an Int32 of
   // days, and a DateTime64 may be an Int64 of ticks.
   bool raw_dates = false;
-  // An integer counts the ticks of a DateTime64, not seconds. So INSERT reads Avro.
+  // As INSERT reads Avro: an integer counts the ticks of a DateTime64, not seconds, and fixed bytes
+  // of an integer's size are that integer.
   bool integer_ticks = false;
   bool far_years = false;     // See types::HasFarYears().
   bool skip_unknown = false;  // Elements that the target tuple lacks are dropped.

@@ -31,6 +31,9 @@ struct EngineFormat {
   bool (*needs_mending)(const std::vector<types::Field>& described) = nullptr;
   void (*mend)(const File& file) = nullptr;
 
+  // For a format whose schema says more than the engine hears: corrects the engine's description.
+  void (*retype)(std::string_view schema, std::vector<types::Field>& described) = nullptr;
+
   bool NeedsMending(const std::vector<types::Field>& described) const {
     return needs_mending != nullptr && needs_mending(described);
   }

@@ -59,6 +59,16 @@ std::string WideName(const Type& type, bool stored, bool in_struct) {
   }
 }
 
+// The engine reads no Avro number as a Time64, but it reads one as a decimal's digits.
+std::string WithDecimalTimes(const Type& type) {
+  if (type.kind == Kind::kTime64) return fmt::format("Decimal(18, {})", type.scale);
+  if (!Contains(type.name, "Time64(") || type.children.empty()) return type.name;
+  std::vector<std::string> children;
+  children.reserve(type.children.size());
+  for (const Type& child : type.children) children.push_back(WithDecimalTimes(child));
+  return types::NameWithChildren(type, children);
+}
+
 // All the origins have the same keys. Their values are looked up by row number.
 std::vector<std::pair<std::string, std::string>> FolderExpressions(
     const std::vector<Origin>& origins, uint64_t skipped) {
@@ -114,7 +124,10 @@ Selection SelectFile(int fd, const EngineFormat& format, const std::vector<types
     if (!selection.raw_dates) continue;
     const Type type = types::ParseType(column.type);
     column.type = WideName(type, false, false);
-    stored.back().type = WideName(type, true, false);
+    const std::string wide = WideName(type, true, false);
+    stored.back().type = format.integer_ticks ? WithDecimalTimes(types::ParseType(wide)) : wide;
+    if (stored.back().type != wide)
+      outputs.back() = fmt::format("CAST({}, {})", outputs.back(), SqlString(wide));
   }
   selection.sql = fmt::format("SELECT {} FROM {} AS __file", Join(outputs, ", "),
                               FileFunction(fd, format, stored));

@@ -296,10 +296,16 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
   for (const Offered& column : offered) names.push_back(column.name);
   const std::vector<std::optional<size_t>> matches = types::NameMatcher(known).FindEach(names);
 
+  const bool all_filled =
+      matches.size() - std::ranges::count(matches, std::optional<size_t>()) == known.size();
+
   ProjectionWriter writer(options, target.NullIsZero());
   for (size_t i = 0; i < offered.size(); ++i) {
     if (!matches[i]) {
       if (offered[i].optional || target.options.skip_unknown_columns) continue;
+      // A dataframe's index, unless it could be meant for a column that the input lacks.
+      if (types::IsIndexName(names[i]) && (all_filled || offered[i].type.bare().kind == Kind::kInt))
+        continue;
       RefuseUnknownColumn(names[i], target, known);
     }
     try {

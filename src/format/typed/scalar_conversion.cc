@@ -43,6 +43,9 @@ class ScalarConverter {
       return FromText(fmt::format("toString({})", x));
     }
     if (to_.kind == Kind::kEnum && IsInteger(from)) return ToEnum(x);
+    const bool has_ticks = from.kind == Kind::kDateTime64 || from.kind == Kind::kTime64;
+    if (to_.kind == Kind::kFloat && has_ticks && rules_.integer_ticks)
+      return Via(ConvertScaled(x, from, types::ParseType("Int64"), rules_), "Int64");
     if (to_.kind == Kind::kFloat) return ToFloat(x, from);
     if (!IsScaled(to_)) RefuseConversion(from, to_);
     if (from.kind == Kind::kFloat) return FromFloat(x, from);
@@ -79,7 +82,7 @@ class ScalarConverter {
     }
     if (from.size == 16 && to_.kind == Kind::kIpv6) return {CastTo(x, "IPv6"), ""};
     // How ClickHouse writes the integers that a format lacks.
-    if (from.size >= 16 && from.size == to_.size && IsInteger(to_)) {
+    if ((from.size >= 16 || rules_.integer_ticks) && from.size == to_.size && IsInteger(to_)) {
       return {fmt::format("reinterpret({}, {})", x, SqlString(to_.name)), ""};
     }
     return FromText(fmt::format("toString({})", x));

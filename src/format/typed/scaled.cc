@@ -163,7 +163,8 @@ Conversion ConvertScaled(const std::string& x, const Type& from, const Type& to,
   const Limits has = unchecked ? IntegerLimits(from.size, true) : LimitsOf(from, rules.far_years);
   const Limits takes = LimitsOf(to, rules.far_years);
   const auto counts_ticks = [&](const Type& integer, const Type& time) {
-    return rules.integer_ticks && integer.kind == Kind::kInt && time.kind == Kind::kDateTime64;
+    return rules.integer_ticks && (integer.kind == Kind::kInt || integer.kind == Kind::kUInt) &&
+           (time.kind == Kind::kDateTime64 || time.kind == Kind::kTime64);
   };
   const int places = counts_ticks(from, to) || counts_ticks(to, from) ? 0 : to.scale - from.scale;
   const std::string factor = IntegerLiteral(ShiftDigits("1", std::abs(places)));

@@ -154,6 +154,7 @@ void TypedReader::Flush() {
     if (described_schema_ != bundle_->schema()) {
       described_.clear();
       described_ = select_.Describe(FileFunction(file.fd(), format));
+      if (format.retype != nullptr) format.retype(bundle_->schema(), described_);
       described_schema_ = bundle_->schema();
     }
     if (format.NeedsMending(described_)) format.mend(file);
