@@ -20,7 +20,7 @@ partload_folder(cluster USES model CURL::libcurl)
 
 partload_folder(source HOT USES model CURL::libcurl PkgConfig::zstd PkgConfig::isal PkgConfig::lzma
                 PkgConfig::lz4 BZip2::BZip2 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto
-                PkgConfig::pugixml cctz)
+                PkgConfig::pugixml PkgConfig::archive cctz)
 partload_folder(format HOT USES source transform engine PkgConfig::hwy simdjson::simdjson)
 partload_folder(route HOT USES model types engine)
 partload_folder(write HOT USES route PkgConfig::lz4 PkgConfig::zstd)

@@ -41,11 +41,13 @@ void RefuseUnreadPipes(job::Coordinator& coordinator, const std::vector<Input>& 
 
 }  // namespace
 
-NamedInputs NameInputs(Job& job) {
+NamedInputs NameInputs(job::Coordinator& coordinator) {
+  Job& job = coordinator.job();
+  const Notify note = [&](const std::string& message) { coordinator.reporter().Note(message); };
   std::vector<std::string> arguments(job.inputs.size());
   std::ranges::transform(job.inputs, arguments.begin(), ArgumentForKey);
   return {job::JobKey(job, arguments),
-          source::ListInputs(job.inputs, job.read, job.secrets, job.patience)};
+          source::ListInputs(job.inputs, job.read, job.secrets, job.patience, note)};
 }
 
 std::vector<Input> ClaimForBatchJob(job::Coordinator& coordinator,
@@ -104,7 +106,7 @@ void LoadClaimed(job::Coordinator& coordinator, std::vector<Input> claimed) {
 job::Summary RunBatch(Job job, job::Observer& observer) {
   return job::Coordinate(std::move(job), observer, [](job::Coordinator& coordinator) {
     coordinator.Warm();
-    const auto [key, inputs] = NameInputs(coordinator.job());
+    const auto [key, inputs] = NameInputs(coordinator);
     if (!coordinator.Open(key, inputs)) return;
     std::vector<Input> claimed = ClaimForBatchJob(coordinator, inputs);
     RefuseUnreadPipes(coordinator, inputs, claimed);

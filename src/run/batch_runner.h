@@ -20,7 +20,7 @@ struct NamedInputs {
   std::string key;
   std::vector<Input> inputs;
 };
-NamedInputs NameInputs(Job& job);
+NamedInputs NameInputs(job::Coordinator& coordinator);
 
 // Claims `inputs` for an open coordinator, and returns the files that its job has yet to finish.
 std::vector<Input> ClaimForBatchJob(job::Coordinator& coordinator,

@@ -131,7 +131,7 @@ job::Summary PlanJob(Job job, job::Observer& observer, PlanFile& file) {
     if (brings_input) {
       named.key = job::JobKey(coordinator.job(), {RandomHex(32)});
     } else {
-      named = NameInputs(coordinator.job());
+      named = NameInputs(coordinator);
     }
     if (!std::ranges::all_of(named.inputs, &Input::repeatable) ||
         !coordinator.job().secrets.query.empty()) {

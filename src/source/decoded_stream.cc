@@ -88,7 +88,8 @@ class ReadAheadStream : public ByteStream {
 }  // namespace
 
 DecodedStream::DecodedStream(const Source& source, uint64_t begin, uint64_t end, bool overlap)
-    : counted_(std::make_unique<CountingStream>(source.Open(begin, end), stored_bytes_)),
+    : source_(source),
+      counted_(std::make_unique<CountingStream>(source.Open(begin, end), stored_bytes_)),
       stored_(*counted_) {
   ByteStream* stream = &stored_;
   if (begin == 0) compression_ = CompressionOf(stored_.Peek(kCompressionMagicBytes));

@@ -21,9 +21,10 @@ class DecodedStream {
   PeekStream& bytes() { return *decoded_; }
   const std::string& compression() const { return compression_; }
   // How far it has come in the stored bytes.
-  uint64_t stored_bytes() const { return stored_bytes_; }
+  uint64_t stored_bytes() const { return source_.stored_bytes().value_or(stored_bytes_); }
 
  private:
+  const Source& source_;
   std::atomic<uint64_t> stored_bytes_ = 0;
   std::unique_ptr<ByteStream> counted_;
   PeekStream stored_;

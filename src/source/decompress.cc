@@ -58,22 +58,25 @@ auto StepLikeZlib(State& state, std::span<char>& in, std::span<char>& out, const
   return result;
 }
 
-class GzipCodec : public Codec {
+class DeflateCodec : public Codec {
  public:
+  explicit DeflateCodec(std::string wrapper) : wrapper_(std::move(wrapper)) {}
+
   void StartFrame() override {
     isal_inflate_init(&state_);
-    state_.crc_flag = ISAL_GZIP;
+    state_.crc_flag = wrapper_ == "gzip" ? ISAL_GZIP : ISAL_ZLIB;
   }
 
   bool Step(std::span<char>& in, std::span<char>& out) override {
     const int result = StepLikeZlib(state_, in, out, [&] { return isal_inflate(&state_); });
-    if (result == ISAL_INCORRECT_CHECKSUM) RefuseData("gzip", "its checksum is wrong");
-    if (result == ISAL_INVALID_WRAPPER) RefuseData("gzip", "other bytes follow it");
-    if (result < 0) RefuseData("gzip", "a block cannot be decoded");
+    if (result == ISAL_INCORRECT_CHECKSUM) RefuseData(wrapper_, "its checksum is wrong");
+    if (result == ISAL_INVALID_WRAPPER) RefuseData(wrapper_, "other bytes follow it");
+    if (result < 0 || result == ISAL_NEED_DICT) RefuseData(wrapper_, "a block cannot be decoded");
     return state_.block_state == ISAL_BLOCK_FINISH;
   }
 
  private:
+  const std::string wrapper_;
   inflate_state state_;
 };
 
@@ -166,7 +169,8 @@ class Lz4Codec : public Codec {
 };
 
 std::unique_ptr<Codec> MakeCodec(const std::string& compression) {
-  if (compression == "gzip") return std::make_unique<GzipCodec>();
+  if (compression == "gzip" || compression == "zlib")
+    return std::make_unique<DeflateCodec>(compression);
   if (compression == "zstd") return std::make_unique<ZstdCodec>();
   if (compression == "xz") return std::make_unique<XzCodec>();
   if (compression == "bz2") return std::make_unique<Bz2Codec>();
@@ -231,6 +235,8 @@ class DecompressingStream : public ByteStream {
 
 std::string CompressionOf(std::string_view start) {
   if (start.starts_with("\x1F\x8B")) return "gzip";
+  // Hadoop's .deflate. Its other two headers, "x^" and "x\x01", could start text.
+  if (start.starts_with("x\x9C") || start.starts_with("x\xDA")) return "zlib";
   // pzstd starts with a skippable frame.
   if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) return "zstd";
   if (start.starts_with("\xFD"
@@ -242,7 +248,10 @@ std::string CompressionOf(std::string_view start) {
     if (block == "1AY&SY" || block == "\x17\x72\x45\x38\x50\x90") return "bz2";
   }
   constexpr std::pair<std::string_view, std::string_view> kOthers[] = {
-      {"PK\x03\x04", "a zip archive or an Excel workbook"},
+      {"\x89LZO\0"sv, "compressed with LZO"},
+      {"\x1F\x9D", "compressed with Unix's compress"},
+      {"SEQ\x06", "a Hadoop SequenceFile"},
+      {"PGDMP\x01", "in pg_dump's own format"},
       {"\xD0\xCF\x11\xE0", "an Excel workbook or another Office file"},
       {"7z\xBC\xAF", "a 7z archive"},
       {"Rar!\x1A", "a rar archive"},
@@ -251,8 +260,9 @@ std::string CompressionOf(std::string_view start) {
   };
   for (const auto& [magic, what] : kOthers) {
     if (!start.starts_with(magic)) continue;
-    throw Error(ErrorKind::kBadInput, fmt::format("the file is {}", what),
-                "unpack it, or save it as CSV; gzip, zstd, xz, bz2 and lz4 load as they are");
+    throw Error(
+        ErrorKind::kBadInput, fmt::format("the file is {}", what),
+        "unpack it, or save it as CSV; zip, tar, gzip, zstd, xz, bz2 and lz4 load as they are");
   }
   return "";
 }

@@ -10,8 +10,8 @@ namespace partload::source {
 
 constexpr size_t kCompressionMagicBytes = 10;
 
-// "gzip", "zstd", "xz", "bz2" or "lz4" for bytes that start like one; otherwise empty. Throws
-// kBadInput for an archive or a compression that is known but not read.
+// "gzip", "zlib", "zstd", "xz", "bz2" or "lz4" for bytes that start like one; otherwise empty.
+// Throws kBadInput for a kind of file that is known but not read.
 std::string CompressionOf(std::string_view start);
 
 // Reads any number of members or frames in a row, and checks their checksums. The stream throws

@@ -90,7 +90,7 @@ INSTANTIATE_TEST_SUITE_P(All, DecompressTest, testing::Values("gzip", "zstd", "x
 
 TEST(CompressionOfTest, TellsTextAndArchivesApart) {
   EXPECT_EQ(CompressionOf("BZh9,other\n"), "");
-  EXPECT_THROW(CompressionOf("PK\x03\x04"), Error);
+  EXPECT_THROW(CompressionOf("Rar!\x1A"), Error);
 }
 
 }  // namespace

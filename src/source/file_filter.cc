@@ -2,12 +2,57 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <pcre2.h>
+
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "source/glob.h"
 
 namespace partload::source {
+namespace {
+
+// Patterns for fnmatch(), in lower case. None matches a name such as manifest.csv.
+constexpr const char* kSideFiles[] = {"*manifest",
+                                      "manifest.json",
+                                      "manifest-files.json",
+                                      "manifest-summary.json",  // Redshift, DynamoDB
+                                      "*.metadata",
+                                      "*.metadata.json",
+                                      "metadata",
+                                      "*-metadata",
+                                      "prelude.json",  // Athena, mongodump, mydumper
+                                      "*.sql",
+                                      "*.sql.gz",
+                                      "*.sql.zst",
+                                      "*.ddl",
+                                      "toc.dat",  // mysqldump, pg_dump
+                                      "*.fmt",
+                                      "*.ctl",
+                                      "*.avsc",  // bcp, SQL*Loader, Sqoop
+                                      "*.crc",
+                                      "*.md5",
+                                      "*.sha1",
+                                      "*.sha256",
+                                      "md5sums",
+                                      "sha256sums",
+                                      "readme",
+                                      "readme.txt",
+                                      "license",
+                                      "license.txt",
+                                      "*.md",
+                                      "*.pdf"};
+
+}  // namespace
+
+bool IsSideFile(std::string_view name) {
+  const std::string lower = Lower(name);
+  return std::ranges::any_of(
+      kSideFiles, [&](const char* pattern) { return fnmatch(pattern, lower.c_str(), 0) == 0; });
+}
 
 WholePattern::WholePattern(const std::string& pattern) {
   int error = 0;
@@ -37,7 +82,20 @@ bool WholePattern::Matches(std::string_view text) const {
   return result >= 0;
 }
 
+bool FileChooser::IsAside(std::string_view argument, const std::string& path) const {
+  const std::string name = BaseName(path);
+  if (!IsSideFile(name) || argument.ends_with(path) || path.starts_with("http://") ||
+      path.starts_with("https://") || !filter_.suffix.empty() || !filter_.pattern.empty()) {
+    return false;
+  }
+  return std::ranges::none_of(ExpandBraces(std::string(argument)), [&](const std::string& each) {
+    const std::string last = BaseName(each);
+    return IsSideFile(last) && fnmatch(last.c_str(), name.c_str(), 0) == 0;
+  });
+}
+
 bool FileChooser::Wants(std::string_view argument, const std::string& path) const {
+  if (IsAside(argument, path)) return false;
   if (!filter_.recursive && path.starts_with(argument) &&
       path.find('/', argument.size() + 1) != std::string::npos) {
     return false;

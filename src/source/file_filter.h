@@ -19,6 +19,9 @@ class WholePattern {
   std::shared_ptr<void> code_;
 };
 
+// Whether a file of this name describes an export, as a manifest or a table's definition does.
+bool IsSideFile(std::string_view name);
+
 // Applies a FileFilter.
 class FileChooser {
  public:
@@ -26,6 +29,8 @@ class FileChooser {
 
   // `path` is one of the files that `argument` stands for.
   bool Wants(std::string_view argument, const std::string& path) const;
+  // Whether it is not wanted because it is a side file that nothing asked for by name.
+  bool IsAside(std::string_view argument, const std::string& path) const;
 
  private:
   FileFilter filter_;

@@ -68,7 +68,7 @@ std::vector<Input> ExpandArgument(const std::string& argument, const FileChooser
 }  // namespace
 
 std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const ReadOptions& options,
-                              Secrets& secrets, const Patience& patience) {
+                              Secrets& secrets, const Patience& patience, const Notify& notify) {
   if (!secrets.query.empty()) {
     if (!arguments.empty())
       throw Error(ErrorKind::kUsage, "give either --query or files, not both");
@@ -77,13 +77,20 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
   if (!options.split_by.empty()) throw Error(ErrorKind::kUsage, "--split-by goes with --query");
   std::vector<Input> inputs;
   std::set<std::string> names;
+  std::vector<std::string> aside;
   const FileChooser chooser(options.files);
   for (const std::string& argument : arguments) {
     for (Input& input : ExpandArgument(argument, chooser, secrets, patience)) {
+      if (chooser.IsAside(argument, input.label)) aside.push_back(input.label);
       if (!chooser.Wants(argument, input.label)) continue;
       if (names.insert(input.name).second) inputs.push_back(std::move(input));
     }
   }
+  if (inputs.empty() && !aside.empty()) {
+    throw Error(ErrorKind::kUsage, "no file matches but the side files " + ListNames(aside),
+                "to load one of them, name it");
+  }
+  if (!aside.empty() && notify) notify("skipping the side files " + ListNames(aside));
   if (inputs.empty() && !arguments.empty()) {
     throw Error(ErrorKind::kUsage, "no file matches the job file's filter");
   }

@@ -15,9 +15,11 @@ namespace partload::source {
 
 // Expands files, globs, folders, URLs and "-", in order and without repeats; `secrets.query` gives
 // one input. Moves credentials out of the names into `secrets`. Throws kUsage for an argument
-// that matches nothing. Runs in the coordinator.
+// that matches nothing. Tells `notify` of the side files that it leaves out. Runs in the
+// coordinator.
 std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const ReadOptions& options,
-                              Secrets& secrets, const Patience& patience = {.retries = 3});
+                              Secrets& secrets, const Patience& patience = {.retries = 3},
+                              const Notify& notify = {});
 
 // Whether one of those arguments means standard input.
 bool IsStandardInput(const std::string& argument);

@@ -33,6 +33,8 @@ class Source {
   // the check to make afterwards.
   virtual const File* file() const { return nullptr; }
   virtual void CheckUnchanged() const {}
+  // For a member of an archive: how many of the archive's bytes it has taken so far.
+  virtual std::optional<uint64_t> stored_bytes() const { return std::nullopt; }
 
   std::string ReadRange(uint64_t begin, uint64_t end) const;
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/files/formats.h"
+#include "source/archive.h"
 #include "source/inputs.h"
 
 namespace partload::format {
@@ -30,19 +32,36 @@ const Format* FormatByExtension(const std::string& label) {
 }
 
 void RefuseLeftovers(std::string_view start, const Input& input) {
-  if (start.size() > 262 && start.substr(257, 5) == "ustar" && HasControlBytes(start)) {
-    throw Error(ErrorKind::kBadInput, "the file is a tar archive",
+  if (const std::string_view kind = source::ArchiveKindOf(start); !kind.empty()) {
+    throw Error(ErrorKind::kBadInput,
+                fmt::format("it is a {} archive, inside another archive or a stream", kind),
                 "unpack it, and load the folder");
   }
   if (!start.empty() || !input.repeatable || input.size > 0) return;
   const Format* named = FormatByExtension(input.label);
   bool never_empty = named != nullptr && named->traits().never_empty;
-  for (const char* extension : {".gz", ".zst", ".xz", ".bz2", ".lz4"}) {
+  for (const char* extension : {".zip", ".tar", ".tgz", ".gz", ".zst", ".xz", ".bz2", ".lz4"}) {
     never_empty |= Lower(input.label).ends_with(extension);
   }
   if (!never_empty) return;
   throw Error(ErrorKind::kBadInput, "the file is truncated: it has no bytes at all",
               "wait until it is written completely, or remove it");
+}
+
+// Some compressions have no magic number, or lose it in Hadoop's framing.
+void RefuseOtherCompression(std::string_view start, const std::string& label) {
+  const std::string name = Lower(label);
+  for (const char* extension :
+       {".br", ".deflate", ".lz", ".lz4", ".lzma", ".lzo", ".lzo_deflate", ".snappy", ".zz"}) {
+    if (!name.ends_with(extension)) continue;
+    // The bytes may end in the middle of a character.
+    const std::string_view words = start.substr(0, start.find_last_of(" \n,"));
+    if (!HasControlBytes(start) && IsUtf8(words)) return;
+    throw Error(ErrorKind::kBadInput,
+                fmt::format("the file is compressed in a form of {} that partload cannot read",
+                            extension + 1),
+                "decompress it first, or export it with gzip or zstd");
+  }
 }
 
 // Weighs the content against --format, which is `option`, or else against the extension.
@@ -74,6 +93,8 @@ Detected Detect(source::DecodedStream& stream, const Input& input, const Target&
   const Format& format = ChooseFormat(start, input.label, target.options.format);
   Detected detected{.format = std::string(format.traits().name),
                     .compression = stream.compression()};
+  if (detected.format.empty() && detected.compression.empty())
+    RefuseOtherCompression(start, input.label);
   if (!start.empty()) format.Inspect(stream.bytes(), input, target, detected);
   return detected;
 }
@@ -86,7 +107,8 @@ bool SuitsThreads(const Input& input, const ReadOptions& options) {
     const std::unique_ptr<source::Source> source = source::OpenSource(input, {}, {});
     source::DecodedStream stream(*source, 0, source::kToTheEnd, false);
     if (stream.compression() == "xz" || stream.compression() == "bz2") return false;
-    return FormatByContent(stream.bytes().Peek(kMagicBytes)).traits().suits_threads;
+    const std::string_view start = stream.bytes().Peek(kMagicBytes);
+    return source::ArchiveKindOf(start).empty() && FormatByContent(start).traits().suits_threads;
   } catch (const Error&) {
     return false;  // Its reader will report it.
   }

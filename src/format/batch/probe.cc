@@ -1,7 +1,10 @@
 #include "format/batch/probe.h"
 
+#include <fmt/core.h>
+
 #include "base/units.h"
 #include "format/files/formats.h"
+#include "source/archive.h"
 #include "source/inputs.h"
 
 namespace partload::format {
@@ -16,6 +19,29 @@ uint64_t EstimatePlainBytes(const Input& input, source::DecodedStream& stream) {
                                : input.size / (stream.stored_bytes() + 1) * sample + sample;
 }
 
+// Its members are detected as they are read, so this looks only at the first.
+Probe ProbeArchive(const Input& input, const source::Source& source, source::DecodedStream& stream,
+                   const Target& target) {
+  constexpr uint64_t kZipExpansion = 5;
+  const std::string_view kind =
+      source::ArchiveKindOf(stream.bytes().Peek(source::kArchiveMagicBytes));
+  Probe probe{.input = input};
+  probe.decoded_bytes = EstimatePlainBytes(input, stream) * (kind == "zip" ? kZipExpansion : 1);
+  source::Archive archive(input, source, stream);
+  archive.Next();
+  try {
+    source::DecodedStream member(archive, 0, source::kToTheEnd, false);
+    const Detected detected = Detect(member, archive.member(), target);
+    probe.description =
+        fmt::format("{}{}{} archive, starting with {}", stream.compression(),
+                    stream.compression().empty() ? "" : ", ", kind,
+                    member.bytes().Peek(1).empty() ? "an empty file" : Describe(detected));
+  } catch (const Error& error) {
+    throw source::Labelled(error, archive.member().label);
+  }
+  return probe;
+}
+
 }  // namespace
 
 Probe ProbeInput(const Input& input, const Target& target, const Secrets& secrets,
@@ -25,6 +51,7 @@ Probe ProbeInput(const Input& input, const Target& target, const Secrets& secret
   try {
     const std::unique_ptr<source::Source> source = source::OpenSource(input, secrets, patience);
     source::DecodedStream stream(*source, 0, source::kToTheEnd, false);
+    if (source::IsArchive(stream)) return ProbeArchive(input, *source, stream, target);
     Detected detected = Detect(stream, input, target);
     const Format& format = FormatOf(detected);
     if (detected.compression.empty() && source->seekable()) {

@@ -1,6 +1,7 @@
 #include "format/batch/slices.h"
 
 #include <algorithm>
+#include <deque>
 #include <span>
 
 #include "base/failpoint.h"
@@ -12,6 +13,7 @@
 #include "format/query/engine_inputs.h"
 #include "format/tally.h"
 #include "format/typed/typed_reader.h"
+#include "source/archive.h"
 #include "source/inputs.h"
 #include "source/net/urls.h"
 #include "source/stream/kafka.h"
@@ -126,6 +128,7 @@ class BatchReader {
     Failpoint("input-opened");
     OpenSlice open(slice, *source, !on_the_side_);
     if (slice.detected.empty()) {
+      if (source::IsArchive(open.stream())) return ReadArchive(open);
       detected_ = Detect(open.stream(), slice.input, readers_.target());
     } else if (slice.detected != detected_json_) {
       detected_ = ParseDetected(slice.detected);
@@ -136,9 +139,36 @@ class BatchReader {
     if (!declined_) format.Read(open, detected_, readers_);
   }
 
+  void ReadArchive(OpenSlice& whole) {
+    constexpr size_t kMostHeldMembers = 1024;
+    source::Archive archive(whole.slice().input, whole.source(), whole.stream());
+    uint64_t counted = 0;
+    while (!tally_.done() && archive.Next()) {
+      if (members_.size() == kMostHeldMembers) {
+        readers_.Flush();
+        members_.clear();
+      }
+      const Slice& member = members_.emplace_back(Slice{.input = archive.member()});
+      try {
+        OpenSlice open(member, archive, false);
+        const Detected detected = Detect(open.stream(), member.input, readers_.target());
+        FormatOf(detected).Read(open, detected, readers_);
+        counted += open.stream().stored_bytes();
+      } catch (const FinalError&) {
+        throw;
+      } catch (const Error& error) {
+        throw error.kind() == ErrorKind::kBadInput ? source::Labelled(error, member.input.label)
+                                                   : error;
+      }
+    }
+    if (!tally_.done() && whole.slice().bytes > counted)
+      tally_.Add(0, whole.slice().bytes - counted);
+  }
+
   const ReadContext& context_;
   types::BlockSink& sink_;
   Tally tally_;
+  std::deque<Slice> members_;  // Of archives. A reader may hold their rows back.
   Readers readers_;
   bool on_the_side_ = false;
   bool declined_ = false;  // On the side, it has met a file that is better read in turn.
