@@ -100,9 +100,8 @@ std::string Advice(const job::Summary& summary) {
            "to go on, run the same command again, or `partload resume " + summary.job_id + "`";
   }
   if (!error.hint().empty() || summary.state.empty()) return error.hint();
-  if (error.kind() == ErrorKind::kBadInput) {
-    return "mend the input, or run again with --max-errors 100 --rejects rejects/";
-  }
+  if (error.kind() == ErrorKind::kBadInput)
+    return "mend the input, then run the same command again";
   if (error.kind() == ErrorKind::kUsage) return "";
   return may_pass ? "run the same command again"
                   : "remove the cause, then run the same command again";

@@ -35,7 +35,8 @@ void Tally::Reject(const RejectsLayout& layout, std::string_view row, const Erro
   if (context_.take_bad_row) return context_.take_bad_row(layout, row, problem, text);
   if (counts_.rejected >= context_.max_errors) {
     const uint64_t allowed = context_.recipe.read.max_errors;
-    if (allowed == 0) throw Error(problem);
+    if (allowed == 0)
+      throw problem.hint().empty() ? problem.As(problem.kind(), kSetAsideHint) : problem;
     throw problem.As(ErrorKind::kBadInput,
                      fmt::format("there are more bad rows than --max-errors {} allows{}{}", allowed,
                                  problem.hint().empty() ? "" : "; ", problem.hint()));

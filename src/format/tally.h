@@ -17,6 +17,10 @@
 
 namespace partload::format {
 
+// For a bad row that has no advice of its own. Other faults of an input cannot be set aside.
+constexpr const char* kSetAsideHint =
+    "mend the input, or run again with --max-errors 100 --rejects rejects/";
+
 // How to save the rejected rows of one input.
 struct RejectsLayout {
   std::string label;

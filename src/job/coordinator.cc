@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "format/batch/cut.h"
+#include "format/tally.h"
 #include "job/account.h"
 #include "job/decide.h"
 #include "job/dispatch.h"
@@ -217,6 +218,9 @@ Summary Coordinator::Finish(std::optional<Error> error) {
   if (error && summary_.state.empty()) {
     summary_.state = "the table may have some of the rows; `partload status` will tell";
   }
+  // No partition is replaced while rows are set aside.
+  if (error && job().replace_partitions && error->hint() == format::kSetAsideHint)
+    error = error->As(error->kind(), "mend the input, then run the same command again");
   summary_.error = std::move(error);
   summary_.elapsed = Since(start_);
   summary_.rows_read_now = reporter_.rows_read();
