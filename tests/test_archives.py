@@ -128,6 +128,17 @@ def test_a_bad_row_names_its_member(db, partload, tmp_path):
     assert db.rows("SELECT id FROM t ORDER BY id") == [(1,), (2,)]
 
 
+@pytest.mark.long
+def test_the_schema_of_an_archive_holds_all_its_members(program, tmp_path):
+    envelope = b'{"meta":[{"name":"id","type":"Int8"},{"name":"b","type":"String"}],'
+    envelope += b'"data":[[-2,"y"]]}'
+    data = zipped({"a.csv": b"id,a\n1,x\n", "b.json": envelope})
+    (tmp_path / "in.zip").write_bytes(data)
+    words = program.run("schema", "in.zip").stdout.replace("`", "").split()
+    assert [word for word in words if word in ("id", "a", "b", "meta")][:3] == ["id", "a", "b"]
+    assert "save it as a file" in program.run("schema", "-", input=data, code=2).output
+
+
 def test_side_files_are_skipped_unless_they_are_named(db, partload, tmp_path):
     table = db.create("t", "id UInt32")
     files = {

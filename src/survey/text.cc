@@ -7,6 +7,7 @@
 #include "format/text/chunker.h"
 #include "format/text/detect/sample.h"
 #include "format/text/encoding.h"
+#include "format/text/json_rows.h"
 #include "format/text/parse/reader.h"
 #include "format/typed/varint.h"
 #include "types/literal.h"
@@ -106,8 +107,11 @@ void SurveyJson(const TextSurvey& survey, const format::TextSlice& slice, const 
   if (!slice.format.encoding.empty())
     decoded.emplace(stream.bytes(), slice.format.encoding, slice.label);
   source::ByteStream& bytes = decoded ? static_cast<source::ByteStream&>(*decoded) : stream.bytes();
-  format::TextChunker chunker(bytes, slice.format);
-  if (slice.at_start) chunker.SkipPreamble();
+  std::optional<format::JsonRowsStream> objects;
+  if (slice.format.layout != format::TextFormat::Layout::kObjects)
+    objects.emplace(bytes, slice.format, slice.label, !survey.target.options.columns.empty());
+  format::TextChunker chunker(objects ? *objects : bytes, slice.format);
+  if (slice.at_start && !objects) chunker.SkipPreamble();
   struct Key {
     FoundColumn* column = nullptr;
     bool wanted = false;

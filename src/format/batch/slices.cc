@@ -141,6 +141,12 @@ class BatchReader {
 
   void ReadArchive(OpenSlice& whole) {
     constexpr size_t kMostHeldMembers = 1024;
+    // All that a survey takes from a pipe is held for the load.
+    if (context_.visit_text && !whole.slice().input.repeatable) {
+      throw Error(ErrorKind::kUsage,
+                  "the types of an archive's columns cannot be found from a pipe",
+                  "save it as a file, and load that");
+    }
     source::Archive archive(whole.slice().input, whole.source(), whole.stream());
     uint64_t counted = 0;
     while (!tally_.done() && archive.Next()) {
