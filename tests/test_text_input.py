@@ -118,6 +118,8 @@ def test_shared_files_without_headers(db, partload, names, columns):
     paths = shared(*(f"arrow-rs/csv/{name}.csv" for name in names))
     partload.load(create(db, columns), *paths)
     rows = [row for path in paths for row in csv_rows(path, list(columns))]
+    # One file has a space after every comma.
+    rows = [{name: value.lstrip() for name, value in row.items()} for row in rows]
     assert tally(stored(db), columns) == tally(rows, columns)
 
 
@@ -150,13 +152,12 @@ def test_shared_nested_json(db, partload):
     columns |= {"properties.place": TEXT, "geometry.coordinates": f"Array({FLOAT})"}
     table = create(db, columns)
 
-    refused = partload.load(table, nulls, code=6)
-    assert "line 2: column d.d2: NULL does not fit" in refused.summary["error"]["message"]
-    refused = partload.load(table, structs, code=6)
-    assert 'line 4: "1" is not an object' in refused.summary["error"]["message"]
+    for path in (nulls, structs):
+        refused = partload.load(table, path, code=6)
+        assert 'line 4: "1" is not an object' in refused.summary["error"]["message"]
 
-    partload.load(table, nulls, structs, quakes, "--skip-unknown-columns", "--max-errors=4", code=3)
-    rows = json_rows(nulls)[:1] + json_rows(structs)[:3] + json_rows(quakes)
+    partload.load(table, nulls, structs, quakes, "--skip-unknown-columns", "--max-errors=2", code=3)
+    rows = json_rows(nulls)[:3] + json_rows(structs)[:3] + json_rows(quakes)
     assert tally(stored(db), columns) == tally(map(flattened, rows), columns)
 
 
