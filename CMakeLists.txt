@@ -15,12 +15,12 @@ partload_folder(types HOT USES base cctz)
 partload_folder(engine USES base ${CMAKE_DL_LIBS})
 partload_folder(model USES base nlohmann_json::nlohmann_json)
 partload_folder(transform USES model types engine)
-partload_folder(store USES model PkgConfig::isal)
 partload_folder(cluster USES model CURL::libcurl)
 
 partload_folder(source HOT USES model CURL::libcurl PkgConfig::zstd PkgConfig::isal PkgConfig::lzma
                 PkgConfig::lz4 BZip2::BZip2 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto
                 PkgConfig::pugixml PkgConfig::archive cctz)
+partload_folder(store USES cluster source PkgConfig::isal PkgConfig::httplib)
 partload_folder(format HOT USES source transform engine PkgConfig::hwy simdjson::simdjson)
 partload_folder(route HOT USES model types engine)
 partload_folder(write HOT USES route PkgConfig::lz4 PkgConfig::zstd)

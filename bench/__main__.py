@@ -6,10 +6,10 @@ import os
 import random
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from harness import BINARY, ROOT, Cluster
+from harness import BINARY, ROOT, S3, Cluster
 from harness.sshd import Sshd
 
 from bench.chart import chart
@@ -18,12 +18,12 @@ from bench.measure import Bench, Latency, Sample
 from bench.report import Results, latency_table, target_table
 from bench.workloads import WORKLOADS, generate, split
 
-# partload alone on the CSV workload, in another shape; then two measurements of their own.
+# partload alone on the CSV workload, in another shape; then measurements of their own.
 VARIANTS = ("shards", "files", "tiny")
 TENFOLD = {"tenfold": "csv", "tenfold-parquet": "parquet"}
-ONLY_CSV = ("engine", "600MiB")
+ONLY_CSV = ("engine", "600MiB", "restore")
 CHARTED = {"csv": "CSV", "parquet": "Parquet", "tenfold": "CSV", "tenfold-parquet": "Parquet"}
-EXTRAS = ("dashboard", "reader")
+EXTRAS = ("dashboard", "reader", "s3-disk")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -101,6 +101,16 @@ class Session:
                 self.record(base, self.options.rows)
             self.record(bench.sample(name, WORKLOADS["csv"], paths, "local"), rows)
 
+    def onto_s3(self, name: str) -> None:
+        """An INSERT and a restore into a table on an S3 disk. The S3 server's CPU is left out."""
+        path, rows = self.input("csv")
+        csv = WORKLOADS["csv"]
+        workload = replace(csv, engine=f"{csv.engine} SETTINGS storage_policy = 's3'")
+        with S3(volumes=256) as s3, Cluster(weights=(1, 1), config=s3.disk_config) as cluster:
+            bench = Bench(cluster, self.bench.sshd)
+            for contender in ["plain", "restore"] * self.options.repeats:
+                self.record(bench.sample(name, workload, [path], contender), rows)
+
     def run(self, name: str) -> None:
         if name in WORKLOADS:
             self.compare(name)
@@ -111,6 +121,8 @@ class Session:
                 self.vary(name, Bench(cluster, self.bench.sshd))
         elif name in VARIANTS:
             self.vary(name, self.bench)
+        elif name == "s3-disk":
+            self.onto_s3(name)
         elif name == "dashboard":
             paths = [self.input("csv")[0]]
             for contender in ["idle", *self.contenders("csv")]:

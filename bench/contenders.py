@@ -167,6 +167,7 @@ CONTENDERS: dict[str, Callable[[Task], None]] = {
     "engine": lambda task: partload(task, "--copy-method=local", "--writer=engine"),
     "600MiB": lambda task: partload(task, "--copy-method=local", "--memory=600MiB"),
     "ssh": lambda task: partload(task, "--copy-method=tar", *task.sshd.flags()),
+    "restore": lambda task: partload(task, "--copy-method=restore", "--serve=127.0.0.1:0"),
     "insert": lambda task: partload(task, "--method=insert"),
 }
 TUNED = ("tuned-http", "tuned-native")
@@ -179,5 +180,6 @@ TITLES = {
     "engine": "partload --writer engine",
     "600MiB": "partload --memory 600MiB",
     "ssh": "partload, SSH",
+    "restore": "partload, restore",
     "insert": "partload --method insert",
 }

@@ -30,7 +30,8 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
                                                   : fmt::format(", and up to {} more",
                                                                 FormatCount(swept.rows_unknown)));
   } else {
-    if (state.Alone().server.hosts.empty() && state.job.table.empty())
+    if (state.Alone().server.hosts.empty() && state.job.table.empty() &&
+        state.job.ship.restore.via.empty())
       run::RequireJob(state_dir, name);
     ApplyDefaults(state.job);
     swept.directories = run::RemoveOrphans(
@@ -46,7 +47,9 @@ int RunAbort(StoredJob& state, const std::string& name, bool force) {
         summary, "aborted",
         {{"directories_removed", swept.directories}, {"rows_unknown", swept.rows_unknown}});
   } else if (!state.output.quiet) {
-    fmt::print("{}Directories removed from detached/: {}.\n", outcome,
+    fmt::print("{}{}: {}.\n", outcome,
+               state.job.ship.restores() ? "Staging tables and backups removed"
+                                         : "Directories removed from detached/",
                FormatCount(swept.directories));
   }
   return 0;

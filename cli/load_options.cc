@@ -53,6 +53,14 @@ Setter IntoMap(std::map<std::string, std::string>& field) {
   };
 }
 
+// A place to restore from implies the copy method.
+Setter IntoRestore(ShipOptions& ship, std::string& field) {
+  return [&ship, &field](const std::string& value) {
+    field = value;
+    if (ship.copy_method == "auto") ship.copy_method = "restore";
+  };
+}
+
 // Without the line end that an editor adds.
 std::string ReadSecret(const std::string& path) {
   try {
@@ -202,6 +210,18 @@ OptionGroup CopyGroup(Job& job) {
             IntoMap(ship.ssh_hosts)},
            {"path-map", "SERVER=HOST", "Where a container's folder is on its host; repeatable",
             IntoMap(ship.path_map)},
+           {"serve", "HOST:PORT", "For restore: listen here while the servers fetch the parts",
+            IntoRestore(ship, ship.restore.serve)},
+           {"serve-as", "HOST[:PORT]", "The name by which the servers reach that address",
+            Into(ship.restore.serve_as)},
+           {"serve-cert", "FILE", "Serve over TLS, with this PEM certificate",
+            IntoPath(ship.restore.serve_cert)},
+           {"serve-key", "FILE", "Its private key, if that is in another file",
+            IntoPath(ship.restore.serve_key)},
+           {"via", "s3://BUCKET/PREFIX", "For restore: pass the parts through this bucket",
+            IntoRestore(ship, ship.restore.via)},
+           {"via-collection", "NAME", "The servers' named collection for it, in place of our keys",
+            Into(ship.restore.via_collection)},
            {"bwlimit", "SIZE", "The most bytes to copy each second, over all workers",
             IntoSize(ship.bytes_per_second)},
            {"keep-free", "SIZE", "Free space to leave on each server's disk",
@@ -243,7 +263,7 @@ Option StateDirOption(Job& job) {
 }
 
 Option TableOption(Job& job) {
-  return {"table", "DB.TABLE", "Look for orphaned directories on this table's replicas",
+  return {"table", "DB.TABLE", "Look for what lost jobs left on this table's replicas",
           [&job](const std::string& name) { SetTable(job, name); }};
 }
 

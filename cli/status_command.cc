@@ -80,22 +80,31 @@ std::string RenderJob(const run::JobStatus& status) {
   return out;
 }
 
+std::string WhatIsLeft(const run::Orphans& orphans) {
+  if (orphans.objects > 0) return FormatCount(orphans.objects, "object");
+  if (orphans.staging_tables > 0) return FormatCount(orphans.staging_tables, "staging table");
+  return FormatCount(orphans.directories) +
+         (orphans.directories == 1 ? " directory" : " directories");
+}
+
 void ShowOrphans(StoredJob& state, const std::string& only_job) {
   const std::unique_ptr<Printer> printer = NewPrinter(state.output);
   std::vector<std::vector<std::string>> rows = {
-      {"orphans of", "table", "server", "commit", "directories"}};
+      {"orphans of", "table", "server", "commit", "left"}};
   for (const run::Orphans& orphans :
        run::FindOrphans(state.job, [&](const std::string& text) { printer->OnWarning(text); })) {
     const std::optional<journal::JobRecord> known =
         run::LookUpJob(state.job.state_dir, orphans.job_id);
     if ((known && known->open()) || (!only_job.empty() && only_job != orphans.job_id)) continue;
     rows.push_back({orphans.job_id, orphans.table, orphans.endpoint,
-                    orphans.committing ? "begun" : "not begun", FormatCount(orphans.directories)});
+                    orphans.committing ? "begun" : "not begun", WhatIsLeft(orphans)});
     if (!state.output.json) continue;
     PrintEvent("orphans", {{"job", orphans.job_id},
                            {"table", orphans.table},
                            {"endpoint", orphans.endpoint},
                            {"directories", orphans.directories},
+                           {"staging_tables", orphans.staging_tables},
+                           {"objects", orphans.objects},
                            {"committing", orphans.committing}});
   }
   if (state.output.json) return;
@@ -106,15 +115,16 @@ void ShowOrphans(StoredJob& state, const std::string& only_job) {
   }
   fmt::print(
       "\n{}\nThis journal has no such open job. Unless another machine is running it, remove "
-      "them with\n  partload abort {} --table {}\n",
-      RenderTable(rows, 4), rows[1][0], rows[1][1]);
+      "them with\n  partload abort {}{}{}\n",
+      RenderTable(rows, 4), rows[1][0], rows[1][1].empty() ? "" : " --table " + rows[1][1],
+      state.job.ship.restore.via.empty() ? "" : " --via " + state.job.ship.restore.via);
 }
 
 int RunStatus(StoredJob& state, const std::vector<std::string>& arguments, bool all) {
   const std::string state_dir = state.job.state_dir;
   const bool has_host = !state.Alone().server.hosts.empty();
   ApplyDefaults(state.job);
-  const bool search = has_host || !state.job.table.empty();
+  const bool search = has_host || !state.job.table.empty() || !state.job.ship.restore.via.empty();
   const std::string wanted = arguments.empty() ? "" : OneJob(arguments);
   job::Summary summary;
   if (wanted.empty()) {
@@ -146,7 +156,7 @@ Command StatusCommand() {
       .arguments = "[flags] [JOB]",
       .summary =
           "Show the journal's jobs, or one of them; with a host, also find orphaned "
-          "directories on the servers",
+          "directories, staging tables and objects",
       .examples = {"partload status", "partload status 3f9c2a7be410",
                    "partload status --host ch1:8123 --table db.events"},
       .groups = state->Groups({{"all", "", "List every job, not only the open and the latest ones",

@@ -4,16 +4,24 @@ import shutil
 
 import pytest
 from harness.events import COLUMNS, ENGINE, SMALL_BATCHES, kill_at, only_job, write_events
+from harness.restore import SERVE, staging_tables
 
 # The flags that choose it, and a failpoint in the middle of its commit.
 COMMITTERS = {
     "attach": ([], "attach.replied:2"),
     "replace": (["--replace-partitions"], "replace.replaced:2"),
     "insert": (["--method=insert"], "insert.replied:2"),
+    "move": (SERVE, "move.replied:2"),
+    "move-replace": ([*SERVE, "--replace-partitions"], "move.replied:2"),
 }
 
 
-@pytest.fixture(params=COMMITTERS)
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=[pytest.mark.long] * (name == "move-replace"))
+        for name in COMMITTERS
+    ]
+)
 def committer(request):
     return COMMITTERS[request.param]
 
@@ -44,7 +52,9 @@ def test_nothing_shows_before_the_decision_and_abort_removes_it_all(db, t, partl
 def test_what_vanishes_before_the_decision_is_staged_again(db, t, partload, words):
     kill_at(partload, "batch.recorded:2", *words)
     spooled = list(partload.state_dir.glob("spool/*"))
-    assert db.detached() or spooled
+    assert db.detached() or spooled or staging_tables(db)
+    for table in staging_tables(db):
+        db.on_all(f"DROP TABLE IF EXISTS `{table}`")
     for folder in (*db.detached(), *spooled):
         shutil.rmtree(folder)
     assert "staging them again" in partload.load(*words).output

@@ -5,6 +5,7 @@
 
 import argparse
 import contextlib
+import itertools
 import os
 import random
 import shutil
@@ -17,7 +18,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from harness import Cluster, Partload
+from harness import Cluster, Partload, restore
 from harness.events import COLUMNS, ENGINE, write_events
 from harness.http_relay import HttpRelay
 from harness.old_server import OldCluster
@@ -25,6 +26,7 @@ from harness.old_twins import OldTwins
 from harness.operator import answer
 from harness.profiles import HOSTILE, HOSTILE_USERS, IMPATIENT, merged
 from harness.replicated import ReplicatedCluster
+from harness.sources import free_ports
 from harness.sshd import FaultyRelay, Sshd
 
 # A fault strikes a random moment after one of these.
@@ -35,6 +37,12 @@ MOMENTS = ["job.claimed", "batch.cut", "batch.recorded", "commit.checked"] + 2 *
     "attach.replied",
 ]
 FAULTS = ["kill"] * 3 + ["term", "worker", "server", "server", "http", "http", "ssh"]
+# With --copy-method restore, these take the place of the moments of an ATTACH.
+RESTORE_MOMENTS = {
+    "attach.intent": "move.intent",
+    "attach.renamed": "move.marked",
+    "attach.replied": "move.replied",
+}
 MOST_RERUNS = 12
 RUNS_PER_CLUSTER = 50
 
@@ -45,6 +53,7 @@ class PlainGround:
     faults = FAULTS
     users = ["default", *HOSTILE]
     proxies = [False, True]
+    can_restore = True
     engine = f"{ENGINE} SETTINGS non_replicated_deduplication_window = 1000"
 
     def __init__(self, stack, _):
@@ -97,6 +106,7 @@ class OldGround:
     faults = [*FAULTS, "zookeeper"]
     users = ["default"]
     proxies = [False]
+    can_restore = False
 
     def __init__(self, stack, folder):
         self.cluster = stack.enter_context(OldCluster(folder / "old"))
@@ -125,7 +135,7 @@ def children_of(pid):
 
 
 class Run:
-    def __init__(self, ground, relay, sshd, folder, seed):
+    def __init__(self, ground, relay, sshd, folder, seed, restore_share):
         self.ground, self.relay, self.sshd = ground, relay, sshd
         self.seed, self.random = seed, random.Random(seed)
         self.partload = Partload(folder, relay.hosts, ["--copy-method", "local"])
@@ -133,6 +143,12 @@ class Run:
         self.faults = self.random.choices(ground.faults, k=self.random.randint(1, 3))
         self.user = self.random.choice(ground.users)
         relay.like_chproxy = self.random.choice(ground.proxies)
+        self.restores = (
+            ground.can_restore and self.mode != "insert" and self.random.random() < restore_share
+        )
+        if self.restores:
+            self.partload.load_flags = restore.SERVE
+            self.faults = ["fetch" if fault == "ssh" else fault for fault in self.faults]
         relay.forget()
         self.unsettled = False
 
@@ -185,7 +201,22 @@ class Run:
         keeper.mend()
         return run.wait()
 
+    def spoil_a_fetch(self, words):
+        """In the middle of a RESTORE: a damaged file, a cut connection or a killed server."""
+
+        def kill_a_server(body):
+            self.random.choice(self.ground.cluster.nodes).kill()
+            return body
+
+        how = self.random.choice([restore.flip_a_bit, lambda _: None, kill_a_server])
+        turns = itertools.count(-self.random.randint(0, 60))
+        with restore.FetchRelay(*free_ports(1)) as relay:
+            relay.spoil(how, lambda _: next(turns) == 0)
+            return self.partload.run(*words, *relay.flags, code=None)
+
     def suffer(self, fault, words):
+        if fault == "fetch":
+            return self.spoil_a_fetch(words)
         if fault == "ssh":
             with FaultyRelay(self.sshd, "cut", self.random.randint(3000, 40000), 3) as cutter:
                 method = self.random.choice(["tar", "scp", "rsync"])
@@ -196,12 +227,15 @@ class Run:
         if fault == "http":
             kind = self.random.choice(["lose-request", "lose-reply", "hold-request", "cut-reply"])
             change = "INSERT INTO" if self.mode == "insert" else "ALTER TABLE"
-            text = self.random.choice([change, change, "INSERT INTO", "SELECT"])
+            others = ["RESTORE TABLE", "RENAME TABLE"] if self.restores else []
+            text = self.random.choice([change, change, "INSERT INTO", "SELECT", *others])
             self.relay.fail(kind, text, self.random.randint(1, 3), self.random.randint(0, 5))
             return self.partload.run(*words, code=None)
         moment = self.random.choice(MOMENTS)
         if self.mode == "insert":
             moment = moment.replace("attach.renamed", "insert.intent").replace("attach", "insert")
+        if self.restores:
+            moment = RESTORE_MOMENTS.get(moment, moment)
         env, _ = self.partload.failpoint(f"{moment}=stop")
         run = self.partload.start(*words, env=env)
         stat = Path(f"/proc/{run.pid}/stat")
@@ -218,7 +252,11 @@ class Run:
         self.ground.cluster.revive()
         self.relay.release()
         while result.code in (5, 7):
-            words = self.ground.advise(t, result.summary["error"])
+            error = result.summary["error"]
+            if self.restores and "a merge may have taken it in" in error["message"]:
+                words = restore.answer(self.ground.cluster.nodes, error["next"])
+            else:
+                words = self.ground.advise(t, error)
             if not words:
                 break
             self.unsettled = True
@@ -250,10 +288,11 @@ class Run:
             theirs = ("ignored_", "broken_", "unexpected_")
             left = [path for path in t.detached() if not path.name.startswith(theirs)]
             assert left == [], left
+            assert not (self.restores and restore.staging_tables(t.db))
             self.partload.assert_clean()
 
 
-def torture(ground_type, seeds):
+def torture(ground_type, seeds, restore_share):
     counts = Counter()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="partload-torture-")))
@@ -261,9 +300,10 @@ def torture(ground_type, seeds):
         relay = stack.enter_context(HttpRelay(ground.cluster.nodes))
         sshd = stack.enter_context(Sshd())
         for seed in seeds:
-            run = Run(ground, relay, sshd, folder / str(seed), seed)
+            run = Run(ground, relay, sshd, folder / str(seed), seed, restore_share)
             started = time.monotonic()
-            what = f"{ground.name}, seed {seed}: {run.mode} as {run.user}; {', '.join(run.faults)}"
+            mode = f"{run.mode} by restore" if run.restores else run.mode
+            what = f"{ground.name}, seed {seed}: {mode} as {run.user}; {', '.join(run.faults)}"
             try:
                 run.go()
             except BaseException:
@@ -280,7 +320,7 @@ def torture(ground_type, seeds):
                 run.partload.close()
             print(f"{what} ({time.monotonic() - started:.0f} s)", flush=True)
             counts.update(runs=1, faults=len(run.faults), unsettled=run.unsettled)
-            counts.update(inserts=run.mode == "insert")
+            counts.update(inserts=run.mode == "insert", restores=run.restores)
     return counts
 
 
@@ -291,6 +331,12 @@ def main():
     parser.add_argument("--replicated", type=int, default=320, help="runs on Replicated tables")
     parser.add_argument("--old", type=int, default=80, help="runs on 18.16, with two replicas")
     parser.add_argument("--jobs", type=int, default=4, help="clusters at a time")
+    parser.add_argument(
+        "--restore",
+        type=float,
+        default=0.3,
+        help="the share of runs on 26.7 that copy parts by RESTORE",
+    )
     options = parser.parse_args()
     runs = {
         ReplicatedGround: options.replicated,
@@ -303,9 +349,8 @@ def main():
         for ground, count in runs.items():
             seeds = range(options.seed, options.seed + count)
             for first in range(0, count, RUNS_PER_CLUSTER):
-                tasks[pool.submit(torture, ground, seeds[first : first + RUNS_PER_CLUSTER])] = (
-                    ground
-                )
+                some = seeds[first : first + RUNS_PER_CLUSTER]
+                tasks[pool.submit(torture, ground, some, options.restore)] = ground
         for task in as_completed(tasks):
             if task.exception():
                 traceback.print_exception(task.exception())
@@ -315,6 +360,7 @@ def main():
         print(
             f"{ground.name}: {counts['runs']} of {runs[ground]} runs lost and doubled no row, "
             f"under {counts['faults']} faults; {counts['inserts']} used --method insert; "
+            f"{counts['restores']} used --copy-method restore; "
             f"{counts['unsettled']} met exit 7"
         )
     return any(task.exception() for task in tasks)

@@ -182,7 +182,9 @@ std::string Client::SelectValue(const std::string& sql) {
   return rows.empty() ? "" : rows[0][0];
 }
 
-std::string Client::SendVerbatim(const std::string& sql) { return http_.Post({.body = sql}); }
+std::string Client::SendVerbatim(const std::string& sql, const Settings& parameters) {
+  return http_.Post({.parameters = parameters, .body = sql});
+}
 
 // Whether a query that is sent with this id runs under it. Throws if another query has the id.
 bool Client::HasQueryId(const std::string& id) {

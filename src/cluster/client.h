@@ -43,7 +43,7 @@ class Client {
   std::string SelectValue(const std::string& sql);
 
   // Sends `sql` as it is, and returns the reply. For what takes no clauses, such as CHECK GRANT.
-  std::string SendVerbatim(const std::string& sql);
+  std::string SendVerbatim(const std::string& sql, const Settings& parameters = {});
 
   // Whether a statement with this id is running. Unless KeepsQueryIds(), that takes the right to
   // read system.processes.

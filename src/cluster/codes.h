@@ -32,6 +32,7 @@ constexpr int kUnknownStatusOfInsert = 319;
 constexpr int kQueryWasCancelled = 394;
 constexpr int kSettingConstraintViolation = 452;
 constexpr int kLockTimeout = 473;
+constexpr int kUnacceptableUrl = 491;
 constexpr int kAccessDenied = 497;
 constexpr int kAuthenticationFailed = 516;
 constexpr int kNotInitialized = 667;

@@ -2,6 +2,7 @@
 
 #include "commit/attach/attach_committer.h"
 #include "commit/insert/insert_committer.h"
+#include "commit/move/move_committer.h"
 #include "commit/replace/replace_committer.h"
 
 namespace partload::commit {
@@ -18,6 +19,7 @@ const Committer& TheCommitter() {
 const Committer& CommitterFor(const Job& job) {
   if (job.method == Method::kInsert) return TheCommitter<InsertCommitter>();
   if (job.replace_partitions) return TheCommitter<ReplaceCommitter>();
+  if (job.ship.restores()) return TheCommitter<MoveCommitter>();
   return TheCommitter<AttachCommitter>();
 }
 

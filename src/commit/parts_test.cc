@@ -6,7 +6,7 @@
 #include "commit/attach/server_parts.h"
 #include "commit/attach/sweep.h"
 #include "commit/dedup.h"
-#include "commit/replace/replace.h"
+#include "model/staging_table.h"
 
 namespace partload::commit {
 namespace {

@@ -15,6 +15,7 @@
 #include "job/claims.h"
 #include "job/events.h"
 #include "job/preparation.h"
+#include "store/restore/backup_server.h"
 #include "worker/work_dir.h"
 
 namespace partload::job {
@@ -102,6 +103,7 @@ class Coordinator {
   Summary summary_;
   std::optional<worker::WorkDir> work_dir_;
   std::optional<Preparation> preparation_;
+  std::unique_ptr<store::BackupServer> backup_server_;
   std::optional<placement::Planner> planner_;
   std::optional<journal::Journal> journal_;
   std::optional<Services> services_;

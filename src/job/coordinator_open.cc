@@ -18,6 +18,7 @@
 #include "precheck/sink_options.h"
 #include "precheck/usage.h"
 #include "source/inputs.h"
+#include "store/restore/backup_place.h"
 #include "store/stores.h"
 #include "write/checks.h"
 
@@ -180,6 +181,8 @@ void Coordinator::Adopt() {
   Plan comparable = now_;
   if (earlier.recipe.read.rejects_dir.empty()) comparable.recipe.read.rejects_dir.clear();
   if (!change && !SameRows(earlier, comparable)) change = "the options for reading differ";
+  if (!change && !store::StageAlike(held_->request().ship, job_.ship))
+    change = "the copy method differs";
   const auto is_spent = [](const journal::BatchRecord& record) {
     return std::ranges::any_of(record.batch.slices,
                                [](const Slice& slice) { return !slice.input.resumable(); });
@@ -274,6 +277,8 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (on_spark) UseExecutor(executor::NewSparkExecutor(job_, shares_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !executor_) pool_->Warm(shares_.workers);
+  if (job_.method == Method::kParts && job_.ship.restores())
+    backup_server_ = store::OpenBackupPlace(job_.ship, job_.secrets, work_dir());
   planner_.emplace(job_);
   placement::Draft draft = planner_->Look();
   const Table& target = draft.plan.recipe.layout.target;

@@ -49,11 +49,13 @@ PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decima
                 rejects_dir, split_by, ragged_rows, blank_is_null, path_columns, schema, transforms,
                 files, kafka, keep_empty_rows, round, computed, where, input_columns)
 
-PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, only_engine_writes, insert_rows)
+PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, only_engine_writes, part_uuids,
+                insert_rows)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
+PARTLOAD_FIELDS(RestoreOptions, serve, serve_as, serve_cert, serve_key, via, via_collection)
 PARTLOAD_FIELDS(ShipOptions, copy_method, ssh, ssh_by_host, ssh_identity, ssh_sudo, exec,
-                ssh_options, ssh_hosts, path_map, bytes_per_second, keep_free_bytes)
+                ssh_options, ssh_hosts, path_map, bytes_per_second, keep_free_bytes, restore)
 
 PARTLOAD_FIELDS(Patience, retries, timeout)
 PARTLOAD_FIELDS(Secrets, password, ssh_passwords, query, source)
@@ -116,7 +118,7 @@ PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)
 PARTLOAD_FIELDS(RowCounts, read, staged, rejected, filtered, collapsed, expired, rounded_values,
                 fed)
 PARTLOAD_FIELDS(StagedPart, name, shard, replica, extra, partition_id, rows, bytes, uuid, checksum,
-                dates, table)
+                dates, table, staging_table)
 PARTLOAD_FIELDS(Manifest, job_id, table, batch, attempt, rows, parts, memory_percent, first_expiry,
                 defaulted)
 

@@ -48,9 +48,10 @@ struct StagedPart {
   uint64_t rows = 0;
   uint64_t bytes = 0;
   std::string uuid;
-  std::string checksum;  // A fingerprint of its files' names, sizes and CRCs.
-  std::string dates;     // In the old MergeTree(date, ...) syntax, how its name starts.
-  std::string table;     // The key of its table in the plan.
+  std::string checksum;       // A fingerprint of its files' names, sizes and CRCs.
+  std::string dates;          // In the old MergeTree(date, ...) syntax, how its name starts.
+  std::string table;          // The key of its table in the plan.
+  std::string staging_table;  // With --copy-method restore, where it waits instead.
 };
 
 struct Manifest {

@@ -116,6 +116,7 @@ struct BuildOptions {
   std::string clickhouse_local;     // The user's own program; empty for the embedded engine.
   bool compatible_mode = false;     // Give it the data folder in a config file, not with --path.
   bool only_engine_writes = false;  // Not even the parts of a plain table are written by partload.
+  bool part_uuids = false;   // Every part gets a UUID, by which a server can be asked for it.
   uint64_t insert_rows = 0;  // The most rows in one INSERT of the insert method; 0: no limit.
 };
 
@@ -124,8 +125,18 @@ struct SshLogin {
   int port = 0;
 };
 
+// From where the servers fetch parts with --copy-method restore: this machine, or a bucket.
+struct RestoreOptions {
+  std::string serve;     // HOST:PORT
+  std::string serve_as;  // HOST[:PORT], as the servers know it.
+  std::string serve_cert;
+  std::string serve_key;
+  std::string via;             // s3://BUCKET[/PREFIX]
+  std::string via_collection;  // The servers' named collection for that place.
+};
+
 struct ShipOptions {
-  std::string copy_method = "auto";             // Or "local", "scp", "rsync", "tar".
+  std::string copy_method = "auto";             // Or "local", "scp", "rsync", "tar", "restore".
   SshLogin ssh;                                 // Each field is passed to ssh only when given.
   std::map<std::string, SshLogin> ssh_by_host;  // Overrides `ssh` for one node.
   std::string ssh_identity;
@@ -136,6 +147,10 @@ struct ShipOptions {
   std::map<std::string, std::string> path_map;   // The server's path prefix to its host's.
   uint64_t bytes_per_second = 0;                 // For the whole job; 0 means no limit.
   int64_t keep_free_bytes = -1;                  // The floor of a server's disk; -1: the default.
+  RestoreOptions restore;
+
+  // Whether parts wait in staging tables, and not in detached/.
+  bool restores() const { return copy_method == "restore"; }
 };
 
 // How long to keep trying.

@@ -154,6 +154,7 @@ Draft Planner::Look(const Plan* earlier) {
   draft.plan = {.recipe = {job_.method, draft.discovery.layout, job_.read, job_.build},
                 .placement = {draft.discovery.shards},
                 .access = {job_.server, job_.ship, job_.patience}};
+  draft.plan.recipe.build.part_uuids = job_.ship.restores();
   std::vector<Shard>& shards = draft.plan.placement.shards;
   Layout& layout = draft.plan.recipe.layout;
   layout.sharding_key = ShardingKeyFor(job_.sink, layout);
@@ -205,7 +206,8 @@ void Planner::ReachOnDemand(const Plan& plan) {
 std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
   const Layout& found = draft.discovery.layout;
   std::vector<std::string> ids = draft.discovery.shared_ids;
-  const bool by_node = reached && draft.plan.recipe.method == Method::kParts;
+  const bool by_node =
+      reached && draft.plan.recipe.method == Method::kParts && !job_.ship.restores();
   for (const Shard& shard : by_node ? draft.plan.placement.shards : draft.discovery.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
       const Replica& replica = shard.replicas[i];

@@ -28,6 +28,12 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& p
     need({"INSERT"}, table);
     need({"SELECT"}, "system.parts");
     if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
+    if (job.method == Method::kParts && job.ship.restores()) {
+      need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT", "ALTER DELETE"},
+           SqlName(replica.database) + ".*");
+      need({"SELECT"}, "system.parts_columns");
+      if (plan.recipe.layout.local.replicated()) need({"SELECT"}, "system.replication_queue");
+    }
     if (job.replace_partitions) {
       need({"ALTER DELETE"}, table);
       need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT"}, SqlName(replica.database) + ".*");

@@ -21,6 +21,18 @@ void CheckUsage(const Job& job) {
          "--compute and --where do not go with a job file's schema or transforms; use a Sql "
          "transform there");
   refuse(job.allow_shrink && !replace, "--allow-shrink goes with --replace-partitions");
+  if (!job.ship.restores() || job.method == Method::kInsert) return;
+  const RestoreOptions& restore = job.ship.restore;
+  refuse(restore.serve.empty() == restore.via.empty(),
+         "--copy-method restore needs one of --serve HOST:PORT and --via s3://BUCKET/PREFIX");
+  refuse(restore.serve.empty() && !(restore.serve_as + restore.serve_cert).empty(),
+         "--serve-as and --serve-cert go with --serve");
+  refuse(restore.serve_cert.empty() && !restore.serve_key.empty(),
+         "--serve-key goes with --serve-cert");
+  refuse(restore.via.empty() && !restore.via_collection.empty(),
+         "--via-collection goes with --via");
+  refuse(!restore.serve.empty() && !job.master.empty(),
+         "Spark's executors cannot use --serve; give --via s3://BUCKET/PREFIX");
 }
 
 }  // namespace partload::precheck

@@ -218,12 +218,15 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
   uint64_t left = 0;
   for (const Orphans& orphans :
        FindOrphans(job, [&](const std::string& text) { observer.OnWarning(text); })) {
-    left += orphans.job_id == record.id ? orphans.directories : 0;
+    left += orphans.job_id == record.id
+                ? orphans.directories + orphans.staging_tables + orphans.objects
+                : 0;
   }
-  checks.push_back(left == 0 ? Check{"detached", Check::Level::kOk, "nothing of the job is left"}
-                             : Check{"detached", Check::Level::kWarn,
-                                     fmt::format("{} of its directories are left", left),
-                                     fmt::format("`partload abort {}` removes them", record.id)});
+  checks.push_back(
+      left == 0 ? Check{"detached", Check::Level::kOk, "nothing of the job is left"}
+                : Check{"detached", Check::Level::kWarn,
+                        fmt::format("{} of its directories, tables or objects are left", left),
+                        fmt::format("`partload abort {}` removes them", record.id)});
   return checks;
 }
 

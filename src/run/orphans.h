@@ -1,4 +1,5 @@
-// partload's directories on the servers, found without a journal.
+// partload's directories and staging tables on the servers, and its objects in a bucket, found
+// without a journal.
 #pragma once
 
 #include <map>
@@ -16,15 +17,17 @@ struct Orphans {
   std::string endpoint;
   uint64_t directories = 0;
   bool committing = false;  // Its commit had begun.
+  uint64_t staging_tables = 0;
+  uint64_t objects = 0;  // Then `endpoint` is the URL of --via, and `table` is empty.
 };
 
-// The directories of every job in the detached/ folders of `job`'s table. If `job` names no table,
-// in those of each table of which the --host server has such directories itself. Replicas that
+// What every job has staged for `job`'s table, and in the bucket of its --via. If `job` names no
+// table, for each table for which the --host server has something staged itself. Replicas that
 // cannot be asked go to `warn`.
 std::vector<Orphans> FindOrphans(const Job& job, const Notify& warn);
 
-// Removes the directories of one job from the same places, and returns how many. Unless `force`,
-// throws kCheck and removes nothing if its commit has begun.
+// Removes what one job has there, and returns how many directories, tables and backups. Unless
+// `force`, throws kCheck and removes nothing if its commit has begun.
 uint64_t RemoveOrphans(const Job& job, const std::string& job_id, bool force, const Notify& warn);
 
 }  // namespace partload::run

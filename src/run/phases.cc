@@ -12,6 +12,7 @@
 #include "run/batch_runner.h"
 #include "run/orphans.h"
 #include "source/inputs.h"
+#include "store/restore/staging_tables.h"
 
 namespace partload::run {
 namespace {
@@ -67,6 +68,9 @@ void CheckManifest(const Plan& plan, const Manifest& manifest) {
         name->batch != manifest.batch || name->attempt != manifest.attempt) {
       refuse("lists a part that is not its own: " + part.name);
     }
+    if ((plan.recipe.method == Method::kParts && plan.access.ship.restores()) !=
+        store::IsStagingTableOf(part.staging_table, manifest))
+      refuse("does not name the staging table of " + part.name);
     (part.table.empty() ? rows : fed) += part.extra ? 0 : part.rows;
   }
   if (manifest.batch == 0 || !manifest.rows.AddsUp() || rows != manifest.rows.staged ||
@@ -126,6 +130,11 @@ void RecordManifests(job::HeldJob& job, const PlanFile& file,
 
 job::Summary PlanJob(Job job, job::Observer& observer, PlanFile& file) {
   return job::Coordinate(std::move(job), observer, [&](job::Coordinator& coordinator) {
+    if (const ShipOptions& ship = coordinator.job().ship;
+        ship.restores() && !ship.restore.serve.empty()) {
+      throw Error(ErrorKind::kUsage, "a planned job cannot use --serve",
+                  "give --via s3://BUCKET/PREFIX");
+    }
     const bool brings_input = coordinator.job().inputs.empty();
     NamedInputs named;
     if (brings_input) {

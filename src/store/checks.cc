@@ -16,6 +16,14 @@
 namespace partload::store {
 namespace {
 
+constexpr const char* kWaysToServers =
+    "The ways to the servers, and what each needs:\n"
+    "  --ssh-user clickhouse: SSH to each node, and a plain local disk\n"
+    "  --exec 'kubectl exec -i {host} --': a shell in each container, and a plain local disk\n"
+    "  --copy-method restore --serve HOST:PORT: servers that can reach this machine, and grants\n"
+    "  --copy-method restore --via s3://BUCKET/PREFIX: a bucket that both sides reach, and grants\n"
+    "  --method insert: only HTTP, but the servers do the work";
+
 // What was found out about one destination.
 struct Report {
   const Replica* replica;
@@ -44,7 +52,7 @@ void AddSpaceChecks(const Plan& plan, const std::vector<Report>& reports,
   uint64_t least_spare = UINT64_MAX;
   for (const Report& report : reports) {
     const auto disk = needed.extract(report.finding.disk);
-    if (!disk || report.finding.failure) continue;
+    if (!disk || disk.key().empty() || report.finding.failure) continue;
     const uint64_t floor = FloorBytes(plan.access.ship.keep_free_bytes,
                                       ServerKeepsFree(*report.replica), report.finding.total_bytes);
     const std::string& host = report.replica->host;
@@ -127,6 +135,9 @@ std::vector<Check> CheckDestinations(const Plan& plan, Nodes& nodes, uint64_t ex
 
   std::vector<Check> checks;
   AddFailures(reports, checks);
+  if (!checks.empty() && checks[0].id != "disk-space") {
+    checks[0].fix += fmt::format("\n{}", kWaysToServers);
+  }
   if (checks.empty()) AddSuccesses(stores, reports, checks);
   AddSpaceChecks(plan, reports, checks);
   return checks;

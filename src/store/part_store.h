@@ -3,12 +3,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/retry.h"
 #include "model/check.h"
+#include "model/manifest.h"
 #include "model/plan.h"
 #include "store/contents.h"
 #include "store/shell/nodes.h"
@@ -24,6 +26,7 @@ struct Item {
   std::string name;    // Its staged name.
   std::string source;  // Its local directory.
   const Contents* contents;
+  const BuiltPart* part = nullptr;
 };
 
 // Some parts for one replica.
@@ -35,6 +38,8 @@ struct Shipment {
   bool only_copy;             // No other replica gets them, so the sources may be used up.
   uint64_t bytes_per_second;  // 0 for no limit.
   const Notify& notify;
+  // By item's name. A store that keeps parts in staging tables fills it.
+  std::map<std::string, std::string>* staging_tables = nullptr;
 };
 
 // The precheck of one replica.
@@ -49,7 +54,7 @@ struct StoreCheck {
 // What a precheck found.
 struct Finding {
   std::optional<Check> failure;
-  std::string disk;  // Equal for replicas that share a file system.
+  std::string disk;  // Equal for replicas that share a file system. Empty for object storage.
   uint64_t free_bytes = 0;
   uint64_t total_bytes = 0;
 
@@ -77,7 +82,8 @@ class PartStore {
 
   // When it returns, the replica has each part under its staged name: whole, verified and synced.
   // A staged name never holds anything else, and one that exists is never replaced. Retries and
-  // throws as Shipper::Ship() says.
+  // throws as Shipper::Ship() says. A part in a staging table is whole and verified too, but only
+  // as durable as the server makes it.
   virtual void Deliver(const Shipment& shipment) const = 0;
 };
 

@@ -52,7 +52,7 @@ Finding NoPlainDisk(const Replica& replica) {
       fmt::format("the table on {} has no plain local disk that can be written, and "
                   "object-storage and encrypted disks take no copied parts",
                   replica.endpoint),
-      "use --method insert");
+      "use --copy-method restore");
 }
 
 }  // namespace partload::store

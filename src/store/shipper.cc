@@ -1,5 +1,6 @@
 #include "store/shipper.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/file.h"
@@ -21,7 +22,7 @@ std::vector<StagedPart> Shipper::Ship(const std::vector<NamedPart>& parts) {
     const std::vector<int>& destinations = plan_.placement.shard(part.shard).destinations;
     PARTLOAD_CHECK(!destinations.empty());
     contents[i] = ReadContents(part.path);
-    items_by_shard[part.shard].push_back({parts[i].name, part.path, &contents[i]});
+    items_by_shard[part.shard].push_back({parts[i].name, part.path, &contents[i], &part});
     for (const int replica : destinations) {
       staged.push_back({.name = parts[i].name,
                         .shard = part.shard,
@@ -41,16 +42,21 @@ std::vector<StagedPart> Shipper::Ship(const std::vector<NamedPart>& parts) {
     for (const int replica : plan_.placement.shard(number).destinations)
       copies.emplace_back(number, replica);
   }
+  std::vector<std::map<std::string, std::string>> staging_tables(copies.size());
   const auto deliver = [&](size_t i) {
     ThrowIfInterrupted();
     const Shard& shard = plan_.placement.shard(copies[i].first);
     const Replica& replica = shard.replicas.at(copies[i].second);
     StoreFor(nodes_, replica)
         .Deliver({plan_, nodes_, replica, items_by_shard.at(shard.number),
-                  shard.destinations.size() == 1, bytes_per_second_, notify_});
+                  shard.destinations.size() == 1, bytes_per_second_, notify_, &staging_tables[i]});
   };
   // Under a limit the copies take turns, each at the whole rate.
   InParallel(copies.size(), deliver, bytes_per_second_ > 0 ? 1 : 8);
+  for (StagedPart& part : staged) {
+    const auto copy = std::ranges::find(copies, std::pair(part.shard, part.replica));
+    part.staging_table = staging_tables[copy - copies.begin()][part.name];
+  }
   for (const NamedPart& named : parts) RemoveTree(named.part.path);
   return staged;
 }

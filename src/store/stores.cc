@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "store/local_proof.h"
 #include "store/local_store.h"
+#include "store/restore/restore_store.h"
 #include "store/tar_store.h"
 #include "store/tool_stores.h"
 
@@ -15,10 +16,7 @@ namespace {
 constexpr const char* kAutoMethod = "auto";
 
 constexpr std::array kStores = {
-    LocalStore,
-    ScpStore,
-    RsyncStore,
-    TarStore,
+    LocalStore, ScpStore, RsyncStore, TarStore, RestoreStore,
 };
 
 }  // namespace

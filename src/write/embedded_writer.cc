@@ -124,7 +124,8 @@ Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& 
     const auto names = scratch.Lines("SELECT name FROM system.merge_tree_settings");
     return route::Names(names.begin(), names.end());
   }();
-  Settings settings = PartSettings(context.recipe.layout, context.table, known);
+  Settings settings =
+      PartSettings(context.recipe.layout, context.table, known, context.recipe.build.part_uuids);
   FitPartWidth(context.recipe.layout, context.budget, RaiseOpenFileLimit(), settings);
   return settings;
 }

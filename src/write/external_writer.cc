@@ -65,8 +65,9 @@ class ExternalWriter : public PartWriter {
     for (const auto& [name, value] : route::QuerySettings(layout, known.query)) {
       prologue_ += fmt::format("SET {} = {};\n", name, SqlString(value));
     }
-    prologue_ += context_.table.CreateQuery(fmt::format("{}.parts", kExternalDatabase),
-                                            PartSettings(layout, context_.table, known.table));
+    prologue_ += context_.table.CreateQuery(
+        fmt::format("{}.parts", kExternalDatabase),
+        PartSettings(layout, context_.table, known.table, context_.recipe.build.part_uuids));
     prologue_ += ";\nSYSTEM STOP MERGES;\n";
     prologue_ += fmt::format("SYSTEM STOP MERGES {}.parts;\n", kExternalDatabase);
   }

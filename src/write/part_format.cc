@@ -153,7 +153,8 @@ std::string PolicyConfig(const Layout& layout, const std::string& path) {
 
 }  // namespace
 
-Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known) {
+Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known,
+                      bool part_uuids) {
   if (table.old_style()) return {};
   Settings settings = table.settings;
   for (const char* name : {"storage_policy", "disk", "table_disk"}) settings.erase(name);
@@ -166,7 +167,7 @@ Settings PartSettings(const Layout& layout, const Definition& table, const route
     if (known.contains(name)) settings[name] = SqlString(value);
   }
   // A Replicated ATTACH silently drops a part whose files equal those of an earlier one.
-  if (layout.local.replicated() && AllReplicasHave(layout, "assign_part_uuids")) {
+  if (part_uuids || (layout.local.replicated() && AllReplicasHave(layout, "assign_part_uuids"))) {
     settings["assign_part_uuids"] = "1";
   }
   return settings;

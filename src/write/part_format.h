@@ -17,7 +17,8 @@ constexpr char kBuildPolicy[] = "partload";
 // The table settings to build with, as SQL values. Each format setting comes from the table, else
 // from the replicas; one that a replica lacks gets the value from before it existed. Apart from
 // the table's own, only those in `known` are set.
-Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known);
+Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known,
+                      bool part_uuids = false);
 
 // XML for the builder's configuration: a policy with the names of the server's volumes and disks,
 // all in `path`, and the settings that an old-style table cannot take in SQL.

@@ -79,7 +79,7 @@ def assert_same(server, case, database):
 def attempt(server, case, database, folder):
     """Returns the matrix's cell."""
     switches = [name for name in case.settings if name in server.settings]
-    if case.flags and not server.program:
+    if "{program}" in " ".join(case.flags) and not server.program:
         return "–"
     server.query(f"CREATE DATABASE {database}")
     given = {definition: value for definition, value in case.columns.items() if value}
@@ -105,7 +105,8 @@ def attempt(server, case, database, folder):
     )
     if result.code == 4:
         assert server.query(f"SELECT count() FROM {database}.loaded") == "0\n"
-        assert "does not write" in " ".join(result.output.split()), result.output
+        said = " ".join(result.output.split())
+        assert "does not write" in said or "cannot take parts by RESTORE" in said, result.output
         return "refused"
     result.expect(0)
 

@@ -128,6 +128,7 @@ CASES = [
         where=("hasToken(s, 'word7')",),
         settings=("allow_experimental_full_text_index",),
     ),
+    Case("Copy method restore", TYPES, flags=("--copy-method=restore", "--serve=127.0.0.1:0")),
     Case("Its own clickhouse-local", TYPES, flags=("--clickhouse-local={program}",)),
     Case(
         "The same, compatible mode",

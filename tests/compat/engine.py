@@ -21,8 +21,10 @@ HTTP_ONLY = {"query", "query_id", "wait_end_of_query", "database"}
 
 PARTS = (
     "database String, table String, partition_id String, min_block_number Int64, "
-    "max_block_number Int64, rows UInt64, active UInt8, path String, bytes_on_disk UInt64"
+    "max_block_number Int64, rows UInt64, active UInt8, path String, bytes_on_disk UInt64, "
+    "uuid UUID"
 )
+NO_UUID = "00000000-0000-0000-0000-000000000000"
 POLICIES = "policy_name String, volume_name String, volume_priority UInt8, disks Array(String)"
 
 
@@ -54,13 +56,15 @@ def local(arguments):
 def with_server_tables(sql, folder):
     """Old releases have these system tables only in the server, so the folder stands in."""
     if "system.parts" in sql:
-        rows = ["('', '', '', 0, 0, 0, 0, '', 0)"]
+        rows = [str(("", "", "", 0, 0, 0, 0, "", 0, NO_UUID))]
         for count in Path(folder).glob("data/*/*/[!t]*/count.txt"):
             database, table, name = count.parts[-4:-1]
             *partition, first, last, _ = name.split("_")
             partition_id = partition[0][:6] if len(partition) > 1 else partition[0]
             numbers = int(first), int(last), int(count.read_text()), 1
-            rows.append(str((database, table, partition_id, *numbers, f"{count.parent}/", 1)))
+            rows.append(
+                str((database, table, partition_id, *numbers, f"{count.parent}/", 1, NO_UUID))
+            )
         sql = sql.replace("system.parts", f"values('{PARTS}', {', '.join(rows)})")
     return sql.replace("system.disks", f"(SELECT '{folder}/' AS path)").replace(
         "system.storage_policies", f"values('{POLICIES}', ('default', 'default', 1, ['default']))"
@@ -77,7 +81,6 @@ def open_session(folder):
         return lambda sql: connection.query(sql, "TSV").bytes()
 
     def in_a_process(sql):
-        sql = with_server_tables(sql, folder)
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             if (child := os.fork()) == 0:
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -92,7 +95,9 @@ def open_session(folder):
                 raise RuntimeError(said)
             return out.read()
 
-    return in_a_process
+    if in_a_process("SELECT count() FROM system.tables WHERE name = 'parts'") == b"1\n":
+        return in_a_process
+    return lambda sql: in_a_process(with_server_tables(sql, folder))
 
 
 def serve(folder):
@@ -101,6 +106,8 @@ def serve(folder):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             sql = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            # Older embedded engines never get round to removing a dropped table's files.
+            sql = sql.replace("` SYNC", "`")
             settings = parse_qsl(urlsplit(self.path).query)
             prefix = "".join(f"SET {k} = '{v}'; " for k, v in settings if k not in HTTP_ONLY)
             try:

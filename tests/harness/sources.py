@@ -150,7 +150,8 @@ class S3(Server):
     bucket = "data"
     access_key = "reader"
 
-    def __init__(self):
+    def __init__(self, volumes=32):
+        """It holds up to so many `volumes` of 64 MB."""
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         weed = cache / "partload/seaweedfs/bin/weed"
         require(weed.exists(), "SeaweedFS for the S3 tests; `make test` gets it with micromamba")
@@ -163,7 +164,7 @@ class S3(Server):
 
         command = [weed, "server", "-dir=.", f"-ip={self.host}", f"-ip.bind={self.host}", "-filer"]
         command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
-        command += ["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=32"]
+        command += ["-master.peers=none", "-master.volumeSizeLimitMB=64", f"-volume.max={volumes}"]
         command += ["-volume.minFreeSpace=0", "-filer.localSocket=filer", "-s3.localSocket=s3"]
         ports = free_ports(8)
         self._sockets = []  # It makes these whatever its flags say.
@@ -182,6 +183,22 @@ class S3(Server):
         super()._stop()
         for path in self._sockets:
             path.unlink(missing_ok=True)
+
+    @property
+    def keys_xml(self):
+        return (
+            f"<access_key_id>{self.access_key}</access_key_id>"
+            f"<secret_access_key>{self.secret_key}</secret_access_key>"
+        )
+
+    @property
+    def disk_config(self):
+        """For Cluster: a disk in the bucket, and a storage policy over it, both named s3."""
+        return f"""<storage_configuration>
+            <disks><s3><type>s3</type>{self.keys_xml}
+              <endpoint>{self.endpoint}/{self.bucket}/disk/</endpoint></s3></disks>
+            <policies><s3><volumes><v><disk>s3</disk></v></volumes></s3></policies>
+            </storage_configuration>"""
 
     def _put(self, objects, headers=()):
         command = ["curl", "-sSf", "--fail-early", "--aws-sigv4", "aws:amz:us-east-1:s3"]

@@ -14,9 +14,11 @@
 #include "commit/attach/live_server.h"
 #include "commit/attach/replicas.h"
 #include "commit/attach/server_parts.h"
+#include "commit/move/move.h"
 #include "model/definition.h"
 #include "model/disks.h"
 #include "model/release.h"
+#include "model/staging_table.h"
 
 namespace partload::commit {
 namespace {
@@ -96,6 +98,24 @@ void DropStagingTable(const Context& context, const Replica& replica) {
   }
 }
 
+void AttachToStagingTable(const Context& context, ReplicaParts& group, const std::string& name) {
+  const Replica& replica = group.its_replica();
+  std::optional<LiveServer> staging;
+  Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
+    cluster::Client client = context.servers.Connect(replica.endpoint);
+    const cluster::Description description = cluster::Describe(client, replica.database, name);
+    Replica place = replica;
+    place.data_path = DataPathOnSameDisk(replica, description.replica);
+    if (place.data_path == replica.data_path) {
+      throw Error(ErrorKind::kTemporary, "the server cannot use the disk of " + replica.data_path);
+    }
+    staging.emplace(context, *group.shard, place, description.table);
+    staging->detached().TakeFrom({context.nodes.For(replica), replica.data_path},
+                                 fmt::format("partload-{}-", context.log.id()));
+  });
+  Attach(staging->target(), group.parts, {.pace = false});
+}
+
 // For the one partition whose REPLACE may have been sent without being recorded.
 journal::PartState AskIfReplaced(const Context& context, const ReplicaParts& group,
                                  const std::string& id) {
@@ -142,25 +162,6 @@ std::string WhyCannotReplace(cluster::Client& client, const std::string& databas
       "the Replicated database {} would run REPLACE PARTITION on all its servers, and erase the "
       "partitions there",
       database);
-}
-
-std::string StagingTableQuery(const Layout& layout, const std::string& database,
-                              const std::string& name) {
-  Definition definition = Definition::Parse(layout.local.create_query);
-  // The server's configuration may give Replicated tables another default policy than plain ones.
-  if (!layout.storage_policy.empty() && !definition.settings.contains("disk")) {
-    definition.settings.emplace("storage_policy", SqlString(layout.storage_policy));
-  }
-  // A merged part's level would tell a Replacing target's FINAL that its keys are unique.
-  definition.settings["max_bytes_to_merge_at_max_space_in_pool"] = "0";
-  definition.settings["max_bytes_to_merge_at_min_space_in_pool"] = "0";
-  std::vector<std::string> settings;
-  settings.reserve(definition.settings.size());
-  for (const auto& [setting, value] : definition.settings)
-    settings.push_back(setting + " = " + value);
-  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = MergeTree {} SETTINGS {}",
-                     SqlName(database, name), Join(definition.elements, ", "), definition.clauses,
-                     Join(settings, ", "));
 }
 
 std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const Plan& plan,
@@ -234,23 +235,19 @@ void FillStagingTable(const Context& context, ReplicaParts& group) {
   const std::string name = StagingName(context.plan);
   CreateStagingTable(context, group);
 
-  std::optional<LiveServer> staging;
+  if (context.request.ship.restores()) {
+    MoveParts(context, group, {.database = replica.database, .name = name, .engine = "MergeTree"},
+              {.pace = false});
+  } else {
+    AttachToStagingTable(context, group, name);
+  }
+
+  std::map<std::string, uint64_t> counted;
   Retry(context.retry_policy(), "replace on " + replica.endpoint, context.notify, [&] {
     cluster::Client client = context.servers.Connect(replica.endpoint);
-    const cluster::Description description = cluster::Describe(client, replica.database, name);
-    Replica place = replica;
-    place.data_path = DataPathOnSameDisk(replica, description.replica);
-    if (place.data_path == replica.data_path) {
-      throw Error(ErrorKind::kTemporary, "the server cannot use the disk of " + replica.data_path);
-    }
-    staging.emplace(context, *group.shard, place, description.table);
-    staging->detached().TakeFrom({context.nodes.For(replica), replica.data_path},
-                                 fmt::format("partload-{}-", context.log.id()));
+    counted = cluster::ActiveRows(
+        cluster::ListParts(client, replica.database, name, PartitionsOf(group.parts)));
   });
-  Attach(staging->target(), group.parts, {.pace = false});
-
-  const std::map<std::string, uint64_t> counted =
-      cluster::ActiveRows(staging->ListParts(PartitionsOf(group.parts)));
   if (counted != NewRows(group.parts)) {
     throw Error(ErrorKind::kMismatch,
                 fmt::format("the staging table {} on {} does not hold the rows that were built",
@@ -273,8 +270,10 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
     RunRepeatable(context, replica, ReplaceQuery(context, replica, id, filled.contains(id)));
     Failpoint("replace.replaced");
     // REPLACE syncs nothing either.
-    Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
-          [&] { store::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
+    if (!context.request.ship.restores()) {
+      Retry(context.retry_policy(), "sync on " + replica.host, context.notify,
+            [&] { store::Detached(context.nodes.For(replica), replica.data_path).SyncTable(); });
+    }
     context.log.SetNote(note, "");
   }
   if (context.plan.recipe.layout.local.replicated()) {

@@ -41,8 +41,4 @@ std::vector<journal::PartRecord> ReplacedParts(const Context& context);
 // Drops the staging tables that were created for the commit under way, and are still there.
 void DropStagingTables(const Context& context);
 
-// Plain MergeTree, with the local table's columns, keys and settings, and without merges.
-std::string StagingTableQuery(const Layout& layout, const std::string& database,
-                              const std::string& name);
-
 }  // namespace partload::commit

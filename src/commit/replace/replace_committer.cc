@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "commit/attach/server_parts.h"
+#include "commit/move/move_committer.h"
 #include "commit/replace/replace.h"
 #include "model/release.h"
 
@@ -26,6 +27,13 @@ std::vector<Check> CheckCanReplace(const cluster::Servers& servers, const Plan& 
              "do not restart it within the table's old_parts_lifetime, by default 8 minutes"}};
   }
   return {};
+}
+
+// The committer that knows where the parts wait.
+const Committer& OwnerOfStaged(const Context& context) {
+  static const AttachCommitter in_detached;
+  static const MoveCommitter in_tables;
+  return context.request.ship.restores() ? in_tables : in_detached;
 }
 
 }  // namespace
@@ -61,6 +69,20 @@ void ReplaceCommitter::Commit(const Context& context, bool /*fresh*/) const {
 
 std::vector<journal::PartRecord> ReplaceCommitter::Outcome(const Context& context) const {
   return ReplacedParts(context);
+}
+
+std::set<std::string> ReplaceCommitter::Staged(const Context& context,
+                                               const ReplicaParts& group) const {
+  return OwnerOfStaged(context).Staged(context, group);
+}
+
+void ReplaceCommitter::TakeAnswer(const Context& context, journal::PartRecord record,
+                                  bool attached) const {
+  OwnerOfStaged(context).TakeAnswer(context, std::move(record), attached);
+}
+
+Swept ReplaceCommitter::Sweep(const Context& context) const {
+  return OwnerOfStaged(context).Sweep(context);
 }
 
 void ReplaceCommitter::Withdraw(const Context& context) const { DropStagingTables(context); }

@@ -14,6 +14,9 @@ class ReplaceCommitter : public AttachCommitter {
                std::vector<Replacement>& replacements) const override;
   void Commit(const Context& context, bool fresh) const override;
   std::vector<journal::PartRecord> Outcome(const Context& context) const override;
+  std::set<std::string> Staged(const Context& context, const ReplicaParts& group) const override;
+  void TakeAnswer(const Context& context, journal::PartRecord record, bool attached) const override;
+  Swept Sweep(const Context& context) const override;
   void Withdraw(const Context& context) const override;
 };
 

@@ -225,38 +225,44 @@ void RenewAwsKeysIfDue(AwsSettings& settings) { RenewAwsKeys(settings, false); }
 
 bool RenewRefusedAwsKeys(AwsSettings& settings) { return RenewAwsKeys(settings, true); }
 
+std::string AwsSignature(const std::string& secret_key, const std::string& scope,
+                         const std::string& stamp, const std::string& canonical) {
+  std::string key = "AWS4" + secret_key;
+  for (const std::string& step : Split(scope, '/')) key = HmacSha256(key, step);
+  const std::string text =
+      fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", stamp, scope, Sha256Hex(canonical));
+  return HexOfBytes(HmacSha256(key, text));
+}
+
 std::vector<std::string> SignAwsRequest(const AwsSettings& settings, const std::string& host,
                                         const std::string& path, const std::string& query,
-                                        std::time_t now) {
+                                        std::time_t now, const std::string& method) {
   std::tm utc{};
   gmtime_r(&now, &utc);
   char stamp[20];
   std::strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &utc);
-  const std::string no_body = Sha256Hex("");
+  const std::string payload = method == "PUT" ? "UNSIGNED-PAYLOAD" : Sha256Hex("");
   Settings signed_headers = {
-      {"host", host}, {"x-amz-content-sha256", no_body}, {"x-amz-date", stamp}};
+      {"host", host}, {"x-amz-content-sha256", payload}, {"x-amz-date", stamp}};
   if (!settings.session_token.empty())
     signed_headers["x-amz-security-token"] = settings.session_token;
 
   std::vector<std::string> headers;
   std::vector<std::string> names;
-  std::string canonical = fmt::format("GET\n{}\n{}\n", path, query);
+  std::string canonical = fmt::format("{}\n{}\n{}\n", method, path, query);
   for (const auto& [name, value] : signed_headers) {
     headers.push_back(name + ": " + value);
     names.push_back(name);
     canonical += name + ":" + value + "\n";
   }
-  canonical += fmt::format("\n{}\n{}", Join(names, ";"), no_body);
+  canonical += fmt::format("\n{}\n{}", Join(names, ";"), payload);
 
   const std::string scope =
       fmt::format("{}/{}/s3/aws4_request", std::string_view(stamp, 8), settings.region);
-  std::string key = "AWS4" + settings.secret_key;
-  for (const std::string& step : Split(scope, '/')) key = HmacSha256(key, step);
-  const std::string text =
-      fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", stamp, scope, Sha256Hex(canonical));
   headers.push_back(
       fmt::format("Authorization: AWS4-HMAC-SHA256 Credential={}/{},SignedHeaders={},Signature={}",
-                  settings.access_key, scope, Join(names, ";"), HexOfBytes(HmacSha256(key, text))));
+                  settings.access_key, scope, Join(names, ";"),
+                  AwsSignature(settings.secret_key, scope, stamp, canonical)));
   return headers;
 }
 

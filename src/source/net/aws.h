@@ -35,10 +35,14 @@ void RenewAwsKeysIfDue(AwsSettings& settings);
 // For when a server has refused the keys of `settings`. Returns whether it now has other keys.
 bool RenewRefusedAwsKeys(AwsSettings& settings);
 
-// The headers that sign a GET with Signature Version 4. `path` and `query` are percent-encoded,
+// The headers that sign a request with Signature Version 4. `path` and `query` are percent-encoded,
 // and the query's parameters are sorted.
 std::vector<std::string> SignAwsRequest(const AwsSettings& settings, const std::string& host,
                                         const std::string& path, const std::string& query,
-                                        std::time_t now);
+                                        std::time_t now, const std::string& method = "GET");
+
+// The signature of a request in its canonical form. `scope` is DATE/REGION/s3/aws4_request.
+std::string AwsSignature(const std::string& secret_key, const std::string& scope,
+                         const std::string& stamp, const std::string& canonical);
 
 }  // namespace partload::source

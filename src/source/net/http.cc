@@ -92,6 +92,15 @@ struct HttpResponse::Transfer {
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, OnSocket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
+    if (request.upload) {
+      curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+      curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE,
+                       static_cast<curl_off_t>(request.upload_bytes));
+      curl_easy_setopt(easy, CURLOPT_READFUNCTION, OnUpload);
+      curl_easy_setopt(easy, CURLOPT_READDATA, this);
+    } else if (request.method != "GET") {
+      curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    }
     curl_multi_add_handle(pool.get(), easy);
   }
 
@@ -108,6 +117,19 @@ struct HttpResponse::Transfer {
   static size_t OnBody(char* bytes, size_t /*one*/, size_t size, void* self) {
     static_cast<Transfer*>(self)->body.append(bytes, size);
     return size;
+  }
+
+  static size_t OnUpload(char* buffer, size_t /*one*/, size_t size, void* self) {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    try {
+      const size_t count = transfer.request.upload(transfer.uploaded, buffer, size);
+      transfer.uploaded += count;
+      transfer.last_sign = Clock::now();
+      return count;
+    } catch (...) {
+      transfer.failure = std::current_exception();
+      return CURL_READFUNC_ABORT;
+    }
   }
 
   static size_t OnHeader(char* bytes, size_t /*one*/, size_t size, void* self) {
@@ -136,7 +158,7 @@ struct HttpResponse::Transfer {
   void Receive() {
     body.clear();
     used = 0;
-    const Clock::time_point start = Clock::now();
+    last_sign = Clock::now();
     while (!ended) {
       int running = 0;
       curl_multi_perform(pool.get(), &running);
@@ -146,7 +168,7 @@ struct HttpResponse::Transfer {
       }
       if (!body.empty()) return;
       if (ended) break;
-      if (Since(start) > request.timeout) {
+      if (Since(last_sign) > request.timeout) {
         throw Error(ErrorKind::kTemporary, "no answer for " + FormatDuration(request.timeout));
       }
       ThrowIfInterrupted();
@@ -154,6 +176,7 @@ struct HttpResponse::Transfer {
       curl_multi_poll(pool.get(), nullptr, 0, 100, nullptr);
     }
     if (result == CURLE_OK) return;
+    if (failure) std::rethrow_exception(failure);
     if (refused) throw Error(ErrorKind::kUsage, "it leads to an instance-metadata address");
     throw TransferError(result);
   }
@@ -165,6 +188,9 @@ struct HttpResponse::Transfer {
   std::map<std::string, std::string> headers;
   std::string body;
   size_t used = 0;
+  uint64_t uploaded = 0;
+  Clock::time_point last_sign;  // Of life.
+  std::exception_ptr failure;   // Of `upload`.
   bool ended = false;
   bool refused = false;
   CURLcode result = CURLE_OK;

@@ -1,4 +1,4 @@
-// GET requests whose bodies are read piece by piece. Connections are kept for later requests.
+// Requests whose replies are read piece by piece. Connections are kept for later requests.
 #pragma once
 
 #include <functional>
@@ -22,6 +22,10 @@ struct HttpRequest {
   bool follow_redirects = false;
   Duration timeout{};          // Of silence.
   std::function<void()> tick;  // Called often while waiting; may throw. May be empty.
+  std::string method = "GET";
+  // What a PUT sends. `upload` gives up to `size` bytes from `offset`, and may throw.
+  uint64_t upload_bytes = 0;
+  std::function<size_t(uint64_t offset, char* buffer, size_t size)> upload;
 };
 
 // Failures of the network are kTemporary. No message names the URL.

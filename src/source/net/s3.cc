@@ -70,8 +70,9 @@ std::unique_ptr<HttpResponse> SendToS3(HttpRequest request, const S3Path& path,
   const size_t host = url.find("://") + 3;
   const size_t slash = url.find('/', host);
   if (!settings.access_key.empty()) {
-    for (std::string& header : SignAwsRequest(settings, url.substr(host, slash - host),
-                                              url.substr(slash), query, std::time(nullptr))) {
+    for (std::string& header :
+         SignAwsRequest(settings, url.substr(host, slash - host), url.substr(slash), query,
+                        std::time(nullptr), request.method)) {
       request.headers.push_back(std::move(header));
     }
   }

@@ -88,6 +88,8 @@ Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
 
 Nodes::~Nodes() = default;
 
+const Secrets& Nodes::secrets() const { return state_->secrets; }
+
 const ShipOptions& Nodes::options() const { return state_->options; }
 
 Node& Nodes::For(const Replica& replica) { return IsLocal(replica) ? Here() : OverSsh(replica); }

@@ -22,6 +22,7 @@ class Nodes {
   ~Nodes();
 
   const ShipOptions& options() const;
+  const Secrets& secrets() const;
 
   // This machine if IsLocal().
   Node& For(const Replica& replica);
