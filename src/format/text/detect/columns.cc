@@ -87,9 +87,21 @@ class ColumnDetector {
     return Find(text) == nullptr ? "" : text;
   }
 
+  // Without the marks of [id], `t`.`id` and #id, if each of several fields then names a column.
+  Names Unmarked(Names texts) const {
+    if (texts.size() < 2 || head_.CountNames(texts) == texts.size()) return texts;
+    Names bare = texts;
+    bare[0].erase(0, bare[0].starts_with('#') ? 1 : 0);
+    for (std::string& text : bare) {
+      std::erase_if(text, [](char c) { return c == '[' || c == ']' || c == '`'; });
+      if (Find(text) == nullptr && Unqualified(text).empty()) return texts;
+    }
+    return bare;
+  }
+
   // A row as a header: without the tables' names, if every field has one.
   Names HeaderTexts(size_t row) const {
-    Names texts = sample_.Texts(row);
+    Names texts = Unmarked(sample_.Texts(row));
     const auto dotted = [](const std::string& text) { return Contains(text, "."); };
     if (!std::ranges::all_of(texts, dotted)) return texts;
     // One word with a point in it may be the first of a list of them.

@@ -134,7 +134,8 @@ QuotedSigns SignsInQuotes(const TextHead& head, const TextFormat& format) {
   return signs;
 }
 
-// Whether a space follows every delimiter of the first rows. The header may do without.
+// Whether a space follows every delimiter of the first rows. The header may do without, and so may
+// a field that is empty or quoted.
 bool IsSpaced(const TextHead& head, const TextFormat& format) {
   if (!head.given.delimiter.empty() || format.syntax != TextSyntax::kQuoted ||
       format.delimiter == "\t") {
@@ -151,8 +152,8 @@ bool IsSpaced(const TextHead& head, const TextFormat& format) {
     bool any = false;
     for (size_t i = 1; i < width; ++i) {
       const std::string_view raw = fields.Field(row, i);
-      all &= raw.starts_with(' ') || (raw.empty() && i + 1 == width);
-      any |= !raw.empty();
+      all &= raw.starts_with(' ') || raw.starts_with('"') || raw.empty();
+      any |= raw.starts_with(' ');
     }
     if (!all && (spaced + tight > 0 || 2 * head.CountNames(sample.Texts(row)) <= width))
       return false;

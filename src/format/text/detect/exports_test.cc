@@ -77,7 +77,8 @@ TEST_F(ExportsTest, SkipsLinesThatAreNotRows) {
         "\xEF\xBB\xBF"
         "DE,Germany\n\xEF\xBB\xBF"
         "FR,France\n",
-        "c.code\tc.name\nDE\tGermany\nFR\tFrance\n",
+        "[code],[name]\nDE,Germany\nFR,France\n", "`c`.`code`,`c`.`name`\nDE,Germany\nFR,France\n",
+        "#code,name\nDE,Germany\nFR,France\n", "c.code\tc.name\nDE\tGermany\nFR\tFrance\n",
         "db.c.name,db.c.code\nGermany,DE\ndb.c.name,db.c.code\nFrance,FR\n",
         "code|name\nDE|Germany\nFR|France\n(2 rows)\n",
         "code,name\n----,----\nDE,Germany\nFR,France\n\n(2 rows affected)\n",
@@ -91,6 +92,7 @@ TEST_F(ExportsTest, SkipsLinesThatAreNotRows) {
   }
   EXPECT_EQ(Load(kNotes, "id,s\n1,a\nid,s\n2,b\n"), "(1,'a'),(2,'b')");
   EXPECT_EQ(Load("name String", "name\na\nname\n"), "('a'),('name')");
+  EXPECT_EQ(Load(kNotes, "id, s\n1, a\n2,\" b\"\n3,\n"), "(1,'a'),(2,' b'),(3,NULL)");
   EXPECT_EQ(Load(kNotes, "1, a\n2,b\n"), "(1,' a'),(2,'b')");
 }
 
@@ -183,6 +185,8 @@ TEST_F(ExportsTest, ReadsValuesAsOthersWriteThem) {
                  R"({"_id":{"$oid":"5f"},"n":{"$numberLong":"7"},)"
                  R"("t":{"$date":{"$numberLong":"-1000"}},"d":{"$numberDecimal":"1.25"}})"),
             "('5f',7,'1969-12-31 23:59:59.000',1.25)");
+  options_.date_format = "%d-%b-%y %I.%M.%S.%f %p";
+  EXPECT_EQ(Load("t DateTime", "02-JAN-24 03.04.05.000000 PM\n"), "('2024-01-02 15:04:05')");
 }
 
 }  // namespace
