@@ -231,10 +231,10 @@ class SelectParser {
 
   Expression Call(const std::string& name) {
     Expression call = {Expression::Kind::kFunction, name};
-    if (name == "CAST") {
+    if (name == "CAST" || name == "TRY_CAST") {
       call.arguments.push_back(Or());
       Expect("AS");
-      call.kind = Expression::Kind::kCast;
+      call.kind = name == "CAST" ? Expression::Kind::kCast : Expression::Kind::kTryCast;
       call.text = Upper(Name());
       if (Take({"("})) Arguments(call);
       Expect(")");

@@ -19,6 +19,7 @@ struct Expression {
     // CASE has conditions and results in turn, then what ELSE gives.
     kOperator,
     kCast,  // `text` is the type; further arguments are its precision and scale.
+    kTryCast,
   };
 
   Kind kind = Kind::kKeyword;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/quote.h"
 #include "base/text.h"
@@ -33,6 +34,21 @@ Value Literal(const std::string& number) {
   return Integer((negative ? -1 : 1) * static_cast<int64_t>(size));
 }
 
+std::string ColumnTypeOf(const Field& field) {
+  constexpr char kText[] = "Nullable(String)";
+  if (field.origin != nullptr) {
+    const std::string& type = field.origin->type;
+    return type == kBytesType || type.starts_with("Nullable(Time") ? kText : type;
+  }
+  static const std::map<Type, std::string> kTypes = {
+      {Type::kBool, "Bool"},      {Type::kInteger, "Int64"}, {Type::kFloat, "Float32"},
+      {Type::kDouble, "Float64"}, {Type::kDate, "Date32"},   {Type::kTimestamp, "DateTime64(6)"}};
+  const Value& value = field.value;
+  if (value.type == Type::kNested) return value.nested;
+  if (value.type == Type::kDecimal) return fmt::format("Nullable(Decimal(76, {}))", value.scale);
+  return kTypes.contains(value.type) ? "Nullable(" + kTypes.at(value.type) + ")" : kText;
+}
+
 // The steps so far: a query, and its fields.
 class Pipeline {
  public:
@@ -48,6 +64,7 @@ class Pipeline {
 
   void Apply(const Transform& step) {
     if (step.kind == "sql") return ApplySelect(ParseSelect(step.query));
+    if (step.kind == "to_zone" || step.kind == "from_zone") return ApplyZone(step);
     std::vector<Field> kept;
     for (size_t i = 0; i < step.fields.size(); ++i) {
       kept.push_back(Find(step.fields[i]));
@@ -67,7 +84,8 @@ class Pipeline {
     std::vector<Output> outputs;
     outputs.reserve(fields_.size());
     for (const Field& field : fields_) {
-      outputs.push_back({field.name, field.origin == nullptr ? "" : field.origin->name});
+      outputs.push_back(
+          {field.name, field.origin == nullptr ? "" : field.origin->name, ColumnTypeOf(field)});
     }
     return outputs;
   }
@@ -133,6 +151,25 @@ class Pipeline {
     scope_ = Scope(fmt::format("__v{}_", ++level_));
   }
 
+  // A source's time without a zone of its own becomes what a clock in the step's zone shows; or it
+  // was read off such a clock, and becomes what the server's shows.
+  void ApplyZone(const Transform& step) {
+    std::vector<Field> fields = fields_;
+    for (Field& field : fields) {
+      if (field.origin == nullptr || Use(field).type != Type::kTimestamp ||
+          !types::ParseType(field.origin->type).bare().time_zone.empty()) {
+        continue;
+      }
+      const char* clock = step.kind == "to_zone"
+                              ? "toString(#0, #1)"
+                              : "toString(toDateTime64(toString(#0), 6, #1), timezone())";
+      field = {field.name,
+               scope_.Make(Type::kTimestamp, fmt::format("toDateTime64({}, 6, 'UTC')", clock),
+                           {field.value, Text(step.query)})};
+    }
+    Project(std::move(fields), "");
+  }
+
   void ApplySelect(const Select& select) {
     table_ = select.table;
     std::vector<Field> fields;
@@ -172,7 +209,12 @@ class Pipeline {
       case Expression::Kind::kOperator:
         return CallOperator(scope_, text, arguments);
       case Expression::Kind::kCast:
-        return Cast(scope_, arguments[0], text, {arguments.begin() + 1, arguments.end()});
+      case Expression::Kind::kTryCast: {
+        scope_.SetLenient(expression.kind == Expression::Kind::kTryCast);
+        Value cast = Cast(scope_, arguments[0], text, {arguments.begin() + 1, arguments.end()});
+        scope_.SetLenient(false);
+        return cast;
+      }
       case Expression::Kind::kColumn:
         break;
     }

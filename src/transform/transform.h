@@ -14,6 +14,7 @@ constexpr const char* kBytesType = "Nullable(BLOB)";
 struct Output {
   std::string name;
   std::string origin;  // The source's column, if the field is that and nothing else.
+  std::string type;    // Of a column that can hold it.
 };
 
 // The fields that `steps` give. If `source` is empty or `partial`, there are columns that are not

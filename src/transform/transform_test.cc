@@ -87,6 +87,16 @@ class TransformTest : public testing::Test {
   static inline std::optional<engine::Engine> engine_;
 };
 
+TEST_F(TransformTest, TryCastGivesNullOnlyForItsOwnFailure) {
+  Expect({{"try_cast(s as int)", "\\N"},
+          {"try_cast('12' as int) + 1", "13"},
+          {"try_cast('300' as tinyint)", "\\N"},
+          {"try_cast('2024-02-30' as date)", "\\N"},
+          {"try_cast(s as decimal(9, 2))", "\\N"}});
+  ExpectErrors({{"try_cast(cast(s as int) as double)", "not a valid INT"},
+                {"coalesce(try_cast(s as int), cast(s as int))", "not a valid INT"}});
+}
+
 TEST_F(TransformTest, Arithmetic) {
   Expect({{"i / 2", "3"},
           {"-i / 2", "-3"},

@@ -26,6 +26,7 @@ Value Scope::Make(Type type, std::string_view pattern, const Values& arguments, 
 }
 
 Value Scope::Unless(const Value& value, const Value& condition, std::string_view message) {
+  if (lenient_) return Make(value.type, "if(#1, NULL, #0)", {value, condition}, value.scale);
   // Without materialize(), constants fold: the check goes missing, or fails in a branch not taken.
   return Make(value.type, "if(throwIf(materialize(ifNull(#1, 0)), #2), NULL, materialize(#0))",
               {value, condition, Text(message)}, value.scale);

@@ -49,12 +49,15 @@ class Scope {
   Value Make(Type type, std::string_view pattern, const Values& arguments = {}, int scale = 0);
   // `value`, in a query that fails with `message` where `condition` holds.
   Value Unless(const Value& value, const Value& condition, std::string_view message);
+  // While it is on, Unless() gives NULL in place of failing.
+  void SetLenient(bool lenient) { lenient_ = lenient; }
   // "WITH ... ", or "".
   std::string With() const;
 
  private:
   std::string prefix_;
   std::vector<std::string> definitions_;
+  bool lenient_ = false;
 };
 
 Value Text(std::string_view text);
