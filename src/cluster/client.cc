@@ -186,6 +186,16 @@ std::string Client::SendVerbatim(const std::string& sql, const Settings& paramet
   return http_.Post({.parameters = parameters, .body = sql});
 }
 
+void Client::ExecuteVerbatim(const std::string& sql, const std::string& database,
+                             const std::string& id) {
+  const std::string text = id.empty() ? sql : fmt::format("/* {} */ {}", id, sql);
+  HttpRequest request{.body = text, .changes_data = true};
+  LiftWhereAllowed(profile(), {"send_progress_in_http_headers"}, request.parameters);
+  if (!database.empty()) request.parameters["database"] = database;
+  if (!id.empty()) request.parameters["query_id"] = id;
+  http_.Post(request);
+}
+
 // Whether a query that is sent with this id runs under it. Throws if another query has the id.
 bool Client::HasQueryId(const std::string& id) {
   try {

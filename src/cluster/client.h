@@ -45,6 +45,11 @@ class Client {
   // Sends `sql` as it is, and returns the reply. For what takes no clauses, such as CHECK GRANT.
   std::string SendVerbatim(const std::string& sql, const Settings& parameters = {});
 
+  // Execute(), for a statement that the user wrote: it gets no clauses, its names are looked up in
+  // `database` if that is given, and its result is dropped.
+  void ExecuteVerbatim(const std::string& sql, const std::string& database = "",
+                       const std::string& id = "");
+
   // Whether a statement with this id is running. Unless KeepsQueryIds(), that takes the right to
   // read system.processes.
   bool IsRunning(const std::string& id);

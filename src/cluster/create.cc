@@ -84,21 +84,25 @@ std::string Script(const std::vector<std::string>& statements) {
   return Join(statements, ";\n\n") + ";\n";
 }
 
+Error CreationError(const Error& error) {
+  // A repeat looks for the table first, or has IF NOT EXISTS, and so settles it.
+  if (error.kind() == ErrorKind::kOutcomeUnknown) return error.As(ErrorKind::kTemporary);
+  if (error.kind() != ErrorKind::kOther) return error;
+  return error.Within("cannot create the table").As(ErrorKind::kCheck);
+}
+
 void RunCreation(Client& client, const std::string& sql) {
   try {
     client.Execute({.sql = sql, .settings = client.profile().ForDefinitions()});
   } catch (const Error& error) {
-    // Each statement has IF NOT EXISTS, so a repeat settles it.
-    if (error.kind() == ErrorKind::kOutcomeUnknown) throw error.As(ErrorKind::kTemporary);
-    if (error.kind() != ErrorKind::kOther) throw;
-    throw error.Within("cannot create the table").As(ErrorKind::kCheck);
+    throw CreationError(error);
   }
 }
 
 // Asked first, because a user who may create tables need not have the right to create a database.
-void CreateDatabase(Client& client, const std::string& database) {
+void CreateDatabase(Client& client, const std::string& database, const std::string& place = "") {
   if (client.Select("SELECT 1 FROM system.databases WHERE name = " + SqlString(database)).empty())
-    RunCreation(client, "CREATE DATABASE IF NOT EXISTS " + SqlName(database));
+    RunCreation(client, "CREATE DATABASE IF NOT EXISTS " + SqlName(database) + place);
 }
 
 std::vector<std::string> ColumnNamesOfLocal(Client& client, const NewTable& table) {
@@ -172,6 +176,24 @@ std::string CreateTable(const Servers& servers, const NewTable& table, bool dry_
   }
   return Script(
       {LocalStatement(table, EngineOnNode(table, nodes.back())), DistributedStatement(table)});
+}
+
+void CreateTableBy(Client& client, const std::string& database, const std::string& sql) {
+  CreateDatabase(client, database, ClusterClauseOf(sql));
+  try {
+    client.ExecuteVerbatim(sql, database);
+  } catch (const Error& error) {
+    throw CreationError(error);
+  }
+}
+
+std::string ClusterClauseOf(const std::string& sql) {
+  const std::vector<SqlToken> tokens = TokenizeSql(sql);
+  for (size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].Is("ON") && tokens[i + 1].Is("CLUSTER"))
+      return " ON CLUSTER " + std::string(tokens[i + 2].text);
+  }
+  return "";
 }
 
 }  // namespace partload::cluster

@@ -36,4 +36,11 @@ std::string ShowCreation(const NewTable& table);
 // any failure. Returns the statements that are for that entry. With `dry_run` it runs none.
 std::string CreateTable(const Servers& servers, const NewTable& table, bool dry_run = false);
 
+// Runs a CREATE TABLE that the user wrote, whose names are looked up in `database`. Creates that
+// first if it is missing, on the statement's cluster if it has one.
+void CreateTableBy(Client& client, const std::string& database, const std::string& sql);
+
+// " ON CLUSTER c" if the statement has that, else "".
+std::string ClusterClauseOf(const std::string& sql);
+
 }  // namespace partload::cluster

@@ -13,6 +13,7 @@
 #include "job/decide.h"
 #include "job/dispatch.h"
 #include "job/roll_forward.h"
+#include "job/save_mode.h"
 #include "route/budget.h"
 #include "source/query.h"
 
@@ -131,6 +132,7 @@ bool Coordinator::Stage(format::Batcher* batcher, uint64_t limit_bytes) {
 }
 
 void Coordinator::Commit(bool final) {
+  if (final && !job_.stream.follow) AddBatchForSaveMode(*held_);
   if (!held_->log().HasBatches()) return;
   touched_ = true;
   if (final) pool_->Dismiss();
@@ -248,6 +250,8 @@ std::string JobKey(const Job& job, const std::vector<std::string>& inputs) {
   std::string text =
       fmt::format("{} {} {} {}", static_cast<int>(job.method), job.again, job.replace_partitions,
                   job.secrets.query.empty() ? "" : source::QueryInput(job.secrets.query).name);
+  if (job.sink.destroys())
+    text += fmt::format(" {} {}", static_cast<int>(job.sink.save_mode), job.sink.custom_sql);
   for (const std::string& input : inputs) text += '\0' + input;
   return Fingerprint(text);
 }

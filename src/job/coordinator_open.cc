@@ -15,6 +15,7 @@
 #include "model/json.h"
 #include "precheck/prechecks.h"
 #include "precheck/sample.h"
+#include "precheck/save_mode.h"
 #include "precheck/sink_options.h"
 #include "precheck/usage.h"
 #include "source/inputs.h"
@@ -223,6 +224,11 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   const uint64_t bytes = BytesOf(sorted.wanted);
   checks.push_back(CheckJournal(sorted, resumed_ || job_.dry_run ? summary_.job_id : ""));
   std::ranges::move(CheckHistory(sorted), std::back_inserter(checks));
+  const bool all_loaded = sorted.wanted.empty() && !sorted.loaded.empty();
+  if (!all_loaded && (!held_ || held_->log().Record().commits == 0)) {
+    std::ranges::move(precheck::CheckSaveMode(job_, planner_->servers(), now_),
+                      std::back_inserter(checks));
+  }
   precheck::Sampled sampled;
   if (can_build) {
     pool_->Configure(held_ ? held_->plan() : std::make_shared<const Plan>(now_), job_.secrets,
@@ -238,6 +244,11 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   WarnOfExpiry({{.first_expiry = sampled.first_expiry}});
   if (sampled.bad_input) throw Error(*sampled.bad_input);
   ThrowIfFailed(checks);
+  if (write::BuilderIsNeedless(now_)) {
+    reporter_.Note(
+        "the embedded engine can write this table, and is faster: leave out clickhouse_local_path "
+        "or --clickhouse-local");
+  }
 
   Outline outline{.job_id = held_ ? held_->id() : "",
                   .bytes = bytes,

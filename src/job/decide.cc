@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "job/dispatch.h"
+#include "job/save_mode.h"
 
 namespace partload::job {
 namespace {
@@ -64,6 +65,7 @@ void Decide(HeldJob& job, std::vector<commit::Replacement>& replacements) {
                   "run the same command again, to load what is left");
     }
   }
+  PrepareSaveMode(job);
   ThrowIfInterrupted();
   Failpoint("commit.checked");
   job.log().Decide();

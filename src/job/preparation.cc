@@ -11,10 +11,12 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cluster/create.h"
+#include "source/folder_columns.h"
 #include "source/inputs.h"
 #include "source/stream/kafka.h"
 #include "source/stream/kafka_messages.h"
 #include "survey/process.h"
+#include "transform/transform.h"
 #include "worker/resources.h"
 
 namespace partload::job {
@@ -30,6 +32,10 @@ bool FollowsStandardInput(const Job& job) {
   return job.stream.follow && std::ranges::any_of(job.inputs, source::IsStandardInput);
 }
 
+bool FollowsFiles(const Job& job) {
+  return job.stream.follow && !ReadsKafka(job) && !FollowsStandardInput(job);
+}
+
 }  // namespace
 
 survey::Result Preparation::Survey(survey::Request request) {
@@ -39,6 +45,7 @@ survey::Result Preparation::Survey(survey::Request request) {
   if (bytes >= kNoticeableBytes)
     reporter_.Note(fmt::format("reading {} to find the columns' types", FormatSize(bytes)));
   request.read = job_.read;
+  request.read.transforms.clear();
   request.stream = job_.stream.follow || ReadsKafka(job_);
   if (ReadsKafka(job_) && job_.read.format.empty()) request.read.format = "JSONEachRow";
   if (ReadsKafka(job_)) request.read.header = "no";
@@ -116,12 +123,38 @@ std::vector<Input> Preparation::InputsToSurvey(const std::vector<Input>& inputs)
 }
 
 std::vector<ColumnDef> Preparation::ColumnsOfTable(const std::vector<Input>& inputs) {
-  if (!job_.read.schema.empty() || !job_.read.transforms.empty()) {
-    throw Error(ErrorKind::kUsage, "--create does not go with a job file's schema or transforms",
-                "give the sink a schema_save_mode, or create the table first");
+  const ReadOptions& read = job_.read;
+  if (read.schema.empty() && read.transforms.empty()) return SurveyedColumns(inputs);
+  if (read.has_expressions()) {
+    throw Error(
+        ErrorKind::kUsage,
+        "no table can be made for --compute or --where with a job file's schema or transforms",
+        "create the table first");
   }
+  const std::vector<ColumnDef> source =
+      read.schema.empty() ? SurveyedColumns(inputs) : DeclaredColumns(inputs);
+  std::vector<ColumnDef> columns;
+  for (const transform::Output& output : transform::CheckTransforms(source, read.transforms))
+    columns.push_back({output.name, output.type});
+  return columns;
+}
+
+std::vector<ColumnDef> Preparation::DeclaredColumns(const std::vector<Input>& inputs) {
+  std::vector<ColumnDef> columns = job_.read.schema;
+  for (const Input& input :
+       FollowsFiles(job_) ? source::ListInputs(job_.inputs, job_.read, job_.secrets, job_.patience)
+                          : inputs) {
+    for (const auto& folder : source::FolderColumns(input, job_.read)) {
+      if (std::ranges::count(columns, folder.first, &ColumnDef::name) == 0)
+        columns.push_back({folder.first, "Nullable(String)"});
+    }
+  }
+  return columns;
+}
+
+std::vector<ColumnDef> Preparation::SurveyedColumns(const std::vector<Input>& inputs) {
   survey::Request request{.inputs = InputsToSurvey(inputs), .for_table = true};
-  if (job_.stream.follow && !ReadsKafka(job_) && !FollowsStandardInput(job_))
+  if (FollowsFiles(job_))
     request.inputs = source::ListInputs(job_.inputs, job_.read, job_.secrets, job_.patience);
   survey::Result result = Survey(std::move(request));
   if (result.empty) {

@@ -23,6 +23,10 @@ class Preparation {
         work_dir_(std::move(work_dir)),
         surveyed_(!job.read.input_columns.empty()) {}
 
+  // The columns of a table that holds the inputs, as a job file's transforms leave them. It reads
+  // the inputs unless a schema declares their fields.
+  std::vector<ColumnDef> ColumnsOfTable(const std::vector<Input>& inputs);
+
   // Statements that would create a table for the inputs. It asks no server.
   std::string ShowTable(const std::vector<Input>& inputs);
 
@@ -42,7 +46,8 @@ class Preparation {
   std::vector<Input> SampleOfKafka();
   std::vector<Input> SampleOfStandardInput();
   std::vector<Input> InputsToSurvey(const std::vector<Input>& inputs);
-  std::vector<ColumnDef> ColumnsOfTable(const std::vector<Input>& inputs);
+  std::vector<ColumnDef> SurveyedColumns(const std::vector<Input>& inputs);
+  std::vector<ColumnDef> DeclaredColumns(const std::vector<Input>& inputs);
 
   Job& job_;
   Reporter& reporter_;

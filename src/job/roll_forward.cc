@@ -6,6 +6,7 @@
 
 #include "base/failpoint.h"
 #include "cluster/table_id.h"
+#include "job/save_mode.h"
 #include "worker/rejects.h"
 
 namespace partload::job {
@@ -28,6 +29,7 @@ void FinishDecided(HeldJob& job, bool fresh) {
   const std::shared_ptr<const Plan> plan = job.plan();
   journal::JobLog& log = job.log();
   journal::Ledger* ledger = job.ledger();
+  ApplySaveMode(job);
   bool finished_elsewhere = false;
   if (ledger != nullptr) {
     job.RetryStep("the ledger", [&] {
@@ -115,6 +117,7 @@ void RollForward(HeldJob& job, const Plan& now) {
 }
 
 void RecordAnswer(HeldJob& job, const Plan& now, const std::string& part_name, bool attached) {
+  if (AnswerSaveMode(job, part_name, attached)) return;
   Plan reachable = *job.plan();
   placement::UpdateReplicas(reachable, now);
   job.SetPlan(std::move(reachable));

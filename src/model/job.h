@@ -16,12 +16,28 @@ struct StreamOptions {
   std::string metrics_address;                // [HOST:]PORT, for Prometheus.
 };
 
+// What a job does about the rows that its table has already.
+enum class SaveMode {
+  kAppend,
+  kRequireEmpty,
+  kTruncate,   // When all the input is staged, before the first new row appears.
+  kCustomSql,  // At that same moment.
+  kNewTable,   // They went with the table, which was made anew for this job.
+};
+
 // What a job file's sink says about the cluster.
 struct SinkOptions {
   std::string sharding_key;  // A column. It routes only if the table's key is random or absent.
   bool split_mode = false;   // The table must be a Distributed one.
   bool ssh_passwords_required = false;  // Every node that gets parts must have one.
   std::string time_zone;                // What the job file takes the server's to be.
+  std::vector<std::string> upsert_key;  // The table must keep one row for each value of these.
+  SaveMode save_mode = SaveMode::kAppend;
+  std::string custom_sql;  // Holds no secret. Empty if it has run before the job.
+
+  bool destroys() const {
+    return save_mode != SaveMode::kAppend && save_mode != SaveMode::kRequireEmpty;
+  }
 };
 
 struct Job {
@@ -58,7 +74,7 @@ struct Job {
   std::map<std::string, bool> answers;  // The operator's: whether each of these parts is attached.
 
   // Whether it loads files that other jobs have loaded.
-  bool loads_regardless() const { return again || replace_partitions; }
+  bool loads_regardless() const { return again || replace_partitions || sink.destroys(); }
 };
 
 }  // namespace partload

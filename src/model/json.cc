@@ -25,6 +25,11 @@ namespace partload {
 #define PARTLOAD_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Method, {{Method::kParts, "parts"}, {Method::kInsert, "insert"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(SaveMode, {{SaveMode::kAppend, "append"},
+                                        {SaveMode::kRequireEmpty, "require_empty"},
+                                        {SaveMode::kTruncate, "truncate"},
+                                        {SaveMode::kCustomSql, "custom_sql"},
+                                        {SaveMode::kNewTable, "new_table"}})
 
 PARTLOAD_FIELDS(ColumnDef, name, type, default_kind, default_expression)
 PARTLOAD_FIELDS(Table, database, name, engine, create_query, columns, partition_key, sorting_key,
@@ -47,7 +52,8 @@ PARTLOAD_FIELDS(KafkaOptions, pattern, group, commit_offsets, start, start_times
 PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decimal, skip_lines,
                 nulls, date_format, columns, skip_unknown_columns, settings, max_errors,
                 rejects_dir, split_by, ragged_rows, blank_is_null, path_columns, schema, transforms,
-                files, kafka, keep_empty_rows, round, computed, where, input_columns)
+                files, kafka, keep_empty_rows, round, computed, where, input_columns,
+                zero_dates_null)
 
 PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, only_engine_writes, part_uuids,
                 insert_rows)
@@ -104,7 +110,8 @@ PARTLOAD_FIELDS(Share, threads, memory_bytes, bytes_per_second, spill_limit)
 
 // Without the secrets, and without the input arguments, which may hold some.
 PARTLOAD_FIELDS(StreamOptions, follow, checkpoint_interval, settle, metrics_address)
-PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone)
+PARTLOAD_FIELDS(SinkOptions, sharding_key, split_mode, ssh_passwords_required, time_zone,
+                upsert_key, save_mode, custom_sql)
 PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, patience, stream,
                 sink, threads, memory_bytes, batch_bytes, spill_limit, temp_dir, master,
                 ledger_table, again, commit_every_bytes, replace_partitions, allow_shrink,

@@ -20,10 +20,10 @@ struct ServerOptions {
 
 // One step of a job file's `transform` block.
 struct Transform {
-  std::string kind;                 // "include", "exclude" or "sql".
+  std::string kind;                 // "include", "exclude", "sql", "to_zone" or "from_zone".
   std::vector<std::string> fields;  // To include or to exclude.
   std::vector<std::string> names;   // The included fields' new names.
-  std::string query;                // In SeaTunnel's SQL.
+  std::string query;                // In SeaTunnel's SQL; or the zone.
 };
 
 // From --compute COLUMN=EXPR.
@@ -94,9 +94,10 @@ struct ReadOptions {
   bool has_expressions() const { return !computed.empty() || !where.empty(); }
 
   // From job files.
-  bool ragged_rows = false;    // Short text rows end in NULLs; surplus fields are dropped.
-  bool blank_is_null = false;  // So is an unquoted text field of white space only, or of nothing.
-  bool path_columns = true;    // Folders named key=value give columns.
+  bool ragged_rows = false;      // Short text rows end in NULLs; surplus fields are dropped.
+  bool blank_is_null = false;    // So is an unquoted text field of white space only, or of nothing.
+  bool zero_dates_null = false;  // MySQL's 0000-00-00 is NULL, and not an error.
+  bool path_columns = true;      // Folders named key=value give columns.
   std::vector<ColumnDef> schema;  // The source's own columns, where it declares them.
   std::vector<Transform> transforms;
   FileFilter files;

@@ -13,6 +13,52 @@
 namespace partload::precheck {
 namespace {
 
+std::set<std::string> ColumnsNamedIn(const std::string& expression, const Table& table) {
+  std::set<std::string> names;
+  for (const SqlToken& token : TokenizeSql(expression)) {
+    if (token.kind != SqlToken::Kind::kString && table.HasColumn(token.Value()))
+      names.insert(token.Value());
+  }
+  return names;
+}
+
+// A load only adds rows. That is an upsert where the table itself keeps the last row of each key.
+Check CheckUpsert(const SinkOptions& sink, const Layout& layout, bool sharded) {
+  const Table& table = layout.local;
+  const std::set<std::string> key(sink.upsert_key.begin(), sink.upsert_key.end());
+  const std::string names = Join(sink.upsert_key, ", ");
+  const auto refuse = [&](const std::string& why, const std::string& fix) {
+    return Check{"upsert", Check::Level::kFail,
+                 fmt::format("primary_key asks for one row for each {}, but {}", names, why),
+                 fix + "; or leave primary_key out, to add every row"};
+  };
+  const std::string use_replacing =
+      fmt::format("use a ReplacingMergeTree with ORDER BY ({})", names);
+  if (!table.engine.ends_with("ReplacingMergeTree"))
+    return refuse("a " + table.engine + " table does not replace rows", use_replacing);
+  std::set<std::string> sorted_by;
+  for (const std::string& item : SplitSqlList(table.sorting_key)) {
+    std::vector<SqlToken> tokens = TokenizeSql(item);
+    // Newer releases keep the brackets of ORDER BY (id).
+    std::erase_if(tokens, [](const SqlToken& token) { return token.Is("(") || token.Is(")"); });
+    sorted_by.insert(tokens.size() == 1 ? tokens[0].Value() : item);
+  }
+  if (sorted_by != key)
+    return refuse(fmt::format("the table is ordered by ({})", table.sorting_key), use_replacing);
+  const std::string routing = placement::ShardingKeyFor(sink, layout);
+  if (sharded && (placement::IsRandomKey(routing) ||
+                  !std::ranges::includes(key, ColumnsNamedIn(routing, layout.target)))) {
+    return refuse(fmt::format("the sharding key {} can put its rows on different shards", routing),
+                  "shard by the key, or set split_mode and sharding_key if the table's is random");
+  }
+  if (!std::ranges::includes(key, ColumnsNamedIn(table.partition_key, table))) {
+    return {"upsert", Check::Level::kWarn,
+            fmt::format("merges replace a row only within its partition, {}", table.partition_key),
+            "read the table with FINAL, if a key's rows can fall in several"};
+  }
+  return {"upsert", Check::Level::kOk, "the table keeps one row for each " + names};
+}
+
 Check CheckSinkKey(const std::string& column, const Layout& layout) {
   const std::string& key = layout.sharding_key;
   if (!layout.target.HasColumn(column)) {
@@ -25,12 +71,7 @@ Check CheckSinkKey(const std::string& column, const Layout& layout) {
   }
   if (placement::IsRandomKey(key))
     return {"sink", Check::Level::kOk, "rows are routed by a hash of " + column};
-  std::set<std::string> used;
-  for (const SqlToken& token : TokenizeSql(key)) {
-    if (token.kind != SqlToken::Kind::kString && layout.target.HasColumn(token.Value()))
-      used.insert(token.Value());
-  }
-  if (used == std::set{column})
+  if (ColumnsNamedIn(key, layout.target) == std::set{column})
     return {"sink", Check::Level::kOk, "sharding_key agrees with the table's " + key};
   return {
       "sink", Check::Level::kWarn,
@@ -48,6 +89,10 @@ std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, con
          "ILLEGAL_ARGUMENT: split_mode needs a Distributed table, not " + described.target.engine});
   }
   if (!sink.sharding_key.empty()) checks.push_back(CheckSinkKey(sink.sharding_key, described));
+  if (!sink.upsert_key.empty())
+    checks.push_back(CheckUpsert(
+        sink, described,
+        planned.placement.shards.size() > 1 || planned.recipe.layout.local.distributed()));
   if (!sink.time_zone.empty() && sink.time_zone != described.time_zone) {
     checks.push_back(
         {"sink", Check::Level::kWarn,

@@ -203,4 +203,12 @@ std::vector<Check> CheckTable(const Plan& plan) {
   return checks;
 }
 
+bool BuilderIsNeedless(const Plan& plan) {
+  if (plan.recipe.method != Method::kParts || plan.recipe.build.clickhouse_local.empty())
+    return false;
+  Plan embedded = plan;
+  embedded.recipe.build.clickhouse_local.clear();
+  return std::ranges::count(CheckTable(embedded), Check::Level::kFail, &Check::level) == 0;
+}
+
 }  // namespace partload::write

@@ -13,4 +13,7 @@ namespace partload::write {
 // an external builder, "builder"; those that apply to the plan's method. Does not throw.
 std::vector<Check> CheckTable(const Plan& plan);
 
+// Whether the plan names an external builder for a table that the embedded engine could write.
+bool BuilderIsNeedless(const Plan& plan);
+
 }  // namespace partload::write

@@ -132,7 +132,11 @@ std::string ExactCall::Subquery(const Options& options) const {
                          std::ranges::all_of(copies, [&](const std::string& name) {
                            return options.takes_text(name, column.type);
                          });
-    sent.push_back(column.sent + " AS " + alias);
+    const bool may_be_zero = options.zero_dates_null && IsSentAsText(column.type) &&
+                             column.type.kind != types::Kind::kDecimal;
+    const std::string value =
+        may_be_zero ? fmt::format("IF({} = 0, NULL, {})", column.sql, column.sent) : column.sent;
+    sent.push_back(value + " AS " + alias);
     decoded.push_back(DecodeColumn(alias, column, as_text) + " AS " + SqlName(column.name));
   }
   std::vector<std::string> conditions = database_->Preconditions();

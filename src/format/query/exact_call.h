@@ -28,6 +28,7 @@ class ExactCall {
   struct Options {
     std::string condition;   // In the source's SQL; may be empty.
     uint64_t row_limit = 0;  // 0 means all.
+    bool zero_dates_null = false;
     // Whether the result's column of this name may be text, in place of a value of this type. Then
     // a value that the type cannot hold may still load, or is one bad row and not a failure.
     std::function<bool(const std::string& name, const types::Type& type)> takes_text;

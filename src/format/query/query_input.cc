@@ -48,7 +48,8 @@ class QueryRows : public EngineInput {
 
   Read Select(const Slice& slice, bool describing) override {
     Connect();
-    ExactCall::Options options{.row_limit = context_.row_limit};
+    ExactCall::Options options{.row_limit = context_.row_limit,
+                               .zero_dates_null = context_.recipe.read.zero_dates_null};
     if (!describing) {
       options.takes_text = [this](const std::string& name, const types::Type& type) {
         return TakesText(name, type);
