@@ -35,12 +35,21 @@ partload_folder(job USES precheck survey)
 partload_folder(run USES job PkgConfig::httplib)
 
 partload_folder(sandbox USES cluster engine)
-partload_folder(seatunnel USES transform)
+partload_folder(seatunnel USES run)
 
 # The program carries the Spark driver that --master runs.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/executor/spark_driver.py)
 file(READ src/executor/spark_driver.py spark_driver)
 file(CONFIGURE OUTPUT generated/spark_driver.inc CONTENT "R\"py(@spark_driver@)py\"" @ONLY)
+# And the Python package, for the sources that Spark reads.
+file(GLOB python_modules CONFIGURE_DEPENDS python/partload/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_modules})
+foreach(module ${python_modules})
+  get_filename_component(module_name ${module} NAME)
+  file(READ ${module} module_text)
+  string(APPEND python_package "{\"${module_name}\", R\"py(${module_text})py\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/python_package.inc CONTENT "@python_package@" @ONLY)
 target_include_directories(partload_executor PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

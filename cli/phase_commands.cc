@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/process.h"
 #include "cli/json_printer.h"
 #include "cli/load_options.h"
 #include "cli/stored_job.h"
@@ -85,6 +86,9 @@ int RunStage(PhaseFlags& state, const std::vector<std::string>& inputs) {
   if (state.batch == 0) throw Error(ErrorKind::kUsage, "--batch is needed", "batches count from 1");
   const PlanFile file = ReadPlanFile(state.plan_path);
   state.job.inputs = inputs;
+  // A job file may have a password for each node, which no flag could give.
+  if (const std::string secrets = GetEnv("PARTLOAD_STAGE_SECRETS"); !secrets.empty())
+    state.job.secrets = FromJson<Secrets>(secrets);
   ApplyDefaults(state.job);
   const Clock::time_point start = Clock::now();
   const Manifest manifest =

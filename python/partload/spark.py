@@ -65,7 +65,9 @@ def _write(
         manifests = []
         if computed := plan["state"] != "loaded":
             try:
-                manifests = _stage(dataframe, Stager(json.dumps(plan), stage_flags, passwords))
+                manifests = stage_partitions(
+                    dataframe, Stager(json.dumps(plan), stage_flags, passwords)
+                )
             except Exception:
                 with contextlib.suppress(PartloadError):
                     program.run(["abort", "--json", *state_flags, plan["job"]], passwords)
@@ -111,7 +113,7 @@ def _context_of(dataframe: DataFrame) -> Any:
         return None
 
 
-def _stage(dataframe: DataFrame, stager: Stager) -> list[str]:
+def stage_partitions(dataframe: DataFrame, stager: Stager) -> list[str]:
     """Returns the manifests, in the partitions' order."""
     # A bound method has the name that Spark's UI wants, and shows nothing of its object.
     results = _portable(dataframe).mapInArrow(stager.__call__, RESULT_SCHEMA).collect()

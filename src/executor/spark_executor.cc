@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "executor/spark_python.h"
 #include "model/json.h"
 #include "worker/channel.h"
 
@@ -22,14 +23,7 @@ constexpr std::string_view kSparkDriverScript =
 #include "spark_driver.inc"
     ;
 
-constexpr Duration kSparkStartTimeout = std::chrono::minutes(10);
-constexpr Duration kSparkStopTimeout = std::chrono::seconds(30);
 constexpr int kMostSparkTasks = 1000;
-
-std::string SparkPython() {
-  return GetEnv("PARTLOAD_PYTHON",
-                GetEnv("PYSPARK_DRIVER_PYTHON", GetEnv("PYSPARK_PYTHON", "python3")));
-}
 
 class SparkExecutor final : public Executor {
  public:
@@ -63,7 +57,7 @@ class SparkExecutor final : public Executor {
     const Clock::time_point start = Clock::now();
     while (slots_ == 0) {
       if (ended_ || Since(start) > kSparkStartTimeout) {
-        throw Error(ErrorKind::kCheck, "Spark did not start: " + LogTail(),
+        throw Error(ErrorKind::kCheck, "Spark did not start: " + SparkLogTail(LogPath()),
                     "check --master, that PARTLOAD_PYTHON names a Python with pyspark, and that "
                     "the executors have partload");
       }
@@ -100,15 +94,6 @@ class SparkExecutor final : public Executor {
  private:
   std::string LogPath() const { return folder_.path() + "/log"; }
 
-  // Its last lines, without Java's stack frames.
-  std::string LogTail() const {
-    constexpr size_t kLines = 5;
-    std::vector<std::string> lines = Split(Trim(ReadFile(LogPath())), '\n');
-    std::erase_if(lines, [](const std::string& line) { return line.find_first_of(" \t") == 0; });
-    lines.erase(lines.begin(), lines.end() - std::min(lines.size(), kLines));
-    return Join(lines, "\n");
-  }
-
   void Listen(const std::stop_token& stop) {
     while (!stop.stop_requested() && !ended_) {
       if (!channel_.Ready(Duration(100))) continue;
@@ -136,7 +121,8 @@ class SparkExecutor final : public Executor {
         replies_.erase(found);
         return reply;
       }
-      if (ended_) throw Error(ErrorKind::kTemporary, "Spark's driver ended: " + LogTail());
+      if (ended_)
+        throw Error(ErrorKind::kTemporary, "Spark's driver ended: " + SparkLogTail(LogPath()));
       changed_.wait_for(lock, Duration(100));
     }
     lock.unlock();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "executor/spark_executor.h"
 #include "format/batch/cut.h"
 #include "job/dispatch.h"
 #include "model/disks.h"
@@ -204,6 +205,24 @@ job::Summary CommitJob(Job job, const PlanFile& file, const std::vector<Manifest
       coordinator.Commit(true);
     }
     coordinator.held().Sweep();
+    coordinator.Close();
+  });
+}
+
+job::Summary RunSparkRead(Job job, const executor::SparkRead& read, executor::SparkReader& reader,
+                          job::Observer& observer) {
+  if (!job.master.empty()) executor::PrepareForSpark(job);
+  const Job on_spark = job;
+  job.master.clear();  // The coordinator has no batch of its own to give out.
+  return job::Coordinate(std::move(job), observer, [&](job::Coordinator& coordinator) {
+    if (!coordinator.Open(job::JobKey(coordinator.job(), read.identity), {})) return;
+    job::HeldJob& held = coordinator.held();
+    if (held.log().Record().commits == 0) {
+      coordinator.Stage(nullptr);  // From here on, a failure removes what is staged.
+      const PlanFile file = {.job = held.id(), .state = "open", .plan = *held.plan()};
+      RecordManifests(held, file, OneForEachBatch(file, reader.Stage(on_spark, file)));
+      coordinator.Commit(true);
+    }
     coordinator.Close();
   });
 }

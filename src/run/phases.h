@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "executor/spark_reader.h"
 #include "job/events.h"
 #include "model/job.h"
 #include "model/plan_file.h"
@@ -21,5 +22,10 @@ Manifest StageAlone(Job job, const PlanFile& file, uint64_t number, job::Observe
 // job's request, with secrets. Safe to repeat.
 job::Summary CommitJob(Job job, const PlanFile& file, const std::vector<Manifest>& manifests,
                        job::Observer& observer);
+
+// Both phases in this process, with Spark to read and stage in between. `reader` has opened `read`.
+// It is one job until it is loaded, however often it is run.
+job::Summary RunSparkRead(Job job, const executor::SparkRead& read, executor::SparkReader& reader,
+                          job::Observer& observer);
 
 }  // namespace partload::run
