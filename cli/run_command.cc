@@ -15,9 +15,8 @@
 #include "cli/output.h"
 #include "cli/stream_options.h"
 #include "cluster/endpoint.h"
-#include "run/batch_runner.h"
-#include "run/stream_runner.h"
 #include "seatunnel/job_file.h"
+#include "seatunnel/run_load.h"
 #include "source/file_filter.h"
 
 namespace partload::cli {
@@ -88,14 +87,14 @@ seatunnel::JobFile ReadJobFile(const RunRequest& request) {
   return file;
 }
 
-std::string RouteOf(const seatunnel::JobFile::Load& load) {
+std::string RouteOf(const seatunnel::Load& load) {
   return fmt::format("{} {}.{}", load.route, load.job.database, load.job.table);
 }
 
 int ReportValid(const RunRequest& request, const seatunnel::JobFile& file) {
   std::vector<Check> checks;
   checks.reserve(file.loads.size());
-  for (const seatunnel::JobFile::Load& load : file.loads)
+  for (const seatunnel::Load& load : file.loads)
     checks.push_back({"job-file", Check::Level::kOk, RouteOf(load)});
   if (request.output.json) {
     const std::unique_ptr<Printer> printer = NewJsonPrinter(request.output);
@@ -115,13 +114,12 @@ int RunLoads(const seatunnel::JobFile& file, OutputOptions output) {
   int code = 0;
   const auto failed = [&] { return code != 0 && code != kLoadedWithRejects; };
   std::vector<Cancellation> cancellations(file.loads.size());
-  const auto run = [&](const seatunnel::JobFile::Load& load) {
+  const auto run = [&](const seatunnel::Load& load) {
     std::optional<CancellationScope> scope;
     if (load.job.stream.follow) scope.emplace(cancellations[&load - file.loads.data()]);
     const int own = RunAndReport(output, [&](job::Observer& observer) {
       if (file.loads.size() > 1) observer.OnNote(RouteOf(load));
-      return run::IsStream(load.job) ? run::RunStream(load.job, observer, metrics)
-                                     : run::RunBatch(load.job, observer);
+      return seatunnel::RunLoad(load, observer, metrics);
     });
     const std::lock_guard lock(mutex);
     if (failed() || own == 0) return;
@@ -129,8 +127,8 @@ int RunLoads(const seatunnel::JobFile& file, OutputOptions output) {
     if (failed()) std::ranges::for_each(cancellations, &Cancellation::Cancel);
   };
   output.dry_run = file.loads[0].job.dry_run;
-  std::vector<const seatunnel::JobFile::Load*> streams;
-  for (const seatunnel::JobFile::Load& load : file.loads) {
+  std::vector<const seatunnel::Load*> streams;
+  for (const seatunnel::Load& load : file.loads) {
     if (load.job.stream.follow) {
       streams.push_back(&load);
     } else if (!failed()) {

@@ -3,12 +3,14 @@
 import base64
 import json
 import re
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import BINARY, ROOT, Account, Cluster, Partload
 from harness.environment import free_port
+from harness.jobs import local_file, run_job, sink_of
 
 EXAMPLES = ROOT / "examples"
 EVENTS = EXAMPLES / "data/events.csv"
@@ -30,21 +32,7 @@ def events(db):
 
 def run(partload, db, source, transform="", sink="", plugin="ClickhouseFile", flags=(), code=0):
     """Loads the table t."""
-    login = "node_free_password = true" if plugin == "ClickhouseFile" else ""
-    (partload.folder / "job.conf").write_text(f"""source {{ {source} }}
-transform {{ {transform} }}
-sink {{ {plugin} {{ host = "{db.cluster.host}", database = {db}, table = t
-  username = default, password = "", {login}
-  {sink} }} }}""")
-    return partload.run("run", "--json", "-c", "job.conf", "--copy-method=local", *flags, code=code)
-
-
-def local_file(partload, text, file_format, fields, more=""):
-    (partload.folder / "in").mkdir(exist_ok=True)
-    (partload.folder / "in/rows").write_text(text)
-    return f"""LocalFile {{ path = in, file_format_type = {file_format}
-      schema {{ fields {{ {fields} }} }}
-      {more} }}"""
+    return run_job(partload, source, sink_of(db, sink, plugin), transform, flags, code=code)
 
 
 def test_scp_with_passwords_and_the_users_own_builder(sshd, tmp_path):
@@ -74,6 +62,7 @@ def test_scp_with_passwords_and_the_users_own_builder(sshd, tmp_path):
         assert db.value("SELECT note FROM events WHERE id = 4") is None
         assert f"Accepted password for {account.name}" in sshd.log.read_text()
         assert "subsystem 'sftp'" in sshd.log.read_text()
+        assert "leave out clickhouse_local_path" in result.output
         assert "--config-file" in (tmp_path / "calls").read_text()
         journal = b"".join(p.read_bytes() for p in partload.state_dir.rglob("*") if p.is_file())
         assert account.password not in result.output + journal.decode(errors="replace")
@@ -336,6 +325,20 @@ def test_clickhouse_source_into_two_tables(partload, db):
     second.assert_same()
 
 
+@pytest.mark.parametrize("table", [pytest.param("src", marks=pytest.mark.long), "src_local"])
+def test_clickhouse_source_reads_each_shard_once_in_its_zone(partload, db, table):
+    db.create("src", "n Int32, at DateTime", "MergeTree PARTITION BY n % 3 ORDER BY n")
+    db.query("INSERT INTO src SELECT number, '2024-01-01 00:00:00' FROM numbers(90)")
+    twins = db.twins("n Int32, at DateTime")
+    twins.insert_select("SELECT n, '2024-01-01 08:00:00' FROM src WHERE n % 3 != 1 AND n > 5")
+    hosts = ",".join(node.endpoint for node in [*db.cluster.nodes, db.cluster.nodes[0]])
+    source = f"""Clickhouse {{ host = "{hosts}", username = default, password = ""
+        table_path = {db}.{table}, partition_list = ["0", "2"], filter_query = "n > 5"
+        server_time_zone = "Asia/Shanghai" }}"""
+    run(partload, db, source)
+    twins.assert_same()
+
+
 @pytest.mark.parametrize("sink", ["Clickhouse", "ClickhouseFile"])
 def test_a_later_host_answers_for_one_that_is_down(partload, db, sink):
     db.create("t", "n Int32")
@@ -372,6 +375,37 @@ def test_mysql_by_table_path(partload, db, mariadb):
     run(partload, db, source, sql)
     twins.insert("4,GRÂCE\n6,\n", "CSV")
     twins.assert_same()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("column", ["ID", "name"])
+def test_mysql_in_ranges_with_properties_in_its_url(partload, db, mariadb, column):
+    twins = db.twins("id Int32, at Nullable(DateTime)")
+    mariadb.query(f"""SET sql_mode = '';
+        CREATE TABLE by_{column} (id int, at datetime, name varchar(9));
+        INSERT INTO by_{column} SELECT seq, IF(seq = 4, 0, '2024-01-01 08:00:00'), seq
+        FROM seq_1_to_9""")
+    properties = "serverTimezone=GMT%2B8&zeroDateTimeBehavior=convertToNull&useUnicode=true"
+    source = f"""Jdbc {{ url = "jdbc:mysql://{mariadb.host}:{mariadb.port}/shop?{properties}"
+        user = {mariadb.user}, password = "{mariadb.password}"
+        query = "select * from by_{column}", partition_column = {column}
+        partition_lower_bound = 3, partition_upper_bound = 6 }}"""
+    output = run(partload, db, source).output
+    twins.insert_select("SELECT number, if(number = 4, NULL, '2024-01-01') FROM numbers(3, 4)")
+    twins.assert_same()
+    assert "ignored: useunicode" in output
+    assert ("read in one piece" in output) == (column == "name")
+
+
+def test_a_source_for_spark_says_what_to_install(partload, db):
+    partload.env["PARTLOAD_PYTHON"] = str(partload.folder / "python")
+    (partload.folder / "python").write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+    (partload.folder / "python").chmod(0o755)
+    partload.env.pop("SPARK_HOME", None)
+    source = f'Hive {{ table_name = d.t, metastore_uri = "thrift://127.0.0.1:{free_port()}" }}'
+    error = run(partload, db, source, code=4).summary["error"]
+    assert "finds no pyspark" in error["message"] and "pip install" in error["next"]
+    partload.assert_clean()
 
 
 def test_s3_files(partload, db, s3):

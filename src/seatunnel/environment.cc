@@ -34,10 +34,14 @@ std::string Environment::Secret(Section& section, std::string_view key) const {
   return *decoded;
 }
 
-Environment ReadEnvironment(const Node* block, Warnings& warnings) {
-  Environment env = {warnings};
+void WarnIfStreaming(Section& options, const Environment& env) {
+  if (env.stream.follow) options.Warn("plugin_name", "it is read once, even in STREAMING mode");
+}
+
+Environment ReadEnvironment(const Node* block, Findings& findings) {
+  Environment env = {findings};
   if (block == nullptr) return env;
-  Section options(*block, "env", warnings);
+  Section options(*block, "env", findings);
   env.parallelism =
       options.Integer(options.Spelling({"parallelism", "execution.parallelism"}), 1, 1, 1024);
   env.stream.follow = options.Choice("job.mode", {"batch", "streaming"}) == "streaming";
@@ -49,9 +53,11 @@ Environment ReadEnvironment(const Node* block, Warnings& warnings) {
     if (options.Find(key) != nullptr)
       options.Warn(key, std::string(key) + " is ignored; see --bwlimit");
   }
-  options.Ignore({"job.name", "job.retry.times", "job.retry.interval.seconds", "checkpoint.timeout",
+  options.Accept({"job.name"});
+  options.Ignore({"job.retry.times", "job.retry.interval.seconds", "checkpoint.timeout",
                   "min-pause", "savemode.execute.location", "jars", "custom_parameters",
-                  "tag_filter", "spark.*", "flink.*", "execution.*"});
+                  "tag_filter", "spark.*", "flink.*"});
+  options.Accept({"execution.*"});  // Flink's spellings of the options above.
   options.Finish();
   return env;
 }

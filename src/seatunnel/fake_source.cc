@@ -89,9 +89,10 @@ class FakeGenerator {
       for (const char* option : {".min", ".max", ".template", ".fake.mode"})
         options.Find(std::string(kind) + option);
     }
-    options.Ignore({"string.length", "bytes.length", "array.size", "map.size", "date.*", "time.*",
-                    "split.num", "split.read-interval", "vector.dimension",
-                    "binary.vector.dimension"});
+    options.Accept({"string.length", "bytes.length", "array.size", "map.size", "date.*", "time.*"});
+    options.Ignore({"split.num", "split.read-interval", "vector.*", "binary.vector.dimension"});
+    options.Refuse("auto.increment.enabled", "write the keys out in rows", "false");
+    options.Refuse("table-names", "list the tables in tables_configs");
   }
 
   std::string Random(const SchemaField& field, const std::string& seed) {
@@ -217,9 +218,9 @@ class FakeGenerator {
 
 }  // namespace
 
-SourceTable ReadFakeSource(Section& options, const Environment& env) {
+Load ReadFakeSource(Section& options, const Environment& env) {
   options.Require({"schema"});
-  const Schema schema = ReadSchema(options, env.warnings);
+  const Schema schema = ReadSchema(options, env.findings);
   const int64_t readers = options.Integer("parallelism", env.parallelism, 1, 1024);
   const int64_t count = options.Integer("row.num", 5, 0, INT32_MAX);
   FakeGenerator generator(options);
@@ -240,9 +241,8 @@ SourceTable ReadFakeSource(Section& options, const Environment& env) {
       rows.empty()
           ? fmt::format("rand64() AS __seed FROM numbers({})", count * readers)
           : fmt::format("arrayJoin([{}]) AS __row FROM numbers({})", Join(rows, ", "), readers);
-  if (env.stream.follow)
-    options.Warn("plugin_name", "the rows are made once, even in STREAMING mode");
-  SourceTable table = {.name = schema.table};
+  WarnIfStreaming(options, env);
+  Load table = {.name = schema.table, .hints = schema.hints};
   table.job.read.schema = ColumnsOf(schema);
   table.job.read.path_columns = false;
   table.job.secrets.query = fmt::format("SELECT {} FROM (SELECT {})", Join(items, ", "), from);

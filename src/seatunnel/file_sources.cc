@@ -26,14 +26,17 @@ std::string FixedText(Section& options, std::string_view key, const std::string&
   return text;
 }
 
-void ReadFormat(Section& options, const Environment& env, SourceTable& table) {
+void ReadFormat(Section& options, const Environment& env, Load& table) {
   ReadOptions& read = table.job.read;
-  const std::string format =
-      options.Choice("file_format_type", {"text", "csv", "json", "parquet", "orc"});
-  const Schema schema = ReadSchema(options, env.warnings);
+  const std::string format = options.Choice(options.Spelling({"file_format_type", "type"}),
+                                            {"text", "csv", "json", "parquet", "orc"});
+  const Schema schema = ReadSchema(options, env.findings);
   table.name = schema.table;
+  table.hints = schema.hints;
   if (format == "parquet" || format == "orc") {
     read.format = format == "orc" ? "ORC" : "Parquet";
+    if (!schema.fields.empty())
+      options.Warn("schema", "the files' own fields are read, not those of the schema");
     return;
   }
   read.schema = ColumnsOf(schema);
@@ -52,12 +55,22 @@ void ReadFormat(Section& options, const Environment& env, SourceTable& table) {
   }
 }
 
-SourceTable ReadFiles(Section& options, const Environment& env) {
-  SourceTable table;
+// The files of LocalFile and S3File are chosen by their names alone.
+Load ReadListedFiles(Section& options, const Environment& env) {
+  options.Refuse("read_partitions", "choose the files with path and file_filter_pattern");
+  Load load = ReadFiles(options, env);
+  load.job.stream = env.stream;
+  return load;
+}
+
+}  // namespace
+
+Load ReadFiles(Section& options, const Environment& env) {
+  Load table;
   ReadOptions& read = table.job.read;
-  options.Ignore({"field_delimiter", "delimiter", "skip_header_row_number", "encoding",
-                  "csv_use_header_line", "enable_file_split", "file_split_size",
-                  "sort_files_by_modification_time", "discovery_mode", "scan_interval"});
+  options.Accept({"field_delimiter", "delimiter", "skip_header_row_number", "encoding",
+                  "csv_use_header_line"});
+  options.Ignore({"enable_file_split", "file_split_size", "scan_interval"});
   // SeaTunnel reads these and never applies them: the layout is told from the values.
   options.Ignore({"date_format", "datetime_format", "time_format"});
   ReadFormat(options, env, table);
@@ -78,11 +91,12 @@ SourceTable ReadFiles(Section& options, const Environment& env) {
     options.Refuse("row_delimiter", "a row is a line", "\n");
   options.Refuse("file_filter_modified_start", "files that were loaded are skipped anyway");
   options.Refuse("file_filter_modified_end", "choose the files with file_filter_pattern");
-  table.job.stream = env.stream;
+  options.Refuse("post_sync_action", "the files stay where they are", "none");
+  options.Refuse("discovery_mode", "set job.mode = STREAMING to follow a folder", "once");
+  options.Refuse("sort_files_by_modification_time", "files are read in the order of their names",
+                 "false");
   return table;
 }
-
-}  // namespace
 
 void SetDelimited(Section& options, bool quoted, std::string_view default_delimiter,
                   ReadOptions& read) {
@@ -118,18 +132,18 @@ void SetDelimited(Section& options, bool quoted, std::string_view default_delimi
   }
 }
 
-SourceTable ReadLocalFile(Section& options, const Environment& env) {
-  options.Require({"path", "file_format_type"});
-  SourceTable table = ReadFiles(options, env);
+Load ReadLocalFile(Section& options, const Environment& env) {
+  options.Require({"path", options.Spelling({"file_format_type", "type"})});
+  Load table = ReadListedFiles(options, env);
   std::string path = options.Text("path");
   if (path.starts_with("file://")) path.erase(0, 7);
   table.job.inputs = {path};
   return table;
 }
 
-SourceTable ReadS3File(Section& options, const Environment& env) {
-  options.Require({"path", "file_format_type", "bucket"});
-  SourceTable table = ReadFiles(options, env);
+Load ReadS3File(Section& options, const Environment& env) {
+  options.Require({"path", options.Spelling({"file_format_type", "type"}), "bucket"});
+  Load table = ReadListedFiles(options, env);
   std::string bucket = options.Text("bucket");
   if (const size_t scheme = bucket.find("://"); scheme != std::string::npos)
     bucket.erase(0, scheme + 3);
@@ -156,6 +170,12 @@ SourceTable ReadS3File(Section& options, const Environment& env) {
                                                     {"fs.s3a.access.key", "s3.access_key"},
                                                     {"fs.s3a.secret.key", "s3.secret_key"},
                                                     {"fs.s3a.session.token", "s3.session_token"}};
+  for (const auto& [name, value] : options.Pairs("hadoop_s3_properties")) {
+    if (!names.contains(name) && name != "fs.s3a.path.style.access" &&
+        name != "fs.s3a.connection.ssl.enabled") {
+      options.Warn("hadoop_s3_properties", "the property " + name + " is ignored");
+    }
+  }
   for (const auto& [theirs, ours] : names) {
     if (!given[theirs].empty()) table.job.secrets.source[ours] = given[theirs];
   }

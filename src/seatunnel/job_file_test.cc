@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "seatunnel/create_template.h"
 #include "seatunnel/hocon.h"
 
 namespace partload::seatunnel {
@@ -138,27 +140,95 @@ TEST(JobFileTest, KeepsTheNamesOfErrors) {
 }
 
 TEST(JobFileTest, RefusesByName) {
-  EXPECT_THAT(Refusal(Text("Console {}")), HasSubstr("the sink Console is not supported"));
+  EXPECT_THAT(Refusal(Text("Console {}")), HasSubstr("no sink is Clickhouse or ClickhouseFile"));
   EXPECT_THAT(Refusal(Text(FileSink(), kSource, "Replace {}")), HasSubstr("transform Replace"));
-  EXPECT_THAT(Refusal(Text(std::string("Clickhouse { ") + kLogin + "data_save_mode = DROP_DATA }")),
-              HasSubstr("data_save_mode"));
   EXPECT_THAT(Refusal(Text(FileSink(), "LocalFile { path = p, file_format_type = excel }")),
               HasSubstr("excel"));
-  EXPECT_THAT(
-      Refusal(Text(FileSink(), R"(Jdbc { url = "jdbc:oracle:thin:me/secret@h", query = q })")),
-      testing::AllOf(HasSubstr("jdbc:oracle is not"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(Refusal(Text(FileSink(), "MySQL-CDC {}")), HasSubstr("cannot follow changes"));
+  EXPECT_THAT(Refusal(Text(FileSink(R"(clickhouse.config { use_time_zone = UTC })"))),
+              HasSubstr("use_time_zone is not supported"));
   EXPECT_THAT(Refusal(Text(FileSink(), kSource, R"x(Sql { query = "select md4(s) from t" })x")),
               HasSubstr("j.conf:2:19: transform Sql: the function MD4 is not supported"));
   EXPECT_THAT(Refusal(Text(FileSink(), kSource, "Filter { fields = [idd] }")),
               HasSubstr("there is no field idd; did you mean id?"));
 }
 
-TEST(JobFileTest, WarnsOfUnknownKeys) {
+Load OnlyLoad(const std::string& sink, const std::string& source = kSource) {
+  return ParseJobFile(Text("Clickhouse { " + (kLogin + sink) + " }", source), "j", {}).loads.at(0);
+}
+
+TEST(JobFileTest, ListsEveryProblemInTheOrderOfItsLines) {
+  const std::string problems =
+      Refusal(Text(FileSink("copy_method = ftp, compatible_mode = 7, key_path = \"${key}\""),
+                   "MongoDB {}", R"x(Sql { query = "select md4(s) from t" })x"));
+  EXPECT_THAT(Split(problems, '\n'),
+              ElementsAre(HasSubstr("j.conf:1:10: the source MongoDB"), HasSubstr("MD4"),
+                          HasSubstr("a variable without a value: ${key}"),
+                          HasSubstr("compatible_mode"), HasSubstr("copy_method")));
+}
+
+TEST(JobFileTest, NeverQuotesAPasswordThatLooksLikeAVariable) {
+  const JobFile file = ParseJobFile(Text(FileSink(R"(password = "a${hush}")")), "j", {});
+  EXPECT_EQ(file.loads.at(0).job.secrets.password, "a${hush}");
+  EXPECT_THAT(file.warnings, ElementsAre(Not(HasSubstr("hush"))));
+}
+
+TEST(JobFileTest, LeavesToSparkWhatOnlyAJdbcDriverHonours) {
+  const auto on_spark = [](const std::string& url) {
+    return OnlyLoad("", "Jdbc { query = q, url = \"jdbc:" + url + "\" }").spark.has_value();
+  };
+  EXPECT_FALSE(on_spark("mysql://h/d?useSSL=false&characterEncoding=UTF-8&serverTimezone=UTC"));
+  EXPECT_FALSE(on_spark("postgresql://h/d?currentSchema=public"));
+  for (const char* url : {"oracle:thin:@h:1521:d", "mysql://a,b/d", "postgresql://h/d?ssl=true",
+                          "mysql://h/d?sessionVariables=x", "postgresql://h/d?currentSchema=s"}) {
+    EXPECT_TRUE(on_spark(url)) << url;
+  }
+}
+
+TEST(JobFileTest, RunsCustomSqlAfterStagingOnlyIfItLeavesTheDefinition) {
+  const auto follows_staging = [](const std::string& sql) {
+    const Load load = OnlyLoad("data_save_mode = CUSTOM_PROCESSING, custom_sql = \"" + sql + "\"");
+    EXPECT_EQ(load.job.sink.custom_sql + load.setup.custom_sql, sql);
+    return load.setup.custom_sql.empty();
+  };
+  for (const char* sql : {"truncate t", "delete from t where 1", "alter table t delete where 1",
+                          "ALTER TABLE t ON CLUSTER c DROP PARTITION 1"}) {
+    EXPECT_TRUE(follows_staging(sql)) << sql;
+  }
+  for (const char* sql : {"drop table t", "alter table t add column c Int8",
+                          "delete from t where id in (select id from remote(h, t, u, 'key'))"}) {
+    EXPECT_FALSE(follows_staging(sql)) << sql;
+  }
+}
+
+TEST(JobFileTest, RefusesToEmptyATableThatSeveralInputsFill) {
+  const std::string sink = std::string("Clickhouse { data_save_mode = DROP_DATA, ") + kLogin + "}";
+  EXPECT_THAT(Refusal(Text(sink, R"(Hive { metastore_uri = u,
+                  tables_configs = [{table_name = a}, {table_name = b}] })")),
+              HasSubstr("several inputs reach this table"));
+}
+
+TEST(CreateTemplateTest, FillsInKeysTypesAndTheOtherFields) {
+  const std::vector<ColumnDef> fields = {
+      {"id", "Nullable(Int32)"}, {"a b", "Nullable(String)"}, {"day", "Nullable(Date32)"}};
+  EXPECT_EQ(FillTemplate(OnlyLoad("primary_key = id"), "t`", fields),
+            "CREATE TABLE IF NOT EXISTS `d`.`t\\`` (`id` Int32, `a b` Nullable(String), "
+            "`day` Nullable(Date32)) ENGINE = ReplacingMergeTree ORDER BY (`id`)");
+  const Load load = OnlyLoad(R"(save_mode_create_template = """CREATE TABLE ${table} (day,
+      ${rowtype_fields}, id UInt8) ENGINE = MergeTree PARTITION BY toYear(day) ORDER BY id;""")");
+  EXPECT_EQ(FillTemplate(load, "t", fields),
+            "CREATE TABLE t (`day` Date32, `a b` Nullable(String), id UInt8) ENGINE = MergeTree "
+            "PARTITION BY toYear(day) ORDER BY id");
+  EXPECT_THROW(FillTemplate(OnlyLoad("primary_key = nope"), "t", fields), Error);
+}
+
+TEST(JobFileTest, WarnsOfUnknownAndIgnoredKeys) {
   EXPECT_THAT(
       ParseJobFile("env { spark.x = 1, job { mod = 1 } }\n" + Text(FileSink("\ncopy_metod = 1")),
                    "j", {})
           .warnings,
       ElementsAre("j:1:26: env: unknown option job.mod is ignored; did you mean job.mode?",
+                  "j:1:5: env: spark.* cannot change the rows, and is ignored",
                   "j:5:1: sink ClickhouseFile: unknown option copy_metod is ignored; did you mean "
                   "copy_method?"));
 }

@@ -85,11 +85,11 @@ void ReadStart(Section& options, KafkaOptions& kafka) {
 
 }  // namespace
 
-SourceTable ReadKafka(Section& options, const Environment& env) {
+Load ReadKafka(Section& options, const Environment& env) {
   options.Require({"bootstrap.servers", "topic"});
-  const Schema schema = ReadSchema(options, env.warnings);
+  const Schema schema = ReadSchema(options, env.findings);
   const std::string topic = Join(options.Texts("topic"), ",");
-  SourceTable table = {.name = schema.table.empty() ? topic : schema.table};
+  Load table = {.name = schema.table.empty() ? topic : schema.table, .hints = schema.hints};
   Job& job = table.job;
   job.inputs = {fmt::format("kafka://{}/{}", Join(options.Texts("bootstrap.servers"), ","), topic)};
   job.stream = env.stream;
@@ -116,8 +116,10 @@ SourceTable ReadKafka(Section& options, const Environment& env) {
     job.read.max_errors = INT64_MAX;
   }
   // New partitions are found at every checkpoint.
-  options.Ignore({"field_delimiter", "poll.timeout", "partition-discovery.interval-millis",
+  options.Accept({"field_delimiter"});
+  options.Ignore({"poll.timeout", "partition-discovery.interval-millis",
                   "debezium_record_include_schema", "reader_cache_queue_size"});
+  options.Refuse("kafka_headers_fields", "only a message's value is read");
   options.Refuse("ignore_no_leader_partition", "its messages would be left out", "false");
   return table;
 }

@@ -1,16 +1,16 @@
-// The sources and sinks of a job file. Each reads its options into its half of a Job.
+// The sources and sinks of a job file. Each reads its options into its half of a Load.
 #pragma once
 
 #include <string>
 
-#include "model/job.h"
+#include "seatunnel/load.h"
 #include "seatunnel/section.h"
 
 namespace partload::seatunnel {
 
-// What `env` says, and where warnings go.
+// What `env` says, and where findings go.
 struct Environment {
-  Warnings& warnings;
+  Findings& findings;
   StreamOptions stream;
   int64_t parallelism = 1;
   bool base64 = false;  // User names and passwords are encoded.
@@ -20,30 +20,36 @@ struct Environment {
 };
 
 // `block` may be null.
-Environment ReadEnvironment(const Node* block, Warnings& warnings);
+Environment ReadEnvironment(const Node* block, Findings& findings);
 
-// One table of a source.
-struct SourceTable {
-  Job job;
-  std::string name;  // As database.table, for a sink's ${table_name}; may be empty.
-};
+Load ReadLocalFile(Section& options, const Environment& env);
+Load ReadS3File(Section& options, const Environment& env);
+Load ReadHdfsFile(Section& options, const Environment& env);
+Load ReadHive(Section& options, const Environment& env);
+Load ReadIceberg(Section& options, const Environment& env);
+Load ReadFakeSource(Section& options, const Environment& env);
+Load ReadKafka(Section& options, const Environment& env);
+Load ReadJdbc(Section& options, const Environment& env);
+Load ReadClickhouseSource(Section& options, const Environment& env);
 
-SourceTable ReadLocalFile(Section& options, const Environment& env);
-SourceTable ReadS3File(Section& options, const Environment& env);
-SourceTable ReadFakeSource(Section& options, const Environment& env);
-SourceTable ReadKafka(Section& options, const Environment& env);
-SourceTable ReadJdbc(Section& options, const Environment& env);
-SourceTable ReadClickhouseSource(Section& options, const Environment& env);
+void ReadClickhouseFileSink(Section& options, const Environment& env, Load& load);
+void ReadClickhouseSink(Section& options, const Environment& env, Load& load);
 
-void ReadClickhouseFileSink(Section& options, const Environment& env, Job& job);
-void ReadClickhouseSink(Section& options, const Environment& env, Job& job);
+// The options that all sources of files share.
+Load ReadFiles(Section& options, const Environment& env);
+
+// For a source that is read whole, whatever `env` says.
+void WarnIfStreaming(Section& options, const Environment& env);
 
 // The dialect of SeaTunnel's text and csv formats, whose columns are read.schema.
 void SetDelimited(Section& options, bool quoted, std::string_view default_delimiter,
                   ReadOptions& read);
 
-// The entries of `host`, trimmed.
-std::vector<std::string> ReadHosts(Section& options);
+// `host`, `username`, and what `clickhouse.config` says of TLS.
+ServerOptions ReadServer(Section& options, const Environment& env);
+
+// Trimmed, too.
+std::string WithoutSemicolon(std::string_view sql);
 
 // Nothing if `text` is not base64.
 std::optional<std::string> DecodeBase64(std::string_view text);

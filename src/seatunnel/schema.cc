@@ -99,12 +99,20 @@ SchemaField TypeOfNode(const Node& node, int depth) {
 
 }  // namespace
 
-Schema ReadSchema(Section& source, Warnings& warnings) {
+Schema ReadSchema(Section& source, Findings& findings) {
   const Node* node = source.Find("schema");
   if (node == nullptr) return {};
-  Section section(*node, source.title() + ", schema", warnings);
+  Section section(*node, source.title() + ", schema", findings);
   Schema schema = {.table = section.Text("table")};
-  section.Ignore({"schema_first", "comment", "primaryKey", "constraintKeys", "partition_keys"});
+  section.Accept({"primaryKey.name"});
+  section.Ignore({"schema_first", "partition_keys"});
+  schema.hints.comment = section.Text("comment");
+  schema.hints.primary_key = section.Texts("primaryKey.columnNames");
+  for (Section& constraint : section.Items("constraintKeys")) {
+    if (Lower(constraint.Text("constraintType")) != "unique_key") continue;
+    for (Section& column : constraint.Items("constraintColumns"))
+      schema.hints.unique_key.push_back(column.Text("columnName"));
+  }
   for (Section& column : section.Items("columns")) {
     column.Require({"name", "type"});
     const std::string name = column.Text("name");
@@ -113,8 +121,8 @@ Schema ReadSchema(Section& source, Warnings& warnings) {
     }
     schema.fields.push_back(TypeOfNode(*column.Find("type"), 0));
     schema.fields.back().name = name;
-    // SeaTunnel uses these only to create a table.
-    column.Ignore({"nullable", "defaultValue", "columnLength", "columnScale", "comment"});
+    if (!column.Flag("nullable", true)) schema.hints.never_null.push_back(name);
+    column.Ignore({"defaultValue", "columnLength", "columnScale", "comment"});
     column.Finish();
   }
   if (schema.fields.empty()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/table.h"
+#include "seatunnel/load.h"
 #include "seatunnel/section.h"
 
 namespace partload::seatunnel {
@@ -20,10 +21,11 @@ struct SchemaField {
 struct Schema {
   std::string table;  // As database.table, or with fewer or more names.
   std::vector<SchemaField> fields;
+  TableHints hints;
 };
 
 // Has no fields if `source` has no schema.
-Schema ReadSchema(Section& source, Warnings& warnings);
+Schema ReadSchema(Section& source, Findings& findings);
 
 // Without Nullable at the top.
 std::string EngineType(const SchemaField& field);

@@ -31,8 +31,8 @@ void Flatten(const Node& object, const std::string& prefix,
 
 }  // namespace
 
-Section::Section(const Node& node, std::string title, Warnings& warnings, Section* outer)
-    : node_(&node), title_(std::move(title)), warnings_(&warnings), outer_(outer) {
+Section::Section(const Node& node, std::string title, Findings& findings, Section* outer)
+    : node_(&node), title_(std::move(title)), findings_(&findings), outer_(outer) {
   if (node.kind != Node::Kind::kObject)
     seatunnel::Fail(node.position, title_ + ": expected { ... }");
 }
@@ -51,7 +51,7 @@ const Node* Section::FindKind(std::string_view key, Node::Kind kind, std::string
 }
 
 std::string_view Section::Spelling(Names keys) {
-  Ignore(keys);
+  Accept(keys);
   const auto* found = std::ranges::find_if(keys, [&](auto key) { return Find(key) != nullptr; });
   return found == keys.end() ? *keys.begin() : *found;
 }
@@ -86,7 +86,8 @@ bool Section::Flag(std::string_view key, bool fallback) {
   const std::string text = Lower(Text(key));
   if (text == "true" || text == "yes" || text == "on") return true;
   if (text == "false" || text == "no" || text == "off") return false;
-  Fail(key, fmt::format("{} must be true or false", key));
+  Reject(key, fmt::format("{} must be true or false", key));
+  return fallback;
 }
 
 int64_t Section::Integer(std::string_view key, int64_t fallback, int64_t least, int64_t most) {
@@ -95,9 +96,10 @@ int64_t Section::Integer(std::string_view key, int64_t fallback, int64_t least, 
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
-    Fail(key, most == INT64_MAX
-                  ? fmt::format("{} must be a whole number, at least {}", key, least)
-                  : fmt::format("{} must be a whole number from {} to {}", key, least, most));
+    Reject(key, most == INT64_MAX
+                    ? fmt::format("{} must be a whole number, at least {}", key, least)
+                    : fmt::format("{} must be a whole number from {} to {}", key, least, most));
+    return fallback;
   }
   return value;
 }
@@ -118,8 +120,9 @@ std::string Section::Choice(std::string_view key, Names choices) {
   const std::string given = Text(key, *choices.begin());
   std::string choice = Lower(given);
   if (std::ranges::count(choices, choice) == 0) {
-    Fail(key, fmt::format("ILLEGAL_ARGUMENT: {} = {} is not supported; it is one of {}", key, given,
-                          Join({choices.begin(), choices.end()}, ", ")));
+    Reject(key, fmt::format("ILLEGAL_ARGUMENT: {} = {} is not supported; it is one of {}", key,
+                            given, Join({choices.begin(), choices.end()}, ", ")));
+    return std::string(*choices.begin());
   }
   return choice;
 }
@@ -134,15 +137,21 @@ std::vector<Section> Section::Items(std::string_view key, bool inherit) {
   std::vector<Section> items;
   if (const Node* found = FindKind(key, Node::Kind::kList, "a list")) {
     for (const Node& item : found->children) {
-      items.emplace_back(item, fmt::format("{}, {}", title_, key), *warnings_,
+      items.emplace_back(item, fmt::format("{}, {}", title_, key), *findings_,
                          inherit ? this : nullptr);
     }
   }
   return items;
 }
 
-void Section::Ignore(Names keys) {
+void Section::Accept(Names keys) {
   for (const std::string_view key : keys) Find(key);
+}
+
+void Section::Ignore(Names keys) {
+  Accept(keys);
+  for (const std::string_view key : keys) ignored_.emplace(key);
+  if (outer_ != nullptr) outer_->Ignore(keys);
 }
 
 void Section::Refuse(std::string_view key, std::string_view why, std::string_view harmless) {
@@ -153,7 +162,7 @@ void Section::Refuse(std::string_view key, std::string_view why, std::string_vie
     return;
   }
   const std::string other = harmless.empty() ? "" : fmt::format(" other than {}", harmless);
-  Fail(key, fmt::format("{}{} is not supported: {}", key, other, why));
+  Reject(key, fmt::format("{}{} is not supported: {}", key, other, why));
 }
 
 Position Section::PositionOf(std::string_view key) {
@@ -161,15 +170,38 @@ Position Section::PositionOf(std::string_view key) {
   return found == nullptr ? node_->position : found->key_position;
 }
 
+void Section::Reject(std::string_view key, std::string_view message, std::string hint) {
+  findings_->problems.emplace_back(ErrorKind::kUsage,
+                                   At(PositionOf(key), fmt::format("{}: {}", title_, message)),
+                                   std::move(hint));
+}
+
 void Section::Fail(std::string_view key, std::string_view message, std::string hint) {
   seatunnel::Fail(PositionOf(key), fmt::format("{}: {}", title_, message), std::move(hint));
 }
 
 void Section::Warn(std::string_view key, std::string_view message) {
-  warnings_->push_back(At(PositionOf(key), fmt::format("{}: {}", title_, message)));
+  findings_->warnings.push_back(At(PositionOf(key), fmt::format("{}: {}", title_, message)));
 }
 
-void Section::Finish() { WarnOfUnknown(*node_, ""); }
+void Section::Finish() {
+  WarnOfUnknown(*node_, "");
+  WarnOfIgnored();
+}
+
+void Section::WarnOfIgnored() {
+  std::vector<std::string> given;
+  for (const std::string& key : ignored_) {
+    const auto is_in_family = [&](const Node& child) {
+      return child.key.substr(0, child.key.find('.')) + ".*" == key;
+    };
+    if (Lookup(*node_, key) != nullptr || std::ranges::any_of(node_->children, is_in_family))
+      given.push_back(key);
+  }
+  if (given.empty()) return;
+  Warn(given[0], fmt::format("{} cannot change the rows, and {} ignored", Join(given, ", "),
+                             given.size() == 1 ? "is" : "are"));
+}
 
 void Section::WarnOfUnknown(const Node& object, const std::string& prefix) {
   for (const Node& child : object.children) {
@@ -180,7 +212,7 @@ void Section::WarnOfUnknown(const Node& object, const std::string& prefix) {
     if (child.kind == Node::Kind::kObject && next != known_.end() && next->starts_with(key + ".")) {
       WarnOfUnknown(child, key + ".");
     } else {
-      warnings_->push_back(
+      findings_->warnings.push_back(
           At(child.key_position, fmt::format("{}: unknown option {} is ignored{}", title_, key,
                                              Suggest(key, {known_.begin(), known_.end()}))));
     }

@@ -9,20 +9,27 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "seatunnel/node.h"
 
 namespace partload::seatunnel {
 
 using Names = std::initializer_list<std::string_view>;
-using Warnings = std::vector<std::string>;
+
+// What is wrong with a job file. Each message starts with line:column.
+struct Findings {
+  std::vector<std::string> warnings;
+  std::vector<Error> problems;  // Any one of them keeps the file from running.
+};
 
 // Remembers what was asked for, so that Finish() can warn of the rest. A key such as a.b is also
-// found as a { b = ... }, and null counts as absent. Wrong values throw kUsage with a position.
+// found as a { b = ... }, and null counts as absent. A wrong value is noted as a problem and
+// reads as its fallback, so that the reading goes on and finds the other problems.
 class Section {
  public:
   // `title` is for messages: "sink ClickhouseFile". Options that `node` lacks are looked for in
   // `outer`. All outlive it.
-  Section(const Node& node, std::string title, Warnings& warnings, Section* outer = nullptr);
+  Section(const Node& node, std::string title, Findings& findings, Section* outer = nullptr);
 
   const Node* Find(std::string_view key);
   // The first of an option's spellings that is there, or else the first.
@@ -43,10 +50,14 @@ class Section {
   // A Section for each object of a list. With `inherit`, they fall back on this one.
   std::vector<Section> Items(std::string_view key, bool inherit = false);
 
-  // Accepts options that cannot change the result.
+  // Accepts options in silence: those that are read elsewhere, or are only labels.
+  void Accept(Names keys);
+  // Accepts options that cannot change the rows, and has Finish() warn of them. A key may be a.*.
   void Ignore(Names keys);
   // Refuses the option unless it is absent, empty or `harmless`.
   void Refuse(std::string_view key, std::string_view why, std::string_view harmless = "");
+  // Notes a problem. Fail() throws it, for when the rest of the block cannot be read.
+  void Reject(std::string_view key, std::string_view message, std::string hint = "");
   [[noreturn]] void Fail(std::string_view key, std::string_view message, std::string hint = "");
   void Warn(std::string_view key, std::string_view message);
   void Finish();
@@ -58,12 +69,14 @@ class Section {
   const Node* FindKind(std::string_view key, Node::Kind kind, std::string_view wanted);
   Position PositionOf(std::string_view key);
   void WarnOfUnknown(const Node& object, const std::string& prefix);
+  void WarnOfIgnored();
 
   const Node* node_;
   std::string title_;
-  Warnings* warnings_;
+  Findings* findings_;
   Section* outer_;
   std::set<std::string> known_;
+  std::set<std::string> ignored_;
 };
 
 }  // namespace partload::seatunnel

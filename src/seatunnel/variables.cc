@@ -22,7 +22,7 @@ void AddVariable(std::string_view pair, Variables& variables) {
                 "put a value that has a comma in double quotes: -i 'name=\"a,b\"'");
   }
   const std::string name(Trim(pair.substr(0, equals)));
-  if (std::ranges::count(kReservedNames, name) > 0) {
+  if (IsReserved(name)) {
     throw Error(ErrorKind::kUsage, name + " is reserved for the source table's metadata");
   }
   std::string_view value = pair.substr(equals + 1);
@@ -69,8 +69,7 @@ std::string Interpolate(std::string_view text, const Variables& variables, bool 
     out += text.substr(0, open);
     if (found != variables.end()) {
       out += found->second;
-    } else if (colon != std::string_view::npos &&
-               (reserved_too || std::ranges::count(kReservedNames, name) == 0)) {
+    } else if (colon != std::string_view::npos && (reserved_too || !IsReserved(name))) {
       out += Trim(inside.substr(colon + 1));
     } else {
       out += text.substr(open, close + 1 - open);
@@ -81,5 +80,19 @@ std::string Interpolate(std::string_view text, const Variables& variables, bool 
     text.remove_prefix(close + 1);
   }
 }
+
+std::vector<std::string> VariablesIn(std::string_view text) {
+  std::vector<std::string> names;
+  for (size_t open = text.find("${"); open != std::string_view::npos; open = text.find("${")) {
+    const size_t close = text.find('}', open);
+    if (close == std::string_view::npos) break;
+    const std::string_view inside = text.substr(open + 2, close - open - 2);
+    names.emplace_back(Trim(inside.substr(0, inside.find(':'))));
+    text.remove_prefix(close);
+  }
+  return names;
+}
+
+bool IsReserved(std::string_view name) { return std::ranges::count(kReservedNames, name) > 0; }
 
 }  // namespace partload::seatunnel

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace partload::seatunnel {
 
@@ -17,5 +18,11 @@ void AddVariables(std::string_view argument, Variables& variables);
 // unless `reserved_too`, do the names that a source's table fills in later, such as table_name.
 std::string Interpolate(std::string_view text, const Variables& variables,
                         bool reserved_too = false);
+
+// The names in each ${name} of `text`.
+std::vector<std::string> VariablesIn(std::string_view text);
+
+// Whether a source's table fills it in.
+bool IsReserved(std::string_view name);
 
 }  // namespace partload::seatunnel
