@@ -7,7 +7,7 @@ THREADED := base store source route journal commit job
 
 .PHONY: all demo dev test soak sanitize fuzz bench-reader lint format clean setup-build setup-test
 .PHONY: test-long sanitize-threads bench bench-memory compat property
-.PHONY: reference package test-packages test-released test-spark bench-spark
+.PHONY: reference package test-packages test-released test-seatunnel test-spark bench-spark
 
 all: setup-build
 	cmake --preset release -DPARTLOAD_WERROR=$(WERROR) >/dev/null
@@ -86,6 +86,10 @@ reference: all
 
 test-released: all setup-test
 	$(PYTEST) tests/slow/check_released.py
+
+# The same job on Apache SeaTunnel and on partload; and the sources that Spark reads.
+test-seatunnel: all setup-test
+	$(PYTEST) -m "" tests/slow/check_seatunnel.py tests/test_spark_sources.py
 
 test-spark: all setup-test
 	$(PYTEST) -m "" tests/test_spark.py tests/test_executors.py tests/slow/check_spark.py
