@@ -14,6 +14,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/start_folder.h"
 #include "base/text.h"
 
 namespace partload {
@@ -135,7 +136,7 @@ bool IsDirectory(const std::string& path) {
 }
 
 std::string AbsolutePath(const std::string& path) {
-  return fs::absolute(path).lexically_normal().string();
+  return fs::absolute(fs::path(FolderLeft().value_or("")) / path).lexically_normal().string();
 }
 
 std::string ParentPath(const std::string& path) { return fs::path(path).parent_path().string(); }

@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/start_folder.h"
 #include "base/text.h"
 
 namespace partload {
@@ -46,7 +47,8 @@ struct ChildSetup {
   char** argv;
   char** env;
   std::array<int, 4> fds;
-  pid_t parent;  // 0 if the child may outlive it.
+  pid_t parent;        // 0 if the child may outlive it.
+  const char* folder;  // Null for ours.
 };
 
 // Shares the parent's memory until execve, so it makes only system calls.
@@ -56,6 +58,7 @@ struct ChildSetup {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != setup.parent) _exit(127);
   }
+  if (setup.folder != nullptr && chdir(setup.folder) != 0) _exit(127);
   // Copies first, because one of the sources may itself be numbered 0 to 3.
   std::array<int, 4> copies = setup.fds;
   for (int& fd : copies) fd = fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 4);
@@ -106,12 +109,14 @@ Process::Process(const SpawnOptions& options) {
   std::vector<char*> env = Pointers(environment);
   const File null = File::Open("/dev/null", O_RDWR);
   const auto or_null = [&](int fd) { return fd < 0 ? null.fd() : fd; };
+  const std::optional<std::string> folder = FolderLeft();
   pid_ = StartChild({program->c_str(),
                      argv.data(),
                      env.data(),
                      {or_null(options.stdin_fd), or_null(options.stdout_fd),
                       or_null(options.stderr_fd), options.channel_fd},
-                     options.die_with_parent ? getpid() : 0});
+                     options.die_with_parent ? getpid() : 0,
+                     folder ? folder->c_str() : nullptr});
   if (pid_ < 0) throw SystemError("cannot start " + options.argv[0]);
 }
 
@@ -198,9 +203,11 @@ std::optional<std::string> FindProgram(const std::string& name) {
   const auto runnable = [](const std::string& path) {
     return access(path.c_str(), X_OK) == 0 && !IsDirectory(path);
   };
-  if (Contains(name, "/")) return runnable(name) ? std::optional(name) : std::nullopt;
+  const std::filesystem::path start = FolderLeft().value_or("");
+  if (Contains(name, "/"))
+    return runnable(start / name) ? std::optional<std::string>(start / name) : std::nullopt;
   for (const std::string& folder : Split(GetEnv("PATH", "/usr/bin:/bin"), ':')) {
-    std::string path = folder + "/" + name;
+    std::string path = start / folder / name;
     if (!folder.empty() && runnable(path)) return path;
   }
   return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "job/roll_forward.h"
+#include "source/lake/tables.h"
 #include "source/query.h"
 
 namespace partload::job {
@@ -218,6 +219,12 @@ void RefuseOtherQuery(journal::Journal& journal, const journal::JobRecord& earli
 }
 
 Error ChangedFiles(const std::vector<Input>& changed) {
+  if (const auto lake = std::ranges::find_if(changed, source::IsLake); lake != changed.end()) {
+    return {
+        ErrorKind::kCheck,
+        lake->label + " is another snapshot than the one that was loaded or partly staged",
+        "load it with --replace-partitions, or with --again, which keeps any rows loaded before"};
+  }
   constexpr size_t kMostNamed = 10;
   std::vector<std::string> labels;
   for (size_t i = 0; i < std::min(changed.size(), kMostNamed); ++i)

@@ -18,7 +18,10 @@ struct Input {
   // False when a second read need not give the same rows, as for standard input or a query. Such
   // an input is one slice unless it is `ranged`, and the journal does not remember it as loaded.
   bool repeatable = true;
-  bool ranged = false;  // A query that is cut into ranges, each of which can be read by itself.
+  // Whether a worker's engine cuts it into slices, each of which can be read by itself: a lake
+  // table, or a query with --split-by.
+  bool ranged = false;
+  std::string snapshot;  // Of a lake table: how the engine finds the snapshot that `version` names.
 
   // Whether a slice of it can be read again, after a failure or by a later run of the same job.
   bool resumable() const { return repeatable || ranged; }

@@ -117,7 +117,7 @@ PARTLOAD_FIELDS(Job, name, database, table, method, server, read, build, ship, p
                 ledger_table, again, commit_every_bytes, replace_partitions, allow_shrink,
                 ignore_views)
 
-PARTLOAD_FIELDS(Input, name, label, size, version, repeatable, ranged)
+PARTLOAD_FIELDS(Input, name, label, size, version, repeatable, ranged, snapshot)
 PARTLOAD_FIELDS(Slice, input, begin, end, last, first_line, bytes, detected)
 PARTLOAD_FIELDS(Batch, number, slices)
 PARTLOAD_FIELDS(PlanFile, job, state, plan, batches)

@@ -8,6 +8,7 @@
 #include "format/batch/cut.h"
 #include "job/account.h"
 #include "source/inputs.h"
+#include "source/lake/tables.h"
 #include "source/stream/kafka.h"
 
 namespace partload::run {
@@ -39,6 +40,25 @@ void RefuseUnreadPipes(job::Coordinator& coordinator, const std::vector<Input>& 
       "if this is other data, run the command again; with --job-id, partload can tell");
 }
 
+// A job that was stopped goes on with the snapshots that it began on, though there are newer ones.
+void KeepSnapshots(const Job& job, NamedInputs& named) {
+  if (std::ranges::none_of(named.inputs, source::IsLake) ||
+      !journal::Journal::ExistsIn(job.state_dir))
+    return;
+  journal::Journal journal(job.state_dir);
+  for (const journal::JobRecord& record : journal.Jobs(0)) {
+    const bool same_table = record.request.table == job.table &&
+                            (job.database.empty() || record.request.database == job.database);
+    if (record.key != named.key || !same_table || record.request.server.hosts != job.server.hosts)
+      continue;
+    for (const journal::FileRecord& file : journal.FilesOf(record.id, true)) {
+      const auto input = std::ranges::find(named.inputs, file.input.name, &Input::name);
+      const bool begun = file.state != journal::FileRecord::State::kClaimed;
+      if (begun && source::IsLake(file.input) && input != named.inputs.end()) *input = file.input;
+    }
+  }
+}
+
 }  // namespace
 
 NamedInputs NameInputs(job::Coordinator& coordinator) {
@@ -46,8 +66,10 @@ NamedInputs NameInputs(job::Coordinator& coordinator) {
   const Notify note = [&](const std::string& message) { coordinator.reporter().Note(message); };
   std::vector<std::string> arguments(job.inputs.size());
   std::ranges::transform(job.inputs, arguments.begin(), ArgumentForKey);
-  return {job::JobKey(job, arguments),
-          source::ListInputs(job.inputs, job.read, job.secrets, job.patience, note)};
+  NamedInputs named{job::JobKey(job, arguments),
+                    source::ListInputs(job.inputs, job.read, job.secrets, job.patience, note)};
+  KeepSnapshots(job, named);
+  return named;
 }
 
 std::vector<Input> ClaimForBatchJob(job::Coordinator& coordinator,

@@ -32,7 +32,7 @@ void AddFolderColumns(std::string_view path, Constants& constants) {
 Constants FolderColumns(const Input& input, const ReadOptions& options) {
   Constants constants;
   if (options.copies.contains(kLabelColumn)) constants.emplace_back(kLabelColumn, input.label);
-  if (!input.repeatable || !options.path_columns) return constants;
+  if (!input.repeatable || input.ranged || !options.path_columns) return constants;
   AddFolderColumns(input.name, constants);
   AddFolderColumns(input.label, constants);
   return constants;

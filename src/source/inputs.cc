@@ -5,11 +5,13 @@
 
 #include <climits>
 #include <cstdlib>
+#include <functional>
 #include <set>
 
 #include "base/text.h"
 #include "source/file_filter.h"
 #include "source/glob.h"
+#include "source/lake/tables.h"
 #include "source/net/urls.h"
 #include "source/query.h"
 #include "source/source.h"
@@ -53,8 +55,12 @@ Error NothingMatches(const std::string& argument) {
 }
 
 std::vector<Input> ExpandArgument(const std::string& argument, const FileChooser& chooser,
-                                  Secrets& secrets, const Patience& patience) {
-  if (IsUrl(argument)) return ListUrl(argument, chooser, secrets, patience);
+                                  LakeFinder& lakes, Secrets& secrets, const Patience& patience) {
+  if (std::optional<Input> table = lakes.TableAt(argument)) return {*table};
+  if (IsUrl(argument)) {
+    const OnObject note = std::bind_front(&LakeFinder::NoteObject, &lakes);
+    return lakes.ReplaceTables(argument, ListUrl(argument, chooser, secrets, patience, note));
+  }
   if (IsStandardInput(argument)) {
     return {{.name = std::string(kStandardInput), .label = "standard input", .repeatable = false}};
   }
@@ -62,7 +68,7 @@ std::vector<Input> ExpandArgument(const std::string& argument, const FileChooser
   std::vector<Input> inputs;
   for (const std::string& file : ExpandLocal(path)) inputs.push_back(LocalInput(file, secrets));
   if (inputs.empty()) throw NothingMatches(path);
-  return inputs;
+  return lakes.ReplaceTables(path, std::move(inputs));
 }
 
 }  // namespace
@@ -75,14 +81,17 @@ std::vector<Input> ListInputs(const std::vector<std::string>& arguments, const R
     return {QueryInput(secrets.query, options.split_by)};
   }
   if (!options.split_by.empty()) throw Error(ErrorKind::kUsage, "--split-by goes with --query");
+  LakeFinder lakes(secrets, patience);
   std::vector<Input> inputs;
   std::set<std::string> names;
   std::vector<std::string> aside;
   const FileChooser chooser(options.files);
   for (const std::string& argument : arguments) {
-    for (Input& input : ExpandArgument(argument, chooser, secrets, patience)) {
-      if (chooser.IsAside(argument, input.label)) aside.push_back(input.label);
-      if (!chooser.Wants(argument, input.label)) continue;
+    for (Input& input : ExpandArgument(argument, chooser, lakes, secrets, patience)) {
+      if (!IsLake(input)) {
+        if (chooser.IsAside(argument, input.label)) aside.push_back(input.label);
+        if (!chooser.Wants(argument, input.label)) continue;
+      }
       if (names.insert(input.name).second) inputs.push_back(std::move(input));
     }
   }
@@ -106,6 +115,7 @@ std::string PublicArgument(const std::string& argument) {
 }
 
 std::optional<Input> Restat(const Input& input, const Secrets& secrets, const Patience& patience) {
+  if (IsLake(input)) return input;  // A snapshot does not change.
   if (IsUrl(input.name)) return RestatUrl(input, secrets, patience);
   if (!input.repeatable) return input;
   return StatLocal(input.name, input.label);

@@ -1,16 +1,18 @@
 #include "format/query/engine_inputs.h"
 
+#include "format/query/lake_input.h"
 #include "format/query/query_input.h"
+#include "source/lake/tables.h"
 #include "source/query.h"
 #include "source/source.h"
 
 namespace partload::format {
 
-bool IsEngineInput(const Input& input) { return source::IsQuery(input); }
+bool IsEngineInput(const Input& input) { return source::IsQuery(input) || source::IsLake(input); }
 
-std::unique_ptr<EngineInput> OpenEngineInput(const ReadContext& context, const Input& /*input*/,
+std::unique_ptr<EngineInput> OpenEngineInput(const ReadContext& context, const Input& input,
                                              CheckedSelect& select) {
-  return OpenQuery(context, select);
+  return source::IsLake(input) ? OpenLake(context, input, select) : OpenQuery(context, select);
 }
 
 std::vector<Slice> CutRanges(const ReadContext& context, const RangeRequest& request) {

@@ -114,10 +114,11 @@ std::unique_ptr<HttpResponse> AskS3(const HttpRequest& request, const S3Path& pa
   }
 }
 
-std::vector<Input> ListS3Keys(const std::string& url, const std::string& prefix,
-                              const AwsSettings& settings, const Patience& patience) {
+// Gives `visit` each object in the bucket of `url` whose key starts with `prefix`.
+void VisitS3Keys(const std::string& url, const std::string& prefix, bool first_page_only,
+                 const AwsSettings& settings, const Patience& patience,
+                 const std::function<void(const std::string& key, Input object)>& visit) {
   const S3Path pattern = ParseS3Path(url);
-  std::vector<Input> inputs;
   std::string token;
   for (uint64_t page = 0; page < kMostListPages; ++page) {
     const std::string query =
@@ -141,15 +142,12 @@ std::vector<Input> ListS3Keys(const std::string& url, const std::string& prefix,
     const pugi::xml_node list = document.child("ListBucketResult");
     for (const pugi::xml_node object : list.children("Contents")) {
       const std::string key = object.child_value("Key");
-      if (key.ends_with('/') || !MatchesPath(pattern.key, key)) continue;
+      if (key.ends_with('/')) continue;
       const std::string name = fmt::format("{}{}/{}", kS3Scheme, pattern.bucket, key);
-      inputs.push_back({name, name, ParseUnsigned(object.child_value("Size")).value_or(0),
-                        VersionOfTag(object.child_value("ETag"))});
+      visit(key, {name, name, ParseUnsigned(object.child_value("Size")).value_or(0),
+                  VersionOfTag(object.child_value("ETag"))});
     }
-    if (!list.child("IsTruncated").text().as_bool()) {
-      std::ranges::sort(inputs, {}, &Input::name);
-      return inputs;
-    }
+    if (first_page_only || !list.child("IsTruncated").text().as_bool()) return;
     token = list.child_value("NextContinuationToken");
     if (token.empty()) throw Error(ErrorKind::kOther, url + ": the server's list breaks off");
   }
@@ -159,13 +157,46 @@ std::vector<Input> ListS3Keys(const std::string& url, const std::string& prefix,
               "write more of the key before the first wildcard");
 }
 
+std::vector<Input> ListS3Keys(const std::string& url, const std::string& prefix,
+                              const AwsSettings& settings, const Patience& patience,
+                              const OnObject& on_object) {
+  const S3Path pattern = ParseS3Path(url);
+  const std::string start = fmt::format("{}{}/{}", kS3Scheme, pattern.bucket, prefix);
+  std::vector<Input> inputs;
+  VisitS3Keys(url, prefix, false, settings, patience, [&](const std::string& key, Input object) {
+    if (on_object) on_object(start, object.name);
+    if (MatchesPath(pattern.key, key)) inputs.push_back(std::move(object));
+  });
+  std::ranges::sort(inputs, {}, &Input::name);
+  return inputs;
+}
+
 }  // namespace
 
+std::vector<std::string> ListS3Names(const std::string& prefix, bool some,
+                                     const AwsSettings& settings, const Patience& patience) {
+  const std::string start = ParseS3Path(prefix).key;
+  std::vector<std::string> names;
+  VisitS3Keys(prefix, start, some, settings, patience, [&](const std::string& key, const Input&) {
+    if (key.starts_with(start) && key.find('/', start.size()) == std::string::npos)
+      names.push_back(key.substr(key.rfind('/') + 1));
+  });
+  return names;
+}
+
+std::string WebUrlOf(const std::string& url, const AwsSettings& settings) {
+  const S3Path path = ParseS3Path(url);
+  AwsSettings there = settings;
+  if (std::string region = KnownRegion(path.bucket); !region.empty())
+    there.region = std::move(region);
+  return BucketUrl(path.bucket, there) + "/" + PercentEncode(path.key, "/=");
+}
+
 std::vector<Input> ListS3(const std::string& url, const AwsSettings& settings,
-                          const Patience& patience) {
+                          const Patience& patience, const OnObject& on_object) {
   const std::string key = ParseS3Path(url).key;
   if (key.empty() || key.ends_with('/') || Contains(key, "*")) {
-    return ListS3Keys(url, key.substr(0, key.find_first_of("*?[")), settings, patience);
+    return ListS3Keys(url, key.substr(0, key.find_first_of("*?[")), settings, patience, on_object);
   }
   // Reading one object needs no right to list.
   std::optional<Input> object;
@@ -176,7 +207,7 @@ std::vector<Input> ListS3(const std::string& url, const AwsSettings& settings,
   }
   if (object && object->size > 0) return {*object};
   const std::string prefix = HasWildcards(key) ? key.substr(0, key.find_first_of("?[")) : key + "/";
-  std::vector<Input> inputs = ListS3Keys(url, prefix, settings, patience);
+  std::vector<Input> inputs = ListS3Keys(url, prefix, settings, patience, on_object);
   if (inputs.empty() && object) return {*object};
   return inputs;
 }

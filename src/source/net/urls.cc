@@ -84,12 +84,14 @@ std::vector<Input> ListWeb(const std::string& argument, Secrets& secrets,
   return inputs;
 }
 
-std::vector<Input> ListBucket(const std::string& url, Secrets& secrets, const Patience& patience) {
+std::vector<Input> ListBucket(const std::string& url, Secrets& secrets, const Patience& patience,
+                              const OnObject& on_object) {
   const AwsSettings settings = FindAwsSettings(secrets);
   KeepAwsSettings(settings, secrets);
   std::vector<Input> inputs;
   for (const std::string& pattern : ExpandBraces(url)) {
-    for (Input& input : ListS3(pattern, settings, patience)) inputs.push_back(std::move(input));
+    for (Input& input : ListS3(pattern, settings, patience, on_object))
+      inputs.push_back(std::move(input));
   }
   return inputs;
 }
@@ -121,7 +123,7 @@ bool IsUrl(std::string_view text) {
 }
 
 std::vector<Input> ListUrl(const std::string& argument, const FileChooser& chooser,
-                           Secrets& secrets, const Patience& patience) {
+                           Secrets& secrets, const Patience& patience, const OnObject& on_object) {
   const std::string scheme = SchemeOf(argument);
   const bool web = scheme == "http" || scheme == "https";
   if (!web && !IsS3Url(argument)) {
@@ -134,7 +136,7 @@ std::vector<Input> ListUrl(const std::string& argument, const FileChooser& choos
   const std::string url = web ? argument : "s3" + argument.substr(scheme.size());
   std::vector<Input> inputs;
   try {
-    inputs = web ? ListWeb(url, secrets, patience) : ListBucket(url, secrets, patience);
+    inputs = web ? ListWeb(url, secrets, patience) : ListBucket(url, secrets, patience, on_object);
     // Keys that may list a bucket and not read it are refused now, and not taken to have expired.
     const auto first = std::ranges::find_if(
         inputs, [&](const Input& input) { return chooser.Wants(argument, input.label); });

@@ -9,6 +9,7 @@
 #include "model/batch.h"
 #include "model/options.h"
 #include "source/file_filter.h"
+#include "source/net/s3.h"
 #include "source/source.h"
 
 namespace partload::source {
@@ -19,7 +20,8 @@ bool IsUrl(std::string_view text);
 // the server refuses the credentials; kTemporary if it took them earlier in this process. The right
 // to read is tried only on what `chooser` wants, but the result has the other inputs too.
 std::vector<Input> ListUrl(const std::string& argument, const FileChooser& chooser,
-                           Secrets& secrets, const Patience& patience);
+                           Secrets& secrets, const Patience& patience,
+                           const OnObject& on_object = {});
 
 std::optional<Input> RestatUrl(const Input& input, const Secrets& secrets,
                                const Patience& patience);

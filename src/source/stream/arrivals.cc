@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "source/glob.h"
 #include "source/inputs.h"
+#include "source/lake/tables.h"
 #include "source/source.h"
 
 namespace partload::source {
@@ -71,9 +72,14 @@ Arrivals::Arrivals(std::vector<std::string> arguments, ReadOptions options, Dura
 }
 
 std::vector<Input> Arrivals::List(const std::string& argument) {
+  const Patience patience;
+  LakeFinder lakes(secrets_, patience);
   if (IsRemote(argument)) {
     try {
-      return ListInputs({argument}, options_, secrets_);
+      std::vector<Input> objects = ListInputs({argument}, options_, secrets_);
+      if (const auto table = std::ranges::find_if(objects, IsLake); table != objects.end())
+        lakes.RefuseInStream(*table);
+      return objects;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUsage && Contains(error.message(), " matches ")) return {};
       throw;
@@ -86,6 +92,7 @@ std::vector<Input> Arrivals::List(const std::string& argument) {
     char real[PATH_MAX];
     if (realpath(path.c_str(), real) == nullptr) continue;  // Moved away meanwhile.
     std::optional<Input> input = StatLocal(real, path);
+    if (input) lakes.RefuseInStream(*input);
     if (input && input->repeatable) inputs.push_back(std::move(*input));
   }
   return inputs;
