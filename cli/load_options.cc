@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/quote.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
 #include "cli/sql_options.h"
@@ -208,6 +209,10 @@ OptionGroup CopyGroup(Job& job) {
             [&ship](const std::string& value) { ship.ssh_options.push_back(value); }},
            {"ssh-host", "NODE=ALIAS", "Reach a node by another name; repeatable",
             IntoMap(ship.ssh_hosts)},
+           {"exec", "COMMAND", "In place of ssh, such as 'kubectl exec -i {host} --'",
+            [&ship](const std::string& command) {
+              ship.exec = SplitShellWords(command).empty() ? "" : command;
+            }},
            {"path-map", "SERVER=HOST", "Where a container's folder is on its host; repeatable",
             IntoMap(ship.path_map)},
            {"serve", "HOST:PORT", "For restore: listen here while the servers fetch the parts",

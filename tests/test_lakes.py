@@ -58,7 +58,7 @@ class Delta:
         self.table.delete(condition)
 
     def live(self):
-        return self.table.to_pyarrow_table()
+        return self.table.to_pyarrow_dataset().to_table()
 
 
 class Iceberg:

@@ -101,7 +101,7 @@ std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, con
   }
   const std::map<std::string, std::string>& passwords = job.secrets.ssh_passwords;
   if (!sink.ssh_passwords_required || job.method != Method::kParts ||
-      std::ranges::none_of(store::StoresNamed(job.ship.copy_method), &store::PartStore::uses_ssh) ||
+      std::ranges::none_of(store::StoresNamed(job.ship), &store::PartStore::uses_ssh) ||
       passwords.contains("")) {
     return checks;
   }

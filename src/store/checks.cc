@@ -120,7 +120,7 @@ std::vector<Check> CheckDestinations(const Plan& plan, Nodes& nodes, uint64_t ex
     const std::lock_guard lock(mutex);
     return server_sees(replica, name);
   };
-  const std::vector<const PartStore*> stores = StoresNamed(nodes.options().copy_method);
+  const std::vector<const PartStore*> stores = StoresNamed(nodes.options());
   std::vector<Report> reports = DestinationsToCheck(plan, expected_bytes);
   const auto examine = [&](size_t i) {
     Report& report = reports[i];

@@ -70,8 +70,9 @@ esac
 
 }  // namespace
 
-std::vector<std::string> NodeTrial::ProgramsHere() const {
-  std::vector<std::string> programs = {"ssh"};
+std::vector<std::string> NodeTrial::ProgramsHere(bool over_ssh) const {
+  std::vector<std::string> programs;
+  if (over_ssh) programs.emplace_back("ssh");
   if (!needs.program_here.empty()) programs.push_back(needs.program_here);
   if (replicated) programs.emplace_back("tar");  // To unpack parts that go to another replica.
   return programs;

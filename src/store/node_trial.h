@@ -21,7 +21,7 @@ struct NodeTrial {
   bool replicated = false;  // Then parts are linked, and may be fetched.
 
   // The programs that this machine must have.
-  std::vector<std::string> ProgramsHere() const;
+  std::vector<std::string> ProgramsHere(bool over_ssh) const;
 
   // It prints one of these lines, and leaves the probe directory only with the first:
   //

@@ -72,7 +72,7 @@ std::string FirstDifference(const std::vector<std::string>& expected, const std:
 }
 
 // Returns false, with nothing done, if the node lacks the program `sum`: cksum or crc32.
-bool VerifyAndPublish(const Delivery& delivery, SshNode& node, const std::string& sum) {
+bool VerifyAndPublish(const Delivery& delivery, Node& node, const std::string& sum) {
   std::vector<std::string> expected;
   for (const Item& item : delivery.items) {
     const std::string prefix = "./" + item.name + "/";
@@ -98,17 +98,20 @@ bool VerifyAndPublish(const Delivery& delivery, SshNode& node, const std::string
   return true;
 }
 
-Finding Refusal(const std::string& reply, const std::string& host, const std::string& path) {
+Finding Refusal(const std::string& reply, const std::string& host, const std::string& path,
+                bool ssh) {
   const std::string detail = reply.substr(reply.find(' ') + 1);
-  const std::string login_fix = "log in as the server's user or as root, or add --ssh-sudo";
+  const std::string login_fix = fmt::format("{} as the server's user or as root, or add --ssh-sudo",
+                                            ssh ? "log in" : "have --exec run");
   if (reply.starts_with("tools")) {
     return Finding::Failure("ssh-tools", fmt::format("{} lacks {}", host, detail),
                             "install that, choose another --copy-method, or use --method insert");
   }
   if (reply.starts_with("owner")) {
-    return Finding::Failure(
-        "write-access",
-        fmt::format("{} on {} belongs to {}, not to the SSH user", path, host, detail), login_fix);
+    return Finding::Failure("write-access",
+                            fmt::format("{} on {} belongs to {}, not to {}", path, host, detail,
+                                        ssh ? "the SSH user" : "the user of --exec"),
+                            login_fix);
   }
   const std::string message = fmt::format("cannot write in {} on {}: {}", path, host, detail);
   if (Contains(detail, "No space"))
@@ -147,11 +150,11 @@ void ThrowIfStepFailed(const Delivery& delivery, const std::string& step, const 
 Finding SshStore::Examine(const StoreCheck& check) const {
   const Replica& replica = check.replica;
   if (replica.data_path.empty()) return NoPlainDisk(replica);
-  SshNode& node = check.nodes.OverSsh(replica);
+  Node& node = check.nodes.Remote(replica);
   Detached detached(node, replica.data_path);
   const NodeTrial trial = {detached.path(), ProbeName(), Needs(node),
                            check.plan.recipe.layout.local.replicated()};
-  for (const std::string& program : trial.ProgramsHere()) {
+  for (const std::string& program : trial.ProgramsHere(uses_ssh())) {
     if (!FindProgram(program))
       return Finding::Failure("ssh-tools", "this machine lacks " + program, "install it");
   }
@@ -169,12 +172,13 @@ Finding SshStore::Examine(const StoreCheck& check) const {
     const char* or_local = "\nor, if the server is on this machine, use --copy-method local";
     return Finding::Failure("ssh", error.message(), error.hint() + (here ? or_local : ""));
   }
-  if (!reply.starts_with("ok ")) return Refusal(reply, node.name(), detached.path());
+  if (!reply.starts_with("ok ")) return Refusal(reply, node.name(), detached.path(), uses_ssh());
   if (!AskAboutProbe(check, detached, trial.probe).value_or(true)) {
     return Finding::Failure("write-access",
                             fmt::format("{} on {} is not the folder that the server at {} uses",
                                         detached.path(), node.name(), replica.endpoint),
-                            "check --ssh-host and --path-map");
+                            uses_ssh() ? "check --ssh-host and --path-map"
+                                       : "check --exec, its {host}, and --ssh-host");
   }
   if (copied.status != 0) {
     return Finding::Failure(
@@ -189,7 +193,7 @@ Finding SshStore::Examine(const StoreCheck& check) const {
 }
 
 void SshStore::Deliver(const Shipment& shipment) const {
-  SshNode& node = shipment.nodes.OverSsh(shipment.replica);
+  Node& node = shipment.nodes.Remote(shipment.replica);
   DeliverWithRetries(shipment, node, [&](const Delivery& delivery) {
     Send(delivery, node);
     Failpoint("ship.copied");

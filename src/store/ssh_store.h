@@ -5,24 +5,24 @@
 #include "store/delivery.h"
 #include "store/node_trial.h"
 #include "store/part_store.h"
-#include "store/shell/ssh_node.h"
+#include "store/shell/node.h"
 
 namespace partload::store {
 
 // Puts parts in detached/ through a shell on the node. Subclasses differ in how the bytes travel.
 class SshStore : public PartStore {
  public:
-  std::string description() const final { return name() + " over SSH"; }
-  bool uses_ssh() const final { return true; }
+  std::string description() const override { return name() + " over SSH"; }
+  bool uses_ssh() const override { return true; }
   Finding Examine(const StoreCheck& check) const final;
   void Deliver(const Shipment& shipment) const final;
 
  private:
-  virtual CopyNeeds Needs(const SshNode& node) const = 0;
+  virtual CopyNeeds Needs(const Node& node) const = 0;
   // For the precheck: copies something into the node's directory `into`, unless Needs() says all.
-  virtual RunResult TryCopy(SshNode& node, const std::string& into) const = 0;
+  virtual RunResult TryCopy(Node& node, const std::string& into) const = 0;
   // Runs OpenInboxScript(), and copies the parts into the inbox under their staged names.
-  virtual void Send(const Delivery& delivery, SshNode& node) const = 0;
+  virtual void Send(const Delivery& delivery, Node& node) const = 0;
 };
 
 // A script that checks the free space, makes the inbox and enters it.

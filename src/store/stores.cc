@@ -27,24 +27,33 @@ std::vector<std::string> CopyMethods() {
   return methods;
 }
 
-std::vector<const PartStore*> StoresNamed(const std::string& copy_method) {
+std::vector<const PartStore*> StoresNamed(const ShipOptions& options) {
+  const std::string& copy_method = options.copy_method;
+  const bool exec = !options.exec.empty();
+  if (exec && (copy_method == kAutoMethod || copy_method == ExecStore().name()))
+    return {&ExecStore()};
   if (copy_method == kAutoMethod) return {&LocalStore(), &TarStore()};
   for (const auto& store : kStores) {
-    if (store().name() == copy_method) return {&store()};
+    if (store().name() != copy_method) continue;
+    if (exec && store().uses_ssh()) {
+      throw Error(ErrorKind::kUsage, "--copy-method " + copy_method + " needs SSH, and not --exec",
+                  "use --copy-method tar");
+    }
+    return {&store()};
   }
   throw Error(ErrorKind::kUsage, "there is no copy method " + copy_method, "upgrade partload");
 }
 
 const PartStore& StoreFor(Nodes& nodes, const Replica& replica) {
-  for (const PartStore* store : StoresNamed(nodes.options().copy_method)) {
+  for (const PartStore* store : StoresNamed(nodes.options())) {
     if (store->Reaches(nodes, replica)) return *store;
   }
   // The user chose the local store on another machine, or for another replica.
-  return TarStore();
+  return nodes.options().exec.empty() ? TarStore() : ExecStore();
 }
 
 void ProveLocalOnDemand(Nodes& nodes, const Plan& plan, ServerSees server_sees, Notify notify) {
-  const std::vector<const PartStore*> stores = StoresNamed(nodes.options().copy_method);
+  const std::vector<const PartStore*> stores = StoresNamed(nodes.options());
   if (std::ranges::count(stores, &LocalStore()) == 0) return;
   nodes.SetLocalTest([&nodes, plan = std::make_shared<const Plan>(plan),
                       server_sees = std::move(server_sees), notify = std::move(notify),

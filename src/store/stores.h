@@ -11,8 +11,9 @@ namespace partload::store {
 // The values of --copy-method: "auto", and each store's name.
 std::vector<std::string> CopyMethods();
 
-// The stores that a copy method stands for, best first. Throws kUsage if there is no such method.
-std::vector<const PartStore*> StoresNamed(const std::string& copy_method);
+// The stores that the copy method stands for, best first. Throws kUsage if there is no such method,
+// or if it does not go with the other options.
+std::vector<const PartStore*> StoresNamed(const ShipOptions& options);
 
 // The store by which this process gets parts to that replica.
 const PartStore& StoreFor(Nodes& nodes, const Replica& replica);

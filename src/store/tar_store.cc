@@ -7,15 +7,15 @@
 namespace partload::store {
 namespace {
 
-class TarPartStore final : public SshStore {
+class TarPartStore : public SshStore {
  public:
   std::string name() const override { return "tar"; }
 
  private:
-  CopyNeeds Needs(const SshNode& /*node*/) const override { return {.tar = true}; }
-  RunResult TryCopy(SshNode& /*node*/, const std::string& /*into*/) const override { return {}; }
+  CopyNeeds Needs(const Node& /*node*/) const override { return {.tar = true}; }
+  RunResult TryCopy(Node& /*node*/, const std::string& /*into*/) const override { return {}; }
 
-  void Send(const Delivery& delivery, SshNode& node) const override {
+  void Send(const Delivery& delivery, Node& node) const override {
     Pacer pacer(delivery.bytes_per_second);
     TarStream stream(delivery.items, pacer.piece_bytes());
     const Feed feed = [&] {
@@ -31,7 +31,18 @@ class TarPartStore final : public SshStore {
   }
 };
 
+class ExecPartStore final : public TarPartStore {
+ public:
+  std::string description() const override { return "tar through --exec"; }
+  bool uses_ssh() const override { return false; }
+};
+
 }  // namespace
+
+const PartStore& ExecStore() {
+  static const ExecPartStore store;
+  return store;
+}
 
 const PartStore& TarStore() {
   static const TarPartStore store;

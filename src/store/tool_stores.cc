@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "store/pacer.h"
+#include "store/shell/ssh_node.h"
 #include "store/ssh_store.h"
 
 namespace partload::store {
@@ -21,6 +22,7 @@ void LinkPart(const Item& item, const std::string& to) {
   }
 }
 
+// StoresNamed() refuses these stores with --exec, so their nodes are all SshNodes.
 class ToolStore : public SshStore {
  private:
   // As SshNode::Scp().
@@ -28,20 +30,21 @@ class ToolStore : public SshStore {
                          uint64_t rate) const = 0;
 
   // The tools need more of a node than a program of their name.
-  RunResult TryCopy(SshNode& node, const std::string& into) const final {
+  RunResult TryCopy(Node& node, const std::string& into) const final {
     const TempDir empty;
-    return Copy(node, empty.path(), into, 0);
+    return Copy(dynamic_cast<SshNode&>(node), empty.path(), into, 0);
   }
 
   // The tool copies a local twin of the inbox, in which links give the parts their staged names.
-  void Send(const Delivery& delivery, SshNode& node) const final {
+  void Send(const Delivery& delivery, Node& node) const final {
     ThrowIfStepFailed(delivery, "mkdir", node.Run(OpenInboxScript(delivery)));
     const TempDir scratch(ParentPath(AbsolutePath(delivery.items[0].source)), "outbox-");
     const std::string outbox = scratch.path() + "/" + delivery.inbox;
     for (const Item& item : delivery.items) LinkPart(item, outbox + "/" + item.name);
     Pacer pacer(delivery.bytes_per_second);
-    ThrowIfStepFailed(delivery, name(),
-                      Copy(node, outbox, delivery.detached, delivery.bytes_per_second));
+    ThrowIfStepFailed(
+        delivery, name(),
+        Copy(dynamic_cast<SshNode&>(node), outbox, delivery.detached, delivery.bytes_per_second));
     // The tools' own limits let small files through faster.
     pacer.Pass(delivery.bytes);
   }
@@ -52,8 +55,9 @@ class ScpPartStore final : public ToolStore {
   std::string name() const override { return "scp"; }
 
  private:
-  CopyNeeds Needs(const SshNode& node) const override {
-    return {.program_here = "scp", .server_test = node.ScpServerTest()};
+  CopyNeeds Needs(const Node& node) const override {
+    return {.program_here = "scp",
+            .server_test = dynamic_cast<const SshNode&>(node).ScpServerTest()};
   }
   RunResult Copy(SshNode& node, const std::string& from, const std::string& into,
                  uint64_t rate) const override {
@@ -66,7 +70,7 @@ class RsyncPartStore final : public ToolStore {
   std::string name() const override { return "rsync"; }
 
  private:
-  CopyNeeds Needs(const SshNode& /*node*/) const override {
+  CopyNeeds Needs(const Node& /*node*/) const override {
     return {.program_here = "rsync", .program_there = "rsync"};
   }
   RunResult Copy(SshNode& node, const std::string& from, const std::string& into,

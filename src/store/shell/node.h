@@ -26,7 +26,7 @@ struct Call {
   Duration extra_silence{0};  // Beyond the usual time-out, for work that prints nothing.
 };
 
-// This machine, or another through the system's OpenSSH. Any thread may call it.
+// This machine, or another through OpenSSH or the command of --exec. Any thread may call it.
 class Node {
  public:
   virtual ~Node() = default;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/quote.h"
+#include "store/shell/exec_node.h"
 #include "store/shell/functions.h"
 #include "store/shell/pump.h"
 #include "store/shell/ssh_node.h"
@@ -81,6 +82,7 @@ struct Nodes::State {
   std::map<std::string, std::string> borrowed;  // Sockets, by the same keys.
   std::map<std::string, bool> is_local;         // By ReplicaKey().
   LocalTest local_test;
+  std::map<std::string, ExecNode> through_exec;  // By host, or its alias.
 };
 
 Nodes::Nodes(ShipOptions options, Patience patience, Secrets secrets)
@@ -92,9 +94,17 @@ const Secrets& Nodes::secrets() const { return state_->secrets; }
 
 const ShipOptions& Nodes::options() const { return state_->options; }
 
-Node& Nodes::For(const Replica& replica) { return IsLocal(replica) ? Here() : OverSsh(replica); }
+Node& Nodes::For(const Replica& replica) { return IsLocal(replica) ? Here() : Remote(replica); }
 
 Node& Nodes::Here() { return state_->local; }
+
+Node& Nodes::Remote(const Replica& replica) {
+  if (options().exec.empty()) return OverSsh(replica);
+  const std::string host = ValueOr(options().ssh_hosts, replica.host, replica.host);
+  const std::lock_guard lock(state_->mutex);
+  return state_->through_exec.try_emplace(host, host, options(), state_->patience.timeout)
+      .first->second;
+}
 
 SshNode& Nodes::OverSsh(const Replica& replica) {
   const auto& passwords = state_->secrets.ssh_passwords;

@@ -27,6 +27,8 @@ class Nodes {
   // This machine if IsLocal().
   Node& For(const Replica& replica);
   Node& Here();
+  // Through the command of --exec if there is one, and else over SSH.
+  Node& Remote(const Replica& replica);
   SshNode& OverSsh(const Replica& replica);
 
   // Whether this process works on the replica's folder itself. That holds only on this machine, so

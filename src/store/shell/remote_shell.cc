@@ -12,7 +12,7 @@
 namespace partload::store {
 namespace {
 
-// A login may print before our script starts, and ssh's own failure looks like an exit status.
+// A login may print before our script starts, and the client's failure looks like an exit status.
 constexpr std::string_view kBeginMark = "partload:begin\n";
 
 // Each call is a line of numbers, its script, and its feed. `read` and dd take no byte too many. A
@@ -60,13 +60,6 @@ class AfterBeginMark {
   bool begun_ = false;
 };
 
-SpawnOptions SessionCommand(const Connection& connection, std::string remote_command) {
-  // It outlives the thread that starts it. If we die, its input ends, and then so does it.
-  SpawnOptions options{.argv = connection.Client(), .die_with_parent = false};
-  options.argv.insert(options.argv.end(), {"node", std::move(remote_command)});
-  return options;
-}
-
 Feed FeedOfCall(const Call& call, const std::string& end_mark) {
   // The mark shows that the script is whole. Its length would not: some shells count characters.
   const std::string script = call.script + "\n#" + end_mark;
@@ -85,17 +78,16 @@ Feed FeedOfCall(const Call& call, const std::string& end_mark) {
 
 }  // namespace
 
-RemoteShell::RemoteShell(std::shared_ptr<Connection> connection,
-                         const std::function<std::string(const std::string&)>& shell)
-    : connection_(std::move(connection)),
-      end_mark_(fmt::format("partload:end:{}:", RandomHex(16))),
-      ssh_(SessionCommand(
-          *connection_, shell(fmt::format(kServeCalls, kBeginMark, end_mark_, kShellFunctions)))) {}
+// The client outlives the thread that starts it. If we die, its input ends, and then so does it.
+RemoteShell::RemoteShell(const Client& client)
+    : end_mark_(fmt::format("partload:end:{}:", RandomHex(16))),
+      client_({.argv = client(fmt::format(kServeCalls, kBeginMark, end_mark_, kShellFunctions)),
+               .die_with_parent = false}) {}
 
 std::optional<RemoteShell::Reply> RemoteShell::Run(const Call& call, Duration silence) {
   ready_ = false;
   AfterBeginMark drain(call.drain);
-  std::optional<RunResult> result = ssh_.Run(
+  std::optional<RunResult> result = client_.Run(
       {.feed = FeedOfCall(call, end_mark_),
        .drain = call.drain ? Drain(std::ref(drain)) : Drain(),
        .silence = silence,
@@ -118,10 +110,6 @@ std::optional<RemoteShell::Reply> RemoteShell::Run(const Call& call, Duration si
   }
   result->err.erase(std::min(end, result->err.size()));
   return Reply{std::move(*result), begun_, ended};
-}
-
-bool RemoteShell::IsReady(const Connection& connection) {
-  return ready_ && connection_.get() == &connection && ssh_.running();
 }
 
 }  // namespace partload::store

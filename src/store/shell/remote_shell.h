@@ -5,12 +5,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "store/shell/connection.h"
 #include "store/shell/pump.h"
 
 namespace partload::store {
@@ -19,25 +17,25 @@ namespace partload::store {
 class RemoteShell {
  public:
   struct Reply {
-    RunResult result;    // The script's if it `ended`, and else ssh's.
+    RunResult result;    // The script's if it `ended`, and else the client's.
     bool begun = false;  // Whether the node has run our shell at all.
     bool ended = false;
   };
 
-  // `shell` makes the remote command that runs a script.
-  RemoteShell(std::shared_ptr<Connection> connection,
-              const std::function<std::string(const std::string&)>& shell);
+  // Makes the command, on this machine, that runs a script on the node.
+  using Client = std::function<std::vector<std::string>(const std::string& script)>;
+
+  explicit RemoteShell(const Client& client);
 
   // Returns nothing if no byte moved for `silence`.
   std::optional<Reply> Run(const Call& call, Duration silence);
 
-  // Whether it can take another call over that connection. A failure ends it, as does a drain.
-  bool IsReady(const Connection& connection);
+  // Whether it can take another call. A failure ends it, as does a drain.
+  bool IsReady() { return ready_ && client_.running(); }
 
  private:
-  const std::shared_ptr<Connection> connection_;
   const std::string end_mark_;
-  PumpedProgram ssh_;
+  PumpedProgram client_;
   bool begun_ = false;
   bool ready_ = false;
 };

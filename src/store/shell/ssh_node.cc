@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/quote.h"
@@ -73,10 +74,14 @@ Error SshNode::Cut(Connection& connection, const std::string& messages) const {
 std::unique_ptr<RemoteShell> SshNode::TakeShell(const std::shared_ptr<Connection>& connection) {
   std::unique_lock lock(mutex_);
   std::unique_ptr<RemoteShell> session = std::move(idle_);
+  const bool same_connection = std::exchange(idle_connection_, nullptr) == connection;
   lock.unlock();
-  if (session && session->IsReady(*connection)) return session;
-  return std::make_unique<RemoteShell>(connection,
-                                       [this](const std::string& script) { return Shell(script); });
+  if (session && same_connection && session->IsReady()) return session;
+  return std::make_unique<RemoteShell>([&](const std::string& script) {
+    std::vector<std::string> argv = connection->Client();
+    argv.insert(argv.end(), {"node", Shell(script)});
+    return argv;
+  });
 }
 
 RunResult SshNode::Exchange(const Call& call) {
@@ -89,7 +94,10 @@ RunResult SshNode::Exchange(const Call& call) {
   RunResult& result = reply->result;
   if (reply->ended) {
     const std::lock_guard lock(mutex_);
-    if (session->IsReady(*connection)) idle_ = std::move(session);
+    if (session->IsReady()) {
+      idle_ = std::move(session);
+      idle_connection_ = connection;
+    }
     return std::move(result);
   }
   if (reply->begun || result.status > kMostExitStatus) throw Cut(*connection, result.err);

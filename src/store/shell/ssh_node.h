@@ -51,6 +51,7 @@ class SshNode final : public Node {
   std::counting_semaphore<6> sessions_{6};
   std::mutex mutex_;
   std::shared_ptr<Connection> connection_;
+  std::shared_ptr<Connection> idle_connection_;  // The one that `idle_` runs over.
   std::unique_ptr<RemoteShell> idle_;
 };
 
