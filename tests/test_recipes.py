@@ -99,6 +99,19 @@ def test_a_move_between_clusters(db, twins, shell):
 
 
 @pytest.mark.long
+def test_a_pod_that_keeps_no_journal(db, twins, shell, partload):
+    shell.env["POD_IP"] = "127.0.0.1"
+    shell.stand_ins[":9400"] = ":0"
+    for month in (3, 4):
+        export(db, shell.folder / f"mounted/{month}.csv", orders(month))
+        twins.insert_select(orders(month))
+        assert "Loaded 50 rows" in shell.run(quoted('--serve "$POD_IP'))
+        shutil.rmtree(partload.state_dir)
+    twins.assert_same()
+    partload.assert_clean(db)
+
+
+@pytest.mark.long
 def test_a_dataframe(twins, shell, tmp_path, monkeypatch, capsys):
     (tmp_path / "march.csv").write_text("id,day,total\n1,2024-03-01,2.5\n2,2024-03-02,0.3001\n")
     monkeypatch.setattr(os, "environ", shell.env | {"PARTLOAD_BIN": str(BINARY)})
