@@ -77,7 +77,7 @@ class EmbeddedWriter : public PartWriter {
   }
 
   std::string Query(const std::vector<BuiltPart>& parts, const std::string& select) {
-    Attach(parts, scratch_->Name("parts"), folder_);
+    Attach(parts, scratch_->Name("parts"), Create("parts"));
     scratch_->connection().Execute("USE " + scratch_->database());
     return scratch_->connection().Query(select);
   }
