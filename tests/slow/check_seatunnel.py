@@ -129,6 +129,10 @@ CASES = {
     "jdbc_zone": Case(
         f"{TIMES}, stamp DateTime",
         mysql("useSSL=false&serverTimezone=Asia/Shanghai", "select * from peer_times"),
+        differs=tuple(
+            [(n, "2024-01-01 00:00:00", f"2024-01-01 {stamp}") for n in range(1, 10)]
+            for stamp in ("00:00:00", "08:00:00")
+        ),
     ),
     "jdbc_bounds": Case(
         "id Int32",
