@@ -158,9 +158,12 @@ def test_lost_and_late_messages(cluster, t, path, partload, statement, fault):
         run = partload.start("load", "--host", relay.hosts, *SERVE, t.table, path, env=env)
         reached()
         assert len(relay.faults) == 2
-        relay.release()
+        # A RESTORE would wait for the stopped loader.
+        if statement != "RESTORE TABLE":
+            relay.release()
         run.signal(signal.SIGCONT)
         run.wait().expect()
+        assert 200 not in relay.release()
     assert_loaded(t, partload)
 
 
@@ -241,7 +244,8 @@ def test_a_forced_abort_counts_what_was_moved(t, path, partload):
 @pytest.mark.parametrize("failpoint", ["batch.recorded:2", "commit.decided"])
 def test_another_copy_method_takes_the_job_up(t, path, partload, methods, failpoint):
     kill_at(partload, failpoint, *methods[0], *SMALL_BATCHES, t.table, path)
-    partload.load(*methods[1], *SMALL_BATCHES, t.table, path)
+    no_ssh = "--ssh-port={}".format(*free_ports(1))
+    partload.load(*methods[1], no_ssh, *SMALL_BATCHES, t.table, path)
     assert_loaded(t, partload)
 
 

@@ -54,10 +54,12 @@ const PartStore& StoreFor(Nodes& nodes, const Replica& replica) {
 
 void ProveLocalOnDemand(Nodes& nodes, const Plan& plan, ServerSees server_sees, Notify notify) {
   const std::vector<const PartStore*> stores = StoresNamed(nodes.options());
-  if (std::ranges::count(stores, &LocalStore()) == 0) return;
+  const bool may_be_local = std::ranges::count(stores, &LocalStore()) > 0;
+  // A run that restores may have to finish or sweep what an earlier one put into detached/.
+  if (!may_be_local && !nodes.options().restores()) return;
   nodes.SetLocalTest([&nodes, plan = std::make_shared<const Plan>(plan),
                       server_sees = std::move(server_sees), notify = std::move(notify),
-                      named = stores.size() == 1](const Replica& replica) {
+                      named = may_be_local && stores.size() == 1](const Replica& replica) {
     return IsLocalFolder({*plan, nodes, replica, server_sees, named}, notify);
   });
 }
