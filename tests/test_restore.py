@@ -396,8 +396,10 @@ class TestOtherServers:
     @classmethod
     def cluster(cls, s3, certificate):
         keys = s3.keys_xml
+        # The embedded engine lacks the threads that copy within one endpoint.
+        elsewhere = s3.endpoint.replace("127.0.0.1", "localhost")
         config = f"""<storage_configuration><disks>
-            <s3><type>s3</type><endpoint>{s3.endpoint}/{s3.bucket}/disk/</endpoint>{keys}</s3>
+            <s3><type>s3</type><endpoint>{elsewhere}/{s3.bucket}/disk/</endpoint>{keys}</s3>
             <under><path>{{node_folder}}/under/</path></under>
             <encrypted><type>encrypted</type><disk>under</disk><path>e/</path>
               <key>0123456789abcdef</key></encrypted>
@@ -410,6 +412,7 @@ class TestOtherServers:
             </named_collections>"""
         user = "<{0}><password/><grants><query>GRANT SELECT ON system.*</query>{1}</grants></{0}>"
         grants = f"<query>GRANT {cls.GRANTS} ON *.*</query>"
+        grants += "<query>GRANT TABLE ENGINE ON MergeTree</query>"
         users = user.format("few", "<query>GRANT SELECT, INSERT ON *.*</query>")
         users += user.format("more", grants)
         users += user.format("enough", grants + "<query>GRANT CHECK, S3 ON *.*</query>")
