@@ -13,7 +13,7 @@ include(cmake/folder.cmake)
 partload_folder(base USES fmt::fmt Threads::Threads PkgConfig::xxhash simdjson::simdjson)
 partload_folder(types HOT USES base cctz)
 partload_folder(engine USES base ${CMAKE_DL_LIBS})
-partload_folder(model USES base nlohmann_json::nlohmann_json)
+partload_folder(model USES base nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::crypto)
 partload_folder(transform USES model types engine)
 partload_folder(cluster USES model CURL::libcurl)
 

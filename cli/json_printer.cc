@@ -1,6 +1,7 @@
 // Scripts read these fields: add to them, but never rename one or change its meaning.
 #include "cli/json_printer.h"
 
+#include <algorithm>
 #include <array>
 
 #include "cli/output.h"
@@ -62,6 +63,13 @@ class JsonPrinter : public Printer {
                                 {"local", local}});
       }
     }
+    std::vector<Json> views;
+    for (const View& view : plan.recipe.views) {
+      const Json edge = {{"view", view.name},
+                         {"from", LabelOf(plan, view.source)},
+                         {"to", LabelOf(plan, view.target)}};
+      if (std::ranges::count(views, edge) == 0) views.push_back(edge);
+    }
     PrintEvent("plan", {{"job", outline.job_id},
                         {"method", MethodName(plan.recipe.method)},
                         {"resumed", outline.resumed},
@@ -70,7 +78,8 @@ class JsonPrinter : public Printer {
                         {"inputs", outline.labels},
                         {"workers", outline.workers},
                         {"estimated_parts", outline.estimated_parts},
-                        {"destinations", destinations}});
+                        {"destinations", destinations},
+                        {"views", views}});
   }
 
   void OnProgress(const job::Progress& progress) override {
@@ -112,6 +121,14 @@ void PrintSummary(const job::Summary& summary, std::string_view status, const Js
                       {"bytes", total.bytes}});
     parts += total.parts;
   }
+  std::vector<Json> fed;
+  fed.reserve(summary.fed.size());
+  for (const job::FedTotal& total : summary.fed) {
+    fed.push_back({{"table", total.table},
+                   {"rows", total.rows},
+                   {"parts", total.parts},
+                   {"bytes", total.bytes}});
+  }
   std::vector<Json> partitions;
   partitions.reserve(summary.replacements.size());
   for (const commit::Replacement& each : summary.replacements) {
@@ -139,6 +156,7 @@ void PrintSummary(const job::Summary& summary, std::string_view status, const Js
                  {"create_statements", summary.creation},
                  {"parts", parts},
                  {"shards", shards},
+                 {"fed_tables", fed},
                  {"partitions", partitions},
                  {"rejects_dir", summary.rejects_dir},
                  {"elapsed_seconds", Seconds(summary.elapsed)},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "cli/help.h"
@@ -24,6 +25,20 @@ std::string RoundCount(double count) {
 double PerSecond(uint64_t amount, Duration elapsed) {
   return static_cast<double>(amount) * 1000 /
          static_cast<double>(std::max<int64_t>(1, elapsed.count()));
+}
+
+// The tables that the views of this one feed, each above those that it feeds in turn.
+std::string RenderViews(const Plan& plan, const std::string& key, const std::string& indent) {
+  std::string out;
+  std::set<std::string> drawn;  // An inner table may have a key for each shard.
+  for (const View& view : plan.recipe.views) {
+    if (view.source != key || !drawn.insert(view.name).second) continue;
+    const std::string label = LabelOf(plan, view.target);
+    out += fmt::format("{}-> {} ({})\n", indent, label,
+                       label == view.name ? "the view's inner table" : "through " + view.name);
+    out += RenderViews(plan, view.target, indent + "   ");
+  }
+  return out;
 }
 
 }  // namespace
@@ -74,6 +89,8 @@ std::string RenderOutline(const Plan& plan, const job::Outline& outline) {
   if (outline.labels.size() > kMostListed) {
     out += fmt::format("  and {} more\n", FormatCount(outline.labels.size() - kMostListed));
   }
+  if (!plan.fed.empty()) out += "\n" + LabelOf(plan, "") + "\n" + RenderViews(plan, "", "  ");
+  if (plan.recipe.method == Method::kParts && plan.recipe.layout.local.discards()) return out;
   std::vector<std::vector<std::string>> rows = {{"shard", "weight", "server", "by"}};
   for (const Shard& shard : plan.placement.shards) {
     for (const int i : shard.destinations) {
@@ -138,6 +155,15 @@ std::string RenderShards(const job::Summary& summary) {
     sum = {0, sum.rows + total.rows, sum.parts + total.parts, sum.bytes + total.bytes};
   }
   add("total", sum);
+  return RenderTable(rows, 1);
+}
+
+std::string RenderFedTables(const job::Summary& summary) {
+  std::vector<std::vector<std::string>> rows = {{"fed by views", "rows", "parts", "size"}};
+  for (const job::FedTotal& total : summary.fed) {
+    rows.push_back(
+        {total.table, FormatCount(total.rows), FormatCount(total.parts), FormatSize(total.bytes)});
+  }
   return RenderTable(rows, 1);
 }
 

@@ -18,6 +18,7 @@ std::string RenderOutline(const Plan& plan, const job::Outline& outline);
 std::vector<std::string> RenderProgress(const job::Progress& progress, Duration elapsed);
 
 std::string RenderShards(const job::Summary& summary);
+std::string RenderFedTables(const job::Summary& summary);
 std::string RenderReplacements(const job::Summary& summary);
 std::string RenderAccount(const job::Summary& summary);  // "Read 10, rejected 0"; no line end.
 std::string RenderOutcome(const job::Summary& summary);

@@ -102,6 +102,7 @@ class TextPrinter : public Printer {
         Emit(stdout, summary.dry_run ? "\nWould replace:\n" + table : table + "\n");
       }
       if (summary.rows_attached > 0) Emit(stdout, RenderShards(summary) + "\n");
+      if (summary.rows.fed > 0) Emit(stdout, RenderFedTables(summary) + "\n");
     }
     if ((failed_ > 0 && summary.error->kind() == ErrorKind::kCheck) ||
         (summary.dry_run && !summary.error)) {

@@ -280,10 +280,7 @@ std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Disco
   return members;
 }
 
-}  // namespace
-
-Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
-  Description target = DescribeOnFirstEntry(servers, database, table);
+Discovery DiscoverFrom(const Servers& servers, Description target) {
   Discovery discovery{.entry = target.replica};
   Layout& layout = discovery.layout;
   layout.target = target.table;
@@ -300,6 +297,23 @@ Discovery Discover(const Servers& servers, const std::string& database, const st
   }
   layout.shards = TraitsOf(discovery.shards);
   return discovery;
+}
+
+}  // namespace
+
+Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
+  return DiscoverFrom(servers, DescribeOnFirstEntry(servers, database, table));
+}
+
+Discovery DiscoverAt(const Servers& servers, const std::string& endpoint,
+                     const std::string& database, const std::string& table) {
+  Client client = servers.Connect(endpoint);
+  return DiscoverFrom(servers, Describe(client, database, table));
+}
+
+std::string ClusterNameOf(Client& client, const Table& distributed) {
+  const Definition definition = Definition::Parse(distributed.create_query);
+  return ExpandMacros(client, ArgumentValue(client, definition.arguments.at(0)));
 }
 
 namespace {

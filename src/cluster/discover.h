@@ -42,6 +42,13 @@ struct ClusterNode {
 std::vector<ClusterNode> FindClusterNodes(const Servers& servers, Client& entry,
                                           const std::string& cluster);
 
+// The same for a Distributed table, as the server at `endpoint` sees it.
+Discovery DiscoverAt(const Servers& servers, const std::string& endpoint,
+                     const std::string& database, const std::string& table);
+
+// The cluster that a Distributed table names on this server.
+std::string ClusterNameOf(Client& client, const Table& distributed);
+
 // What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
 std::optional<std::string> LayoutChange(const Plan& before, const Plan& now);
 

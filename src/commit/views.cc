@@ -12,4 +12,14 @@ std::string ViewNames(const Layout& layout) {
   return Join({views.begin(), views.end()}, ", ");
 }
 
+Check CheckViews(const Job& job, const Plan& plan) {
+  if (const std::string ignored = ViewNames(plan.recipe.layout);
+      job.ignore_views && !ignored.empty())
+    return {"views", Check::Level::kWarn, "attached parts feed no materialized view: " + ignored};
+  std::set<std::string> fed;
+  for (const View& view : plan.recipe.views) fed.insert(view.name);
+  if (fed.empty()) return {"views", Check::Level::kOk, "no materialized views"};
+  return {"views", Check::Level::kOk, "building parts for " + Join({fed.begin(), fed.end()}, ", ")};
+}
+
 }  // namespace partload::commit

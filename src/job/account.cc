@@ -2,7 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace partload::job {
+namespace {
+
+FedTotal& FedTotalOf(const Plan& plan, const std::string& key, std::vector<FedTotal>& totals) {
+  const std::string label = LabelOf(plan, key);
+  const auto found = std::ranges::find(totals, label, &FedTotal::table);
+  return found != totals.end() ? *found : totals.emplace_back(FedTotal{label});
+}
+
+}  // namespace
 
 void Account(const journal::JobLog& log, Summary& summary) {
   const journal::JobRecord record = log.Record();
@@ -12,8 +23,14 @@ void Account(const journal::JobLog& log, Summary& summary) {
   std::map<int, ShardTotal> shards;
   for (const Shard& shard : record.plan.placement.shards) shards[shard.number] = {shard.number};
   summary.rows_attached = 0;
+  summary.fed.clear();
+  for (const FedTable& table : record.plan.fed) FedTotalOf(record.plan, table.key, summary.fed);
   for (const journal::PartitionTotal& total : log.Totals()) {
-    if (!total.table.empty()) continue;
+    if (!total.table.empty()) {
+      FedTotal& fed = FedTotalOf(record.plan, total.table, summary.fed);
+      fed = {fed.table, fed.rows + total.rows, fed.parts + total.parts, fed.bytes + total.bytes};
+      continue;
+    }
     ShardTotal& sum = shards[total.shard];
     sum = {total.shard, sum.rows + total.rows, sum.parts + total.parts, sum.bytes + total.bytes};
     summary.rows_attached += total.rows;
@@ -28,6 +45,14 @@ void CheckAccount(const journal::JobRecord& record, const Summary& summary) {
       "you know what is missing",
       record.id);
   if (!record.mismatch.empty()) throw Error(ErrorKind::kMismatch, record.mismatch, hint);
+  uint64_t fed = 0;
+  for (const FedTotal& total : summary.fed) fed += total.rows;
+  if (fed != record.rows.fed) {
+    throw Error(ErrorKind::kMismatch,
+                fmt::format("{} were built for the views, but {} attached",
+                            FormatCount(record.rows.fed, "row"), FormatCount(fed)),
+                hint);
+  }
   if (record.rows.AddsUp() && record.rows.staged == summary.rows_attached) return;
   throw Error(ErrorKind::kMismatch,
               fmt::format("{} were built, but {} attached", FormatCount(record.rows.staged, "row"),

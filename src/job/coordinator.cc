@@ -126,8 +126,28 @@ void Coordinator::UseOneWorker() {
   pool_->Configure(held_->plan(), job_.secrets, shares_);
 }
 
+// A stream may run for months, and the servers reload their dictionaries meanwhile.
+void Coordinator::RenewLookups() {
+  constexpr Duration kLifetime = std::chrono::minutes(1);
+  if (!job_.stream.follow || held_->plan()->recipe.lookups.empty() || Since(copied_) < kLifetime ||
+      held_->log().HasBatches()) {
+    return;
+  }
+  held_->RetryStep("copying the dictionaries", [&] {
+    held_->CheckClusterAgain();
+    Plan plan = *held_->plan();
+    placement::Draft draft = planner_->Look(&plan);
+    draft.plan = plan;
+    planner_->CopyLookups(draft);
+    if (draft.refusal) throw Error(*draft.refusal);
+    held_->SetPlan(std::move(draft.plan));
+  });
+  copied_ = Clock::now();
+}
+
 bool Coordinator::Stage(format::Batcher* batcher, uint64_t limit_bytes) {
   touched_ = true;
+  RenewLookups();
   return StageBatches(*held_, executor(), batcher, limit_bytes);
 }
 

@@ -87,6 +87,7 @@ class Coordinator {
   SortedInputs Peek(const std::string& key, const std::vector<Input>& inputs);
   bool Hold(const std::string& key, const std::vector<Input>& inputs);
   void Adopt();
+  void RenewLookups();
   void Precheck(std::vector<Check> checks, bool can_build, const SortedInputs& sorted);
   // These three are in coordinator_foresee.cc.
   std::vector<Check> CheckHistory(const SortedInputs& sorted);
@@ -115,6 +116,7 @@ class Coordinator {
   worker::WorkerShares shares_;
   std::string wanted_job_;  // Set by Resume().
   std::string key_;
+  Clock::time_point copied_ = start_;  // When the lookups were.
   bool ledger_read_ = false;
   bool resumed_ = false;
   bool warned_of_expiry_ = false;

@@ -51,7 +51,8 @@ void Coordinator::ForeseeReplacements(const std::vector<Input>& inputs) {
       });
   WarnOfExpiry(manifests);
   summary_.replacements =
-      commit::PlanReplacements(planner_->servers(), now_, StagedPartsOf(manifests, now_));
+      commit::PlanReplacements(planner_->servers(), now_, StagedPartsOf(manifests, now_),
+                               commit::PartitionsToReplace(manifests));
   commit::CheckReplacements(job_, summary_.replacements, rows.rejected);
 }
 

@@ -17,6 +17,7 @@
 #include "precheck/sample.h"
 #include "precheck/save_mode.h"
 #include "precheck/sink_options.h"
+#include "precheck/tables.h"
 #include "precheck/usage.h"
 #include "source/inputs.h"
 #include "store/restore/backup_place.h"
@@ -203,6 +204,8 @@ void Coordinator::Adopt() {
           shard.destinations = before;
       }
     }
+    // A stream takes new copies now and then anyway.
+    if (!batches.empty() || !job_.stream.follow) now_.recipe.lookups = earlier.recipe.lookups;
     Plan ways = earlier;
     placement::UpdateReplicas(ways, now_);
     // With more to stage, a full disk is left. The check before the commit then misses the parts
@@ -258,7 +261,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   outline.estimated_parts =
       sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes(true) + 1);
   for (const Shard& shard : now_.placement.shards) {
-    if (now_.recipe.method != Method::kParts) break;
+    if (now_.recipe.method != Method::kParts || now_.recipe.layout.local.discards()) break;
     for (const int i : shard.destinations) {
       outline.stores[{shard.number, i}] = &store::StoreFor(planner_->nodes(), shard.replicas[i]);
     }
@@ -297,6 +300,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   summary_.table = target.database + "." + target.name;
   placement::RequireDestinations(draft.plan, job_.replace_partitions);
   draft.plan.job_id = RandomHex(kJobIdDigits);
+  planner_->CopyLookups(draft);
 
   std::vector<Check> checks = precheck::CheckCluster(job_, planner_->servers(), draft);
   const std::vector<Check> of_sink =
@@ -306,7 +310,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
     reporter_.Checks(checks);  // Before any node sees a login that is bound to fail.
     ThrowIfFailed(checks);
   }
-  const std::vector<Check> of_table = write::CheckTable(draft.plan);
+  const std::vector<Check> of_table = precheck::CheckTables(draft);
   const bool can_build = std::ranges::count(of_table, Check::Level::kFail, &Check::level) == 0;
   checks.insert(checks.end(), of_table.begin(), of_table.end());
   // The engines start while we log in to the nodes.
@@ -319,7 +323,8 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (!summary_.job_id.empty())
     expected -= std::min(expected, StagedInputBytes({*journal_, summary_.job_id}));
   if (job_.commit_every_bytes != 0) expected = std::min(expected, job_.commit_every_bytes);
-  if (draft.plan.recipe.layout.local.engine.ends_with("MergeTree")) {
+  if (draft.plan.recipe.layout.local.engine.ends_with("MergeTree") ||
+      (can_build && !draft.plan.fed.empty())) {
     const std::optional<journal::JobRecord> earlier =
         summary_.job_id.empty() ? std::nullopt : journal_->FindJob(summary_.job_id);
     std::ranges::move(planner_->Reach(draft.plan, expected / kInputBytesPerPartByte,
@@ -347,7 +352,8 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
     for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
     RollForward(*held_, now_);
   }
-  if (resumed_) Adopt();
+  // The plan then lacks its views, which is no reason to give up what an earlier run has staged.
+  if (resumed_ && !draft.refusal) Adopt();
   Precheck(std::move(checks), can_build,
            SortInputs(*journal_, held_->log().Record().table, held_->id(), job_.loads_regardless(),
                       inputs));

@@ -63,6 +63,14 @@ struct ShardTotal {
   uint64_t bytes = 0;
 };
 
+// What a job has put into a table that views feed.
+struct FedTotal {
+  std::string table;  // See FedTable::label.
+  uint64_t rows = 0;
+  uint64_t parts = 0;
+  uint64_t bytes = 0;
+};
+
 // Summed across workers, but for `commit`, which is wall-clock time.
 struct StageTimes {
   Duration read{0};
@@ -84,6 +92,7 @@ struct Summary {
   RowCounts rows;               // Of finished commits.
   uint64_t rows_attached = 0;
   std::vector<ShardTotal> shards;
+  std::vector<FedTotal> fed;
   std::vector<commit::Replacement> replacements;
   std::string creation;     // The statements that --create ran, or in a dry run would run.
   std::string rejects_dir;  // If rows were rejected.

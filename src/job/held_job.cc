@@ -96,7 +96,10 @@ void HeldJob::RetryStep(std::string_view action, const std::function<void()>& st
 void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
-  Plan now = services_.cluster.Look(&next).plan;
+  placement::Draft draft = services_.cluster.Look(&next);
+  if (draft.refusal)
+    throw draft.refusal->As(ErrorKind::kCheck).Within("the views have changed during the load");
+  Plan& now = draft.plan;
   placement::RequireDestinations(now, request_.replace_partitions);
   if (const auto change = cluster::LayoutChange(next, now)) {
     throw Error(ErrorKind::kCheck, *change + " during the load",

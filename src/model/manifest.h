@@ -34,7 +34,8 @@ struct BuiltPart {
   std::string partition_id;
   uint64_t rows = 0;
   uint64_t bytes = 0;
-  std::string uuid;  // As in system.parts, if it was built with one.
+  std::string uuid;   // As in system.parts, if it was built with one.
+  std::string table;  // The key of its table in the plan.
 };
 
 // A part that waits, verified and synced, in one replica's detached/. With the insert method, a

@@ -26,6 +26,14 @@ std::vector<Plan> TablePlans(const Plan& plan) {
   return plans;
 }
 
+std::string LabelOf(const Plan& plan, const std::string& key) {
+  const Table& own = plan.recipe.layout.target;
+  if (key == plan.table) return own.database + "." + own.name;
+  // A stream may have fed a table whose view has gone since.
+  const auto found = std::ranges::find(plan.fed, key, &FedTable::key);
+  return found == plan.fed.end() ? key : found->label;
+}
+
 const Placement* FindPlacement(const Plan& plan, const std::string& key) {
   if (key == plan.table) return &plan.placement;
   const auto found = std::ranges::find(plan.fed, key, &FedTable::key);

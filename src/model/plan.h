@@ -48,6 +48,9 @@ std::optional<Plan> TablePlan(const Plan& plan, const std::string& key);
 // One for each table that gets parts or INSERTs, sources first.
 std::vector<Plan> TablePlans(const Plan& plan);
 
+// How to call one of its tables before the user.
+std::string LabelOf(const Plan& plan, const std::string& key);
+
 // Null if the plan has no such table.
 const Placement* FindPlacement(const Plan& plan, const std::string& key);
 // The placement of each table, with its key, sources first.

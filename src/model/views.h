@@ -20,6 +20,7 @@ struct View {
   // the same servers, or 0 if there is none. A Distributed target has 1, and chooses for itself.
   std::vector<int> shards;
 
+  std::string database() const { return name.substr(0, name.find('.')); }
   bool operator==(const View&) const = default;
 };
 

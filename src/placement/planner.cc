@@ -13,6 +13,7 @@
 #include "cluster/parts.h"
 #include "cluster/table_id.h"
 #include "model/disks.h"
+#include "placement/lookups.h"
 #include "placement/sharding_key.h"
 #include "store/checks.h"
 #include "store/disk_choice.h"
@@ -158,11 +159,21 @@ Draft Planner::Look(const Plan* earlier) {
   std::vector<Shard>& shards = draft.plan.placement.shards;
   Layout& layout = draft.plan.recipe.layout;
   layout.sharding_key = ShardingKeyFor(job_.sink, layout);
-  for (Shard& shard : shards) {
-    const bool known = earlier != nullptr && shard.number <= std::ssize(earlier->placement.shards);
-    ChooseDestinations(shard, layout.local.replicated(),
-                       known ? &earlier->placement.shard(shard.number) : nullptr);
+  if (job_.method == Method::kParts && !job_.ignore_views) {
+    cluster::ViewGraph graph = views_.Get(draft.discovery);
+    draft.plan.recipe.views = std::move(graph.views);
+    draft.plan.fed = std::move(graph.fed);
+    draft.refusal = std::move(graph.refusal);
   }
+  const auto choose = [&](const std::string& key, const Table& table, Placement& placement) {
+    const Placement* before = earlier != nullptr ? FindPlacement(*earlier, key) : nullptr;
+    for (Shard& shard : placement.shards) {
+      const bool known = before != nullptr && shard.number <= std::ssize(before->shards);
+      ChooseDestinations(shard, table.replicated(), known ? &before->shard(shard.number) : nullptr);
+    }
+  };
+  choose("", layout.local, draft.plan.placement);
+  for (FedTable& table : draft.plan.fed) choose(table.key, table.layout.local, table.placement);
   if (earlier == nullptr) {
     draft.why_through_target = WhyThroughTarget(servers_, draft);
   } else if (earlier->recipe.layout.local.distributed() && layout.target.distributed()) {
@@ -177,13 +188,24 @@ Draft Planner::Look(const Plan* earlier) {
   return draft;
 }
 
+void Planner::CopyLookups(Draft& draft) {
+  if (job_.method != Method::kParts || draft.refusal) return;
+  try {
+    draft.plan.recipe.lookups =
+        placement::CopyLookups(servers_, draft.plan, draft.discovery.entry.endpoint);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCheck) throw;
+    draft.refusal = error;
+  }
+}
+
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
   if (plan.recipe.method != Method::kParts) return {};
   ReachOnDemand(plan);
   std::vector<Check> checks;
   for (const auto& [key, placement] : Placements(plan)) {
     Plan table = TablePlan(plan, key).value();
-    if (table.recipe.layout.local.discards()) continue;
+    if (!table.recipe.layout.local.engine.ends_with("MergeTree")) continue;
     const std::optional<Plan> before = earlier != nullptr ? TablePlan(*earlier, key) : std::nullopt;
     // Nothing tells how much a view will give. Shipping guards each disk's floor.
     const uint64_t bytes = key.empty() ? expected_bytes : 0;

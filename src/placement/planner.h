@@ -1,10 +1,12 @@
 // The cluster as one run sees it: who is there, who gets the parts, and how each is reached.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cluster/discovery_cache.h"
+#include "cluster/view_graph.h"
 #include "model/check.h"
 #include "model/job.h"
 #include "store/shell/nodes.h"
@@ -16,6 +18,8 @@ struct Draft {
   Plan plan;                     // Without a job id.
   // Why the plan inserts into the Distributed table itself and not into the shards, or "".
   std::string why_through_target;
+  // Why the plan lacks the table's views, or the copies of what they look up.
+  std::optional<Error> refusal;
 };
 
 // All that a job asks about the cluster once it has a plan, so that a test can play the cluster.
@@ -48,6 +52,9 @@ class Planner final : public Cluster {
                            const Plan* earlier = nullptr) override;
   void ReachOnDemand(const Plan& plan) override;
 
+  // Adds the lookups, which Look() leaves out, or else a refusal.
+  void CopyLookups(Draft& draft);
+
   // The ids by which the journal and the ledger know the table. Those of a table without a UUID
   // are exact only after Reach().
   std::vector<std::string> TableIds(const Draft& draft, bool reached);
@@ -59,6 +66,7 @@ class Planner final : public Cluster {
   const Job& job_;
   cluster::Servers servers_;
   cluster::DiscoveryCache discovery_;
+  cluster::ViewGraphCache views_{servers_};
   store::Nodes nodes_;
 };
 

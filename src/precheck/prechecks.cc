@@ -13,9 +13,23 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
                                 const placement::Draft& draft) {
   std::vector<Check> checks = {CheckServer(draft)};
   std::ranges::move(CheckReplicas(draft), std::back_inserter(checks));
-  checks.push_back(CheckGrants(job, servers, draft.plan));
-  std::ranges::move(commit::CommitterFor(job).Precheck(job, servers, draft.plan),
-                    std::back_inserter(checks));
+  const auto check = [&](const Plan& table) {
+    std::vector<Check> found = {CheckGrants(job, servers, table)};
+    std::ranges::move(commit::CommitterFor(job).Precheck(job, servers, table),
+                      std::back_inserter(found));
+    return found;
+  };
+  for (Check& own : check(draft.plan)) {
+    // CheckTables() says what is wrong with the views.
+    if (own.id != "views" || !draft.refusal) checks.push_back(std::move(own));
+  }
+  for (const Plan& table : TablePlans(draft.plan)) {
+    if (table.table.empty() || !table.recipe.layout.local.engine.ends_with("MergeTree")) continue;
+    for (Check& found : check(table)) {
+      found.message.insert(0, table.recipe.layout.local.name + ": ");
+      if (found.level != Check::Level::kOk) checks.push_back(std::move(found));
+    }
+  }
   return checks;
 }
 

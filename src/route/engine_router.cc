@@ -23,23 +23,6 @@ struct PartitionRange {
   uint64_t rows = 0;
 };
 
-// SQL that converts a column to the local table's type, and fails where that would alter a value.
-std::string Converted(const ColumnDef& column, const std::string& type) {
-  std::string name = "__source." + SqlName(column.name);
-  if (column.type == type) return name;
-  std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
-  if (Contains(type, "Float32") && Contains(column.type, "Float64")) return value;
-  const std::string message =
-      fmt::format("a value of column {} does not fit the local table's {}", column.name, type);
-  // The text catches a sign that wraps there and back; equal texts would be too much to ask of
-  // types that are written differently.
-  const bool integers = Contains(type, "Int") && Contains(column.type, "Int");
-  const std::string back =
-      integers ? value : fmt::format("CAST({}, {})", value, SqlString(column.type));
-  return fmt::format("if(throwIf(ifNull(toString({}) != toString({}), 0), {}), {}, {})", back, name,
-                     SqlString(message), value, value);
-}
-
 class EngineRouter : public Router {
  public:
   explicit EngineRouter(RouterContext context)

@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
+#include "model/copies.h"
 #include "types/block.h"
 
 namespace partload::route {
@@ -121,6 +122,7 @@ std::string ServerOnlyIn(std::string_view expression) {
     if (word.kind != SqlToken::Kind::kWord) continue;
     if (tokens[at + 1].Is("(") && IsServerFunction(word.text)) {
       const SqlToken& first = tokens[at + 2];
+      if (first.Value().starts_with(kCopiesDatabase)) continue;
       return fmt::format("{}({})", word.text,
                          first.kind == SqlToken::Kind::kString ? first.text : "");
     }
@@ -128,7 +130,7 @@ std::string ServerOnlyIn(std::string_view expression) {
     const size_t name = tokens[at + 1].Is("(") ? at + 2 : at + 1;
     if ((word.Is("FROM") || word.Is("IN")) && name + 2 < tokens.size() &&
         IsIdentifier(tokens[name]) && tokens[name + 1].Is(".") && IsIdentifier(tokens[name + 2]) &&
-        !ParseUnsigned(tokens[name].text)) {
+        !ParseUnsigned(tokens[name].text) && tokens[name].text != kCopiesDatabase) {
       return fmt::format("the table {}.{}", tokens[name].Value(), tokens[name + 2].Value());
     }
   }
@@ -147,6 +149,22 @@ bool IsRepeatable(std::string_view expression) {
     }
   }
   return true;
+}
+
+std::string Converted(const ColumnDef& column, const std::string& type) {
+  std::string name = "__source." + SqlName(column.name);
+  if (column.type == type) return name;
+  std::string value = fmt::format("CAST({}, {})", name, SqlString(type));
+  if (Contains(type, "Float32") && Contains(column.type, "Float64")) return value;
+  const std::string message =
+      fmt::format("a value of column {} does not fit the local table's {}", column.name, type);
+  // The text catches a sign that wraps there and back; equal texts would be too much to ask of
+  // types that are written differently.
+  const bool integers = Contains(type, "Int") && Contains(column.type, "Int");
+  const std::string back =
+      integers ? value : fmt::format("CAST({}, {})", value, SqlString(column.type));
+  return fmt::format("if(throwIf(ifNull(toString({}) != toString({}), 0), {}), {}, {})", back, name,
+                     SqlString(message), value, value);
 }
 
 std::string NameList(const std::vector<std::string>& names) {

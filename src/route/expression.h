@@ -22,11 +22,15 @@ bool IsMask(std::string_view field, const Table& table);
 Names ColumnsIn(std::string_view expression, const Table& table);
 
 // The first thing in the expression that only the server can evaluate, such as "dictGet('db.d')"
-// or "hostName()"; or "".
+// or "hostName()"; or "". Copies are no obstacle.
 std::string ServerOnlyIn(std::string_view expression);
 
 // Whether the expression is known to give the same value each time, from the same columns.
 bool IsRepeatable(std::string_view expression);
+
+// SQL that converts a column of the table __source to the local table's type, and fails where that
+// would alter a value.
+std::string Converted(const ColumnDef& column, const std::string& type);
 
 // `a`, `b`
 std::string NameList(const std::vector<std::string>& names);

@@ -89,6 +89,12 @@ std::string Sharding::FirstSlotExpression(std::string_view slot) const {
   return fmt::format("toUInt64(roundDown({}, [{}]))", slot, Join(firsts, ", "));
 }
 
+std::map<uint64_t, int> Sharding::FirstSlots() const {
+  std::map<uint64_t, int> shards;
+  for (size_t i = 0; i < shards_.size(); ++i) shards[first_slots_[i]] = shards_[i];
+  return shards;
+}
+
 int Sharding::ShardOf(uint64_t slot) const {
   return shards_[std::ranges::upper_bound(first_slots_, slot) - first_slots_.begin() - 1];
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,8 @@ class Sharding {
   std::string FirstSlotExpression(std::string_view slot) const;
 
   uint64_t slots() const { return slots_; }
+  // The number of each shard that gets rows, by its first slot.
+  std::map<uint64_t, int> FirstSlots() const;
   // The shard's number.
   int ShardOf(uint64_t slot) const;
 

@@ -198,6 +198,13 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
     return checks;
   }
   checks.push_back(VerifyAccount(log));
+  job::Summary summary;
+  job::Account(log, summary);
+  for (const job::FedTotal& total : summary.fed) {
+    checks.push_back({"views", Check::Level::kOk,
+                      fmt::format("{} got {} in {}", total.table, FormatCount(total.rows, "row"),
+                                  FormatCount(total.parts, "part"))});
+  }
 
   placement::Planner planner(job);
   const placement::Draft draft = planner.Look(&record.plan);
@@ -210,8 +217,12 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
   placement::UpdateReplicas(plan, draft.plan);
   const std::vector<journal::PartitionTotal> totals = log.Totals();
   for (const Plan& table : TablePlans(plan)) {
+    const size_t first = checks.size();
     for (const Shard& shard : table.placement.shards)
       VerifyShard(planner, table, shard, totals, checks);
+    if (table.table.empty()) continue;
+    const std::string label = LabelOf(plan, table.table);
+    for (size_t i = first; i < checks.size(); ++i) checks[i].message.insert(0, label + ": ");
   }
   if (plan.recipe.method == Method::kInsert || record.open()) return checks;
 

@@ -202,7 +202,9 @@ class Differ {
 
  private:
   void Discover() {
-    plan_ = placement::Planner(job_).Look().plan;
+    Job alone = job_;
+    alone.ignore_views = true;
+    plan_ = placement::Planner(alone).Look().plan;
     const Layout& layout = plan_.recipe.layout;
     diff_.summary.table = layout.target.database + "." + layout.target.name;
     placement::RequireDestinations(plan_, true);

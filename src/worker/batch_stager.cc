@@ -23,6 +23,7 @@
 #include "format/query/engine_inputs.h"
 #include "route/budget.h"
 #include "store/stores.h"
+#include "worker/graph_staging.h"
 #include "worker/insert_staging.h"
 #include "worker/memory_keeper.h"
 #include "worker/part_staging.h"
@@ -39,11 +40,18 @@ constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
 constexpr size_t kShipQueueLength = 8;
 
-std::unique_ptr<Staging> NewStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
-                                    const Notify& notify) {
+std::unique_ptr<Staging> NewTableStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
+                                         const Notify& notify) {
   if (plan.recipe.method == Method::kInsert) return std::make_unique<InsertStaging>(plan);
   if (IsRehearsal(plan)) return std::make_unique<RehearsalStaging>(plan);
   return std::make_unique<PartStaging>(plan, nodes, share.bytes_per_second, notify);
+}
+
+std::unique_ptr<Staging> NewStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
+                                    const Notify& notify, bool trial = false) {
+  const auto make = [&](const Plan& table) { return NewTableStaging(table, nodes, share, notify); };
+  if (plan.fed.empty() && plan.recipe.lookups.empty()) return make(plan);
+  return std::make_unique<GraphStaging>(plan, make, trial);
 }
 
 // Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
@@ -188,9 +196,11 @@ class Outbox {
 
 void CheckBatchAccount(const Manifest& manifest) {
   uint64_t in_parts = 0;
-  for (const StagedPart& part : manifest.parts) in_parts += part.extra ? 0 : part.rows;
+  uint64_t fed = 0;
+  for (const StagedPart& part : manifest.parts)
+    (part.table.empty() ? in_parts : fed) += part.extra ? 0 : part.rows;
   const RowCounts& rows = manifest.rows;
-  if (rows.AddsUp() && in_parts == rows.staged) return;
+  if (rows.AddsUp() && in_parts == rows.staged && fed == rows.fed) return;
   throw Error(
       ErrorKind::kMismatch,
       fmt::format("batch {} does not add up: {} rows read, but {} in parts, {} rejected, {} "
@@ -217,8 +227,9 @@ BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string wo
       work_dir_(std::move(work_dir)),
       work_dir_handle_(File::OpenToRead(work_dir_)),
       // The engine takes some characters in a path for patterns, so it never sees the real one.
-      engine_(write::EngineOptionsFor(
-          plan_.recipe, share_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
+      engine_(
+          write::EngineOptionsFor(EngineRecipe(plan_), share_,
+                                  fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
       nodes_(plan_.access.ship, plan_.access.patience, secrets_) {
   // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
   mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
@@ -300,12 +311,13 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   std::set<std::string> partitions;
   std::set<std::string> columns;
   RowWatch watch(plan_, engine_);
-  const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
+  const std::unique_ptr<Staging> staging =
+      NewStaging(plan_, nodes_, share_, listener.notify, sample.slices.empty());
   const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
       {plan_.recipe, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
          watch.See(parts);
          for (const BuiltPart& part : parts) {
-           partitions.insert(part.partition_id);
+           if (part.table.empty()) partitions.insert(part.partition_id);
            RemoveTree(part.path);
          }
        }});

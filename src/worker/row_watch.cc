@@ -33,7 +33,7 @@ void RowWatch::See(const types::Block& block) {
 
 void RowWatch::See(const std::vector<BuiltPart>& parts) {
   for (const BuiltPart& part : parts) {
-    if (!IsDirectory(part.path)) continue;
+    if (!part.table.empty() || !IsDirectory(part.path)) continue;
     first_expiry_ = write::Earlier(first_expiry_, write::FirstExpiry(part.path));
   }
 }

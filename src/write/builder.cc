@@ -11,6 +11,7 @@
 #include "route/default_filler.h"
 #include "route/direct_router.h"
 #include "route/engine_router.h"
+#include "route/slot.h"
 #include "route/spill/spill.h"
 #include "route/state_versions.h"
 #include "write/part_collector.h"
@@ -28,19 +29,6 @@ constexpr char kEngineConfig[] =
     "<fsync_metadata>0</fsync_metadata>";
 
 constexpr uint64_t kMostPartitionsInBlock = 1000;
-
-std::string SlotExpressionFor(const route::RowPath& row_path, route::ScratchDatabase& scratch) {
-  const std::string& key = row_path.sharding().key();
-  if (key.empty()) return row_path.sharding().SlotExpression("");
-  const Table& target = row_path.layout().target;
-  std::vector<std::string> columns = {"__none UInt8"};
-  for (const std::string& name : route::ColumnsIn(key, target)) {
-    columns.push_back(fmt::format("{} {}", SqlName(name), route::FindColumn(target, name)->type));
-  }
-  const std::string description = scratch.Define(fmt::format(
-      "DESCRIBE (SELECT {} AS __key FROM null({}))", key, SqlString(Join(columns, ", "))));
-  return row_path.sharding().SlotExpression(Split(description, '\t').at(1));
-}
 
 uint64_t SpillBytesOf(const BuildContext& context) {
   const auto survives = [](const ColumnDef& column) {

@@ -42,6 +42,7 @@ std::string CheckEngine(const Plan& plan) {
   const Table& local = plan.recipe.layout.local;
   const Definition table = Definition::Parse(local.create_query);
   if (plan.recipe.method == Method::kInsert) return local.engine;
+  if (local.discards() && !(plan.table.empty() && plan.recipe.views.empty())) return local.engine;
   if (std::ranges::count(kEngines, table.engine) == 0) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("{}.{} has the engine {}, which takes no attached parts",
@@ -93,7 +94,7 @@ std::string CheckVersion(const Plan& plan) {
                             kOldestServed.year, kOldestServed.month),
                 "upgrade the server");
   }
-  if (plan.recipe.method == Method::kInsert) return name;
+  if (plan.recipe.method == Method::kInsert || plan.recipe.layout.local.discards()) return name;
   for (const Shard& shard : plan.placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (!replica.problem.empty() || !replica.merge_tree_settings.empty()) continue;

@@ -56,12 +56,7 @@ void AttachOnShard(const Context& context, ReplicaParts& group, bool fresh) {
 
 std::vector<Check> AttachCommitter::Precheck(const Job& job, const cluster::Servers& /*servers*/,
                                              const Plan& plan) const {
-  const std::string views = ViewNames(plan.recipe.layout);
-  if (views.empty()) return {{"views", Check::Level::kOk, "no materialized views"}};
-  const std::string message = "attached parts feed no materialized view: " + views;
-  if (job.ignore_views) return {{"views", Check::Level::kWarn, message}};
-  return {{"views", Check::Level::kFail, message,
-           "use --method insert to feed them, or --ignore-views to load without them"}};
+  return {CheckViews(job, plan)};
 }
 
 std::string AttachCommitter::Congestion(const Context& context) const {

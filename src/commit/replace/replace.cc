@@ -164,8 +164,19 @@ std::string WhyCannotReplace(cluster::Client& client, const std::string& databas
       database);
 }
 
+std::set<std::string> PartitionsToReplace(const std::vector<Manifest>& manifests) {
+  std::set<std::string> partitions;
+  for (const Manifest& manifest : manifests) {
+    for (const StagedPart& part : manifest.parts) {
+      if (part.table.empty()) partitions.insert(part.partition_id);
+    }
+  }
+  return partitions;
+}
+
 std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const Plan& plan,
-                                          const std::vector<journal::PartRecord>& parts) {
+                                          const std::vector<journal::PartRecord>& parts,
+                                          const std::set<std::string>& partitions) {
   std::map<std::string, Replacement> replacements;
   for (const journal::PartRecord& record : parts) {
     if (!record.part.extra) replacements[record.part.partition_id].new_rows += record.part.rows;
@@ -175,8 +186,8 @@ std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const
     cluster::Client client = servers.Connect(replica.endpoint);
     const uint64_t largest = LargestDrop(client);
     std::map<std::string, uint64_t> bytes;
-    for (const cluster::ServerPart& part : cluster::ListParts(
-             client, replica.database, plan.recipe.layout.local.name, PartitionsOf(parts))) {
+    for (const cluster::ServerPart& part :
+         cluster::ListParts(client, replica.database, plan.recipe.layout.local.name, partitions)) {
       if (!part.active) continue;
       replacements[part.partition_id].old_rows += part.rows;
       bytes[part.partition_id] += part.bytes;
@@ -285,7 +296,7 @@ void ReplacePartitions(const Context& context, const ReplicaParts& group,
 std::vector<journal::PartRecord> ReplacedParts(const Context& context) {
   const std::map<std::string, std::string> notes = context.log.Notes();
   std::vector<journal::PartRecord> parts = context.log.Parts();
-  const std::set<std::string> partitions = PartitionsOf(parts);
+  const std::set<std::string> partitions = PartitionsToReplace(context.log.Manifests());
   const std::vector<ReplicaParts> groups = GroupByReplica(context.plan, parts);
   const bool begun = std::ranges::all_of(groups, [&](const ReplicaParts& group) {
     return group.parts.empty() || notes.contains(NoteName(group, "filled"));

@@ -14,10 +14,14 @@ namespace partload::commit {
 std::string WhyCannotReplace(cluster::Client& client, const std::string& database,
                              const Table& table);
 
+// The partitions in which the job's own table gets rows. They are replaced in every table.
+std::set<std::string> PartitionsToReplace(const std::vector<Manifest>& manifests);
+
 // What committing these parts would replace. Throws kCheck if a server would refuse to drop that
 // much. Changes nothing.
 std::vector<Replacement> PlanReplacements(const cluster::Servers& servers, const Plan& plan,
-                                          const std::vector<journal::PartRecord>& parts);
+                                          const std::vector<journal::PartRecord>& parts,
+                                          const std::set<std::string>& partitions);
 
 // Throws if rows were `rejected`, or if a partition would shrink more than the request allows.
 void CheckReplacements(const Job& request, const std::vector<Replacement>& replacements,

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "commit/attach/server_parts.h"
 #include "commit/move/move_committer.h"
+#include "commit/replace/fed_tables.h"
 #include "commit/replace/replace.h"
 #include "model/release.h"
 
@@ -13,6 +14,11 @@ namespace {
 
 std::vector<Check> CheckCanReplace(const cluster::Servers& servers, const Plan& plan) {
   const Layout& layout = plan.recipe.layout;
+  if (const std::string why = WhyCannotReplaceFed(servers, plan); !why.empty()) {
+    return {{"replace", Check::Level::kFail, why,
+             "drop the old rows yourself and load without --replace-partitions, or add "
+             "--ignore-views to leave the views' tables as they are"}};
+  }
   for (const Replica* replica : plan.placement.destinations()) {
     cluster::Client client = servers.Connect(replica->endpoint);
     const std::string why = WhyCannotReplace(client, replica->database, layout.local);
@@ -49,18 +55,27 @@ void ReplaceCommitter::Prepare(const Context& context,
                                const std::vector<journal::PartRecord>& parts,
                                std::vector<Replacement>& replacements) const {
   AttachCommitter::Prepare(context, parts, replacements);
+  const std::set<std::string> partitions = PartitionsToReplace(context.log.Manifests());
+  for (const std::string& id : PartitionsOf(parts)) {
+    if (partitions.contains(id)) continue;
+    throw Error(ErrorKind::kCheck,
+                "a view gives " + context.plan.recipe.layout.local.name +
+                    " rows for the partition " + id + ", in which the source keeps none",
+                "leave the rows of that partition out of the input");
+  }
   Retry(context.retry_policy(), "counting old rows", context.notify,
-        [&] { replacements = PlanReplacements(context.servers, context.plan, parts); });
+        [&] { replacements = PlanReplacements(context.servers, context.plan, parts, partitions); });
   uint64_t rejected = 0;
   for (const Manifest& manifest : context.log.Manifests()) rejected += manifest.rows.rejected;
-  CheckReplacements(context.request, replacements, rejected);
+  // The rows of a view's table say little, since merges fold them.
+  if (context.plan.table.empty()) CheckReplacements(context.request, replacements, rejected);
   for (const ReplicaParts& group : GroupByReplica(context.plan, parts))
     CreateStagingTable(context, group);
 }
 
 void ReplaceCommitter::Commit(const Context& context, bool /*fresh*/) const {
   const std::vector<journal::PartRecord> parts = context.log.Parts();
-  const std::set<std::string> partitions = PartitionsOf(parts);
+  const std::set<std::string> partitions = PartitionsToReplace(context.log.Manifests());
   std::vector<ReplicaParts> groups = GroupByReplica(context.plan, parts);
   // No shard replaces anything until all are ready to.
   InParallel(groups.size(), [&](size_t i) { FillStagingTable(context, groups[i]); });

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "model/check.h"
+#include "placement/planner.h"
+
+namespace partload::precheck {
+
+// Whether each table of the plan can be built outside the cluster. Of the tables that views feed,
+// only failures are reported.
+std::vector<Check> CheckTables(const placement::Draft& draft);
+
+}  // namespace partload::precheck

@@ -1,0 +1,288 @@
+#include "route/views/feeder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/quote.h"
+#include "base/text.h"
+#include "route/slot.h"
+#include "route/state_versions.h"
+#include "route/views/view_select.h"
+
+namespace partload::route {
+namespace {
+
+constexpr std::string_view kUserViewPrefix = "user_view_";
+constexpr size_t kLongestShownRow = 2000;
+
+// Builders have their own values of these, which change what a SELECT means.
+constexpr const char* kSelectSettings[] = {"empty_result_for_aggregation_by_empty_set",
+                                           "enable_positional_arguments",
+                                           "prefer_column_name_to_alias"};
+
+std::vector<ColumnDef> StoredColumns(const Table& table) {
+  std::vector<ColumnDef> columns = table.columns;
+  std::erase_if(columns, [](const ColumnDef& column) {
+    return column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL";
+  });
+  return columns;
+}
+
+std::string StoredValues(const Table& table) {
+  std::vector<std::string> names;
+  for (const ColumnDef& column : StoredColumns(table)) names.push_back(column.name);
+  return NameList(names);
+}
+
+// The table as a SELECT sees it. A MATERIALIZED column is given its value, but * leaves it out.
+std::string SeenElements(const Table& table) {
+  std::vector<std::string> elements;
+  for (const ColumnDef& column : table.columns) {
+    if (column.default_kind == "EPHEMERAL") continue;
+    elements.push_back(SqlName(column.name) + " " + column.type);
+    if (column.default_kind == "ALIAS") elements.back() += " ALIAS " + column.default_expression;
+    if (column.default_kind == "MATERIALIZED")
+      elements.back() +=
+          fmt::format(" MATERIALIZED defaultValueOfTypeName({})", SqlString(column.type));
+  }
+  return PinStateVersions(Join(elements, ", "));
+}
+
+// What follows the first ": ".
+std::string CauseOf(const Error& error) {
+  return error.message().substr(error.message().find(": ") + 2);
+}
+
+}  // namespace
+
+bool RoutesRepeatably(const Layout& layout) {
+  const auto is_repeatable = [](const ColumnDef& column) {
+    return column.default_kind == "ALIAS" || IsRepeatable(column.default_expression);
+  };
+  return IsRepeatable(Sharding(layout).key()) &&
+         std::ranges::all_of(layout.target.columns, is_repeatable) &&
+         std::ranges::all_of(layout.local.columns, is_repeatable);
+}
+
+Feeder::Feeder(const engine::Engine& engine, const Plan& plan, const Plan& table,
+               FeederOptions options)
+    : plan_(plan),
+      table_(table),
+      options_(options),
+      row_path_(table.recipe),
+      scratch_(std::make_shared<ScratchDatabase>(engine, table.recipe)),
+      slot_(SlotExpressionFor(row_path_, *scratch_)),
+      sent_(row_path_.Sent({})) {
+  const Layout& layout = row_path_.layout();
+  // A view may give columns that its table lacks.
+  scratch_->Define("SET allow_materialized_view_with_bad_select = 1");
+  for (const char* name : kSelectSettings) {
+    if (layout.settings.contains(name))
+      scratch_->Define(fmt::format("SET {} = {}", name, SqlString(layout.settings.at(name))));
+  }
+  scratch_->Define(fmt::format("CREATE TABLE {} (__slot UInt64, {}) ENGINE = Null",
+                               scratch_->Name("local"), row_path_.LocalElements(sent_)));
+  AddViews(0);
+  for (const auto& [slot, shard] : row_path_.sharding().FirstSlots()) {
+    AddViews(shard);
+    const std::string seen = scratch_->Name(fmt::format("seen_{}", shard));
+    const std::string values = StoredValues(layout.local);
+    Connect(
+        fmt::format("to_seen_{}", shard), seen,
+        fmt::format("SELECT {} FROM {} WHERE __slot = {}", values, scratch_->Name("local"), slot));
+    if (!options_.keep_rows) continue;
+    feeds_.push_back(
+        {table.table, shard,
+         RowFile(scratch_, fmt::format("own_{}", shard), StoredColumns(layout.local))});
+    Connect(fmt::format("to_own_{}", shard), feeds_.back().rows.inlet(),
+            fmt::format("SELECT {} FROM {}", values, seen));
+  }
+}
+
+void Feeder::Connect(const std::string& view, const std::string& to, const std::string& select) {
+  scratch_->Define(
+      fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS {}", scratch_->Name(view), to, select));
+}
+
+void Feeder::AddViews(int shard) {
+  const Table& source = shard == 0 ? row_path_.layout().target : row_path_.layout().local;
+  const std::string seen = scratch_->Name(fmt::format("seen_{}", shard));
+  scratch_->Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", seen, SeenElements(source)));
+  const std::vector<View>& views = plan_.recipe.views;
+  for (int i = 0; i < std::ssize(views); ++i) {
+    if (views[i].source != table_.table || views[i].before_sharding != (shard == 0)) continue;
+    has_views_before_sharding_ |= shard == 0;
+    try {
+      AddView(i, shard, source, seen);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCheck) throw;
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("cannot feed the view {}: {}", views[i].name,
+                              error.server_code() == 0 ? error.message() : CauseOf(error)),
+                  "use --method insert, or --ignore-views to load without any view");
+    }
+  }
+}
+
+void Feeder::AddView(int index, int shard, const Table& source, const std::string& seen) {
+  const View& view = plan_.recipe.views[index];
+  const int to_shard = view.shards.at(std::max(shard - 1, 0));
+  if (to_shard == 0) return;
+  const Table& target = std::ranges::find(plan_.fed, view.target, &FedTable::key)->layout.target;
+  const std::string select = ViewSelect(plan_.recipe, index, shard, source, seen);
+
+  const std::vector<std::string> described =
+      Split(scratch_->Define(fmt::format("DESCRIBE ({})", select)), '\n');
+  std::vector<ColumnDef> given;
+  for (const ColumnDef& column : target.columns) {
+    const auto is_it = [&](const std::string& line) {
+      return line.starts_with(column.name + "\t");
+    };
+    if (column.default_kind == "ALIAS" || std::ranges::none_of(described, is_it)) continue;
+    if (column.default_kind == "EPHEMERAL") {
+      throw Error(ErrorKind::kCheck,
+                  fmt::format("it gives the EPHEMERAL column {}, which only some releases pass on",
+                              column.name));
+    }
+    given.push_back(column);
+  }
+  if (given.empty()) throw Error(ErrorKind::kCheck, "it gives none of its table's columns");
+
+  feeds_.push_back({view.target, target.distributed() ? 0 : to_shard,
+                    RowFile(scratch_, fmt::format("fed_{}_{}", index, shard), given)});
+  Connect(fmt::format("{}{}_{}", kUserViewPrefix, index, shard), feeds_.back().rows.inlet(),
+          select);
+}
+
+void Feeder::OpenEntrance() {
+  for (const char* name : {"to_target", "to_local", "to_seen_0", "input", "target"}) {
+    scratch_->connection().Execute(
+        fmt::format("DROP TABLE IF EXISTS {} SYNC", scratch_->Name(name)));
+  }
+  const Table& target = row_path_.layout().target;
+  std::vector<std::string> inputs;
+  std::vector<std::string> to_target;
+  for (const types::Field& field : fields_) {
+    const std::string mask = std::string(types::kDefaultMaskPrefix) + field.name;
+    const bool masked =
+        std::ranges::count(fields_, mask, &types::Field::name) > 0 && IsMask(mask, target);
+    inputs.push_back(SqlName(field.name) + " " + field.type);
+    to_target.push_back(SqlName(field.name) + " AS " +
+                        SqlName(masked ? RowPath::GivenName(field.name) : field.name));
+  }
+  std::vector<std::string> to_local = {"__slot"};
+  for (const types::Field& field : sent_) {
+    to_local.push_back(Converted(*FindColumn(target, field.name), field.type) + " AS " +
+                       SqlName(field.name));
+  }
+  const std::string input = scratch_->Name("input");
+  const std::string entered = scratch_->Name("target");
+  scratch_->Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", input,
+                               PinStateVersions(Join(inputs, ", "))));
+  scratch_->Define(fmt::format("CREATE TABLE {} (__slot UInt64 DEFAULT {}, {}) ENGINE = Null",
+                               entered, row_path_.sharding().FirstSlotExpression(slot_),
+                               row_path_.TargetElements(fields_)));
+  Connect("to_target", entered, fmt::format("SELECT {} FROM {}", Join(to_target, ", "), input));
+  Connect("to_local", scratch_->Name("local"),
+          fmt::format("SELECT {} FROM {} AS __source", Join(to_local, ", "), entered));
+  if (!has_views_before_sharding_) return;
+  Connect("to_seen_0", scratch_->Name("seen_0"),
+          fmt::format("SELECT {} FROM {}", StoredValues(target), entered));
+}
+
+void Feeder::Append(const types::Block& block) {
+  if (block.fields != fields_) {
+    Flush();
+    fields_ = block.fields;
+    OpenEntrance();
+  }
+  held_ += block.native;
+  if (held_.size() >= options_.block_bytes) Flush();
+}
+
+// The input becomes one block. What a view gives is passed on in smaller ones.
+std::string Feeder::Insert(const std::string& table) const {
+  return fmt::format(
+      "INSERT INTO {} SETTINGS min_insert_block_size_rows = 1048576, min_insert_block_size_bytes = "
+      "{}, min_insert_block_size_bytes_for_materialized_views = 4194304{}",
+      scratch_->Name(table), 4 * options_.block_bytes, SessionZoneSetting(row_path_.layout()));
+}
+
+void Feeder::Flush() {
+  if (held_.empty()) return;
+  try {
+    engine::InsertStream stream(scratch_->connection(), Insert("input"), "Native");
+    stream.Append(held_);
+    stream.Finish();
+  } catch (const Error& error) {
+    throw Explained(error);
+  }
+  held_.clear();
+}
+
+std::vector<Feed> Feeder::Finish() {
+  Flush();
+  return std::move(feeds_);
+}
+
+// Halves the held rows until one fails by itself. Gives "" if none does.
+std::string Feeder::FailingRow() {
+  engine::Connection& connection = scratch_->connection();
+  const std::string failed = scratch_->Name("failed");
+  connection.Execute(
+      fmt::format("CREATE TABLE {} AS {} ENGINE = Memory", failed, scratch_->Name("input")));
+  {
+    engine::InsertStream stream(connection, Insert("failed"), "Native");
+    stream.Append(held_);
+    stream.Finish();
+  }
+  const auto fails = [&](uint64_t first, uint64_t count) {
+    try {
+      connection.Execute(
+          fmt::format("{} SELECT * FROM {} LIMIT {}, {}", Insert("input"), failed, first, count));
+      return false;
+    } catch (const Error&) {
+      return true;
+    }
+  };
+  uint64_t first = 0;
+  uint64_t count = std::stoull(scratch_->Lines("SELECT count() FROM " + failed).at(0));
+  while (count > 1) {
+    const uint64_t half = count / 2;
+    if (fails(first, half)) {
+      count = half;
+    } else {
+      first += half;
+      count -= half;
+    }
+  }
+  if (!fails(first, 1)) return "";
+  std::vector<std::string> shown;
+  for (const types::Field& field : fields_) {
+    if (!IsMask(field.name, row_path_.layout().target)) shown.push_back(field.name);
+  }
+  const std::string row = connection.Query(
+      fmt::format("SELECT {} FROM {} LIMIT {}, 1 SETTINGS output_format_json_validate_utf8 = 1",
+                  NameList(shown), failed, first),
+      "JSONEachRow");
+  return std::string(Trim(row).substr(0, kLongestShownRow));
+}
+
+Error Feeder::Explained(const Error& error) {
+  const Table& table = row_path_.layout().local;
+  Error refused = RowError(error, table);
+  if (refused.kind() != ErrorKind::kBadInput) return refused;
+  std::string message = refused.message();
+  if (const size_t at = error.message().find(kUserViewPrefix); at != std::string::npos) {
+    const size_t index = std::strtoul(&error.message()[at + kUserViewPrefix.size()], nullptr, 10);
+    message =
+        fmt::format("the view {} fails: {}", plan_.recipe.views.at(index).name, CauseOf(refused));
+  }
+  if (const std::string row = FailingRow(); !row.empty())
+    message += fmt::format("\nin this row for {}.{}: {}", table.database, table.name, row);
+  return {ErrorKind::kBadInput, message, refused.hint(), error.server_code()};
+}
+
+}  // namespace partload::route

@@ -1,0 +1,208 @@
+#include "worker/graph_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/process.h"
+#include "model/copies.h"
+#include "model/definition.h"
+#include "route/budget.h"
+#include "route/views/feeder.h"
+#include "route/views/install.h"
+
+namespace partload::worker {
+namespace {
+
+// A block is held by the feeder, by the engine's queue, as columns, and again by shard.
+constexpr uint64_t kCopiesOfBlock = 5;
+
+uint64_t ViewBlockBytes(const Share& share) {
+  return std::clamp(share.memory_bytes / 40, 4 * kMiB, 32 * kMiB);
+}
+
+// What the turns of one batch share.
+struct Graph {
+  const Plan& plan;
+  write::BuildContext context;
+  BuilderMaker make;
+  uint64_t lookup_bytes = route::InstallLookups(context.engine, plan.recipe);
+  std::list<Plan> tables;  // One for each turn. Its feeds refer to it after the turn.
+};
+
+// Some rows' way into one table, and through its views.
+class Turn {
+ public:
+  // A `shard` other than 0 gets all the rows. Without `feeds`, the views have seen them already.
+  Turn(Graph& graph, const std::string& key, int shard, bool feeds)
+      : table_(graph.tables.emplace_back(BuildPlan(graph.plan, key))) {
+    Layout& layout = table_.recipe.layout;
+    if (shard != 0) PinToShard(layout, shard);
+    const write::BuildContext& context = graph.context;
+    Share share = context.share;
+    uint64_t taken = graph.lookup_bytes;
+    bool builds = !layout.local.discards();
+    if (feeds && std::ranges::count(graph.plan.recipe.views, key, &View::source) > 0) {
+      // Else the table and its views could disagree on a rand() or a now().
+      const bool keep_rows = builds && !route::RoutesRepeatably(layout);
+      feeder_.emplace(context.engine, graph.plan, table_,
+                      route::FeederOptions{keep_rows, ViewBlockBytes(share)});
+      builds &= !keep_rows;
+      taken += kCopiesOfBlock * ViewBlockBytes(share);
+    }
+    if (!builds) return;
+    share.memory_bytes -= std::min(taken, share.memory_bytes / 2);
+    const auto sink = [&context, key](std::vector<BuiltPart> parts) {
+      for (BuiltPart& part : parts) part.table = key;
+      context.sink(std::move(parts));
+    };
+    builder_ = graph.make(key, {table_.recipe, context.engine, share,
+                                fmt::format("{}/{}", context.work_dir, graph.tables.size()), sink,
+                                context.spill_listener});
+  }
+
+  void Append(const types::Block& block) {
+    if (block.rows == 0) return;
+    rows_ += block.rows;
+    if (builder_) builder_->Append(block);
+    if (feeder_) feeder_->Append(block);
+  }
+
+  void Take(route::RowFile& rows, const Share& share) {
+    rows.Drain([&](const types::Block& block) {
+      Append(block);
+      if (ResidentBytes() > route::CrowdedBytes(share)) MakeRoom();
+    });
+    if (feeder_) feeder_->Flush();
+  }
+
+  void MakeRoom() {
+    if (builder_) builder_->MakeRoom();
+  }
+
+  // Adds its feeds to `feeds`. Rows that it has kept for a later turn count only as read.
+  RowCounts Finish(std::vector<route::Feed>& feeds) {
+    if (feeder_) std::ranges::move(feeder_->Finish(), std::back_inserter(feeds));
+    feeder_.reset();
+    RowCounts counts = builder_ ? builder_->Finish() : RowCounts{};
+    if (table_.recipe.layout.local.discards()) counts.collapsed = rows_;
+    counts.read = rows_;
+    return counts;
+  }
+
+  double Fullness() const { return builder_ ? builder_->Fullness() : 0; }
+
+ private:
+  Plan& table_;
+  std::optional<route::Feeder> feeder_;
+  std::unique_ptr<write::Builder> builder_;
+  uint64_t rows_ = 0;
+};
+
+class GraphBuilder : public write::Builder {
+ public:
+  GraphBuilder(const Plan& plan, write::BuildContext context, BuilderMaker make)
+      : graph_{plan, std::move(context), std::move(make)},
+        first_(std::make_unique<Turn>(graph_, "", 0, true)) {}
+
+  void Append(const types::Block& block) override { first_->Append(block); }
+  void MakeRoom() override { first_->MakeRoom(); }
+  double Fullness() const override { return fullness_; }
+
+  RowCounts Finish() override {
+    RowCounts own = first_->Finish(feeds_);
+    fullness_ = first_->Fullness();
+    first_.reset();
+    own += BuildKept("");
+    for (const FedTable& table : graph_.plan.fed) {
+      try {
+        RowCounts counts = RunTurns(table.key, true);
+        counts += BuildKept(table.key);
+        PARTLOAD_CHECK(counts.AddsUp());
+        own.fed += counts.staged;
+      } catch (const Error& error) {
+        throw error.Within("feeding " + table.label);
+      }
+    }
+    return own;
+  }
+
+ private:
+  RowCounts BuildKept(const std::string& key) {
+    RowCounts counts = RunTurns(key, false);
+    counts.read = 0;  // They were counted when the views saw them.
+    return counts;
+  }
+
+  // One turn for each shard that has feeds for the table.
+  RowCounts RunTurns(const std::string& key, bool feeds) {
+    std::map<int, std::vector<route::RowFile>> by_shard;
+    for (const route::Feed& feed : feeds_) {
+      if (feed.table == key) by_shard[feed.shard].push_back(feed.rows);
+    }
+    std::erase_if(feeds_, [&](const route::Feed& feed) { return feed.table == key; });
+    RowCounts counts;
+    for (auto& [shard, files] : by_shard) {
+      Turn turn(graph_, key, shard, feeds);
+      for (route::RowFile& file : files) turn.Take(file, graph_.context.share);
+      counts += turn.Finish(feeds_);
+      if (key.empty()) fullness_ += turn.Fullness();
+    }
+    return counts;
+  }
+
+  Graph graph_;
+  std::vector<route::Feed> feeds_;
+  std::unique_ptr<Turn> first_;
+  double fullness_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<write::Builder> NewGraphBuilder(const Plan& plan, write::BuildContext context,
+                                                BuilderMaker make) {
+  return std::make_unique<GraphBuilder>(plan, std::move(context), std::move(make));
+}
+
+void TryFedTables(const Plan& plan, const write::BuildContext& context, const BuilderMaker& make) {
+  Graph graph{plan, context, make};
+  const auto try_table = [&](const std::string& key, const Layout& layout) {
+    const int shard = key.empty() || layout.target.distributed() ? 0 : 1;
+    if (!key.empty() && std::ranges::count(plan.recipe.views, key, &View::source) > 0) {
+      const Turn views(graph, key, shard, true);
+    }
+    const Turn parts(graph, key, shard, false);
+  };
+  if (!plan.fed.empty()) try_table("", plan.recipe.layout);
+  for (const FedTable& table : plan.fed) try_table(table.key, table.layout);
+}
+
+Recipe EngineRecipe(const Plan& plan) {
+  Recipe recipe = TablePlan(plan, "").value().recipe;
+  if (plan.fed.empty()) return recipe;
+  // A TTL that moves parts needs only that its volume or disk exists, in the engine's one policy.
+  std::map<std::string, std::vector<std::string>> volumes;
+  std::set<std::string> disks;
+  for (const Plan& table : TablePlans(plan)) {
+    const Layout& layout = table.recipe.layout;
+    if (!Definition::Parse(layout.local.create_query).moves) continue;
+    recipe.layout.local = layout.local;
+    for (const Volume& volume : layout.volumes) {
+      std::ranges::copy_if(volume.disks, std::back_inserter(volumes[volume.name]),
+                           [&](const std::string& disk) { return disks.insert(disk).second; });
+    }
+  }
+  recipe.layout.volumes.clear();
+  for (auto& [name, its_disks] : volumes) {
+    if (its_disks.empty()) its_disks.push_back("partload_" + name);
+    recipe.layout.volumes.push_back({name, its_disks});
+  }
+  return recipe;
+}
+
+}  // namespace partload::worker
