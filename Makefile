@@ -41,7 +41,7 @@ compat: all setup-test
 	PYTHONPATH=tests build/venv/bin/python -m compat $(ARGS)
 
 property: all setup-test
-	PARTLOAD_PROPERTY_CASES=1000 $(PYTEST) -n 2 --dist worksteal tests/test_property.py
+	PARTLOAD_PROPERTY_CASES=1000 PARTLOAD_PROPERTY_GRAPHS=1000 $(PYTEST) -n 2 --dist worksteal tests/test_property.py
 
 # Seeded loads under random kills and faults. TORTURE takes tests/torture.py's options.
 torture: all setup-test

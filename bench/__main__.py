@@ -76,6 +76,8 @@ class Session:
         for turn in range(self.options.repeats):
             # A run pays for what the one before it left in memory and on the disk.
             ways = [way for way in self.contenders(name) if name == "csv" or way not in ONLY_CSV]
+            if WORKLOADS[name].views:  # Of the others, some attach parts that feed no view.
+                ways = [way for way in ways if way in ("plain", "local")]
             for contender in random.Random(turn).sample(ways, len(ways)):
                 self.record(self.bench.sample(name, WORKLOADS[name], [path], contender), rows)
 

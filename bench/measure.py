@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -113,6 +114,16 @@ def repeating(action: Callable[[], None]) -> Iterator[None]:
         thread.join()
 
 
+def view_digests(task: Task) -> list[str]:
+    """Of each view's rows on each shard, as they will be after merges."""
+    digests: list[str] = []
+    for name, engine, _ in task.workload.views:
+        final = "" if engine.startswith("MergeTree") else "FINAL"
+        values = "finalizeAggregation(suppliers)" if engine.startswith("Aggregating") else "*"
+        digests += task.db.on_all(f"SELECT sum(cityHash64(tuple({values}))) FROM {name} {final}")
+    return digests
+
+
 class Bench:
     def __init__(self, cluster: Cluster, sshd: Sshd) -> None:
         self.cluster = cluster
@@ -123,6 +134,9 @@ class Bench:
         """An empty table, with nothing waiting to be written."""
         with self.cluster.database() as db, tempfile.TemporaryDirectory() as scratch:
             db.create("t", workload.columns, workload.engine, workload.sharding_key)
+            for name, engine, select in workload.views:
+                view = f"CREATE MATERIALIZED VIEW {name} UUID '{uuid.uuid4()}'"  # As ON CLUSTER.
+                db.on_all(f"{view} ENGINE = {engine} AS {select}")
             task = Task(workload, paths, db, self.sshd, Path(scratch))
             self.cluster.on_all("SYSTEM JEMALLOC PURGE")
             os.sync()
@@ -145,8 +159,11 @@ class Bench:
         servers = [node.pid for node in self.cluster.nodes]
         with self.task(workload, paths) as task:
             read_into_cache(task.streams() if contender.startswith("tuned") else paths)
+            tables = f"system.tables WHERE database = '{task.db}' AND engine LIKE '%MergeTree'"
             folders = [
-                n.detached_folder(task.db.name, "t_local").parent for n in self.cluster.nodes
+                Path(folder)
+                for node in self.cluster.nodes
+                for (folder,) in node.rows(f"SELECT data_paths[1] FROM {tables}")
             ]
             others = set(descendants(os.getpid()))
             peaks = [0, resident_bytes(servers)]
@@ -172,7 +189,7 @@ class Bench:
                 workload=name,
                 contender=contender,
                 rows=sum(int(line.split()[0]) for line in sums),
-                digest=" ".join(sums),
+                digest=" ".join(sums + view_digests(task)),
                 wall_seconds=wall,
                 loader_cpu_seconds=loader_cpu,
                 server_cpu_seconds=server_cpu,

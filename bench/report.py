@@ -61,6 +61,10 @@ class Results:
         ratio("600 MiB: parts against the default", "csv/600MiB", "csv/local", -1, "parts")
         ratio("A DEFAULT column: CPU against none", "default/local", "csv/local", -1.2, cpu)
         ratio("A DEFAULT column: parts against none", "default/local", "csv/local", -1, "parts")
+        ratio("Three views: plain INSERT's CPU to ours", "views/plain", "views/local", 2, cpu)
+        ratio("Three views: server CPU against INSERT", "views/local", "views/plain", -0.03, server)
+        if peak := self.median("views", "local", "loader_peak_bytes"):
+            targets.append(Target("Three views: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
         for name, bound in {"tenfold": 6, "tenfold-parquet": 5}.items():
             ours, plain = f"{name}/local", f"{name}/plain"
             ratio(f"{name}: plain INSERT's CPU to ours", plain, ours, bound, cpu)

@@ -23,6 +23,7 @@ class Workload:
     format: str = "CSV"
     suffix: str = "csv"
     scale: float = 1  # Its rows for each row of lineitem.
+    views: tuple[tuple[str, str, str], ...] = ()  # Each has a name, an engine and a SELECT.
 
     @property
     def sharding_key(self) -> str:
@@ -95,6 +96,24 @@ def with_default() -> Workload:
     )
 
 
+def with_views() -> Workload:
+    """lineitem with a daily roll-up, uniq states, and a copy in another order."""
+    by_month = "PARTITION BY toYYYYMM(l_shipdate)"
+    daily = (
+        "daily",
+        f"SummingMergeTree {by_month} ORDER BY (l_shipdate, l_shipmode)",
+        "SELECT l_shipdate, l_shipmode, count() AS items, sum(l_extendedprice) AS price "
+        "FROM t_local GROUP BY l_shipdate, l_shipmode",
+    )
+    distinct = (
+        "suppliers",
+        f"AggregatingMergeTree {by_month} ORDER BY l_shipdate",
+        "SELECT l_shipdate, uniqState(l_suppkey) AS suppliers FROM t_local GROUP BY l_shipdate",
+    )
+    copy = ("by_part", f"MergeTree {by_month} ORDER BY l_partkey", "SELECT * FROM t_local")
+    return replace(lineitem(), name="views", views=(daily, distinct, copy))
+
+
 def wide() -> Workload:
     columns = {"id UInt64": draw(0, 10**12), "day Date": f"toDate('2024-01-01') + {draw(1, 180)}"}
     for n in range(2, 100):
@@ -144,6 +163,7 @@ WORKLOADS = {
         replace(lineitem(), name="json", format="JSONEachRow", suffix="jsonl", scale=1 / 4),
         replace(lineitem(), name="parquet", format="Parquet", suffix="parquet"),
         with_default(),
+        with_views(),
         wide(),
         logs(),
     )

@@ -276,7 +276,7 @@ OptionGroup CommitGroup(Job& job) {
   return {"Committing",
           {{"method",
             "METHOD",
-            "Attach parts (the default), or send INSERTs, which feed views and need no SSH",
+            "Attach parts (the default), or send INSERTs, which need no SSH",
             [&job](const std::string& value) {
               job.method = value == "insert" ? Method::kInsert : Method::kParts;
             },
@@ -296,7 +296,7 @@ OptionGroup CommitGroup(Job& job) {
             TurnOn(job.replace_partitions)},
            {"allow-shrink", "", "Even if one loses more than nine tenths of its rows",
             TurnOn(job.allow_shrink)},
-           {"ignore-views", "", "Attach parts though materialized views get nothing from them",
+           {"ignore-views", "", "Load only the table, and give its materialized views nothing",
             TurnOn(job.ignore_views)},
            {"dry-run", "", "Run the checks on a sample, show the plan, and change nothing",
             TurnOn(job.dry_run)}}};

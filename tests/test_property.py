@@ -1,6 +1,7 @@
 """Random tables and rows: each shard must end up as its INSERT twin does.
 
 PARTLOAD_PROPERTY_CASES sets how many cases run, and PARTLOAD_PROPERTY_SEED the first one's seed.
+PARTLOAD_PROPERTY_GRAPHS sets how many graphs of views run, by default one for 20 tables.
 A case depends on its seed alone. Half the clusters have Replicated tables, and some cases load as a
 user with a hostile profile, or through a proxy.
 """
@@ -15,10 +16,13 @@ from harness import Cluster, Partload
 from harness.http_relay import HttpRelay
 from harness.profiles import HOSTILE, HOSTILE_USERS, merged
 from harness.random_tables import RandomTable
+from harness.random_views import RandomViews
 from harness.replicated import ReplicatedCluster
+from harness.view_twins import ViewTwins
 
 FIRST_SEED = int(os.environ.get("PARTLOAD_PROPERTY_SEED", "1040"))
 CASES = int(os.environ.get("PARTLOAD_PROPERTY_CASES", "20"))
+GRAPHS = int(os.environ.get("PARTLOAD_PROPERTY_GRAPHS", CASES // 20))
 SEEDS_PER_CLUSTER = 50
 ZONES = ["UTC", "Asia/Shanghai", "America/New_York", "Asia/Kathmandu", "Pacific/Kiritimati"]
 WEIGHTS = [(2, 4, 5), (1, 1), (3, 0, 8), (7, 4), (1,), (100, 27)]
@@ -113,3 +117,22 @@ def test_a_random_table_equals_its_twin(seed, cluster_for, tmp_path):
             db.on_all(f"SYSTEM START MERGES {local}")
             db.on_all(f"OPTIMIZE TABLE {local} FINAL")
         assert_same_answers(twins, [everything + "{}"])
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED + CASES - GRAPHS, FIRST_SEED + CASES)[::-1])
+def test_a_random_graph_of_views_equals_its_twin(seed, cluster_for, tmp_path):
+    """The seeds start where the tables' ended, whose cluster is still running."""
+    cluster, choices = cluster_for(seed), random.Random(seed)
+    with ViewTwins.on(cluster) as twins:
+        graph = RandomViews(seed, twins)
+        paths = [tmp_path / f"{number}.csv" for number in range(choices.choice([1, 3]))]
+        for path in paths:
+            path.write_text(graph.rows())
+            twins.insert("t0", path)
+        flags = choices.choice([[], ["--batch-size=4KiB"], ["--commit-every=4KiB"]])
+        flags += ["--user", choices.choice(["default", *HOSTILE])]
+        hosts = ",".join(node.endpoint for node in cluster.nodes)
+        with contextlib.closing(Partload(tmp_path, hosts)) as partload:
+            partload.load(*flags, f"{twins.db}.t0", *paths)
+            partload.assert_clean(twins.db)
+        twins.assert_same(allow_empty=True)

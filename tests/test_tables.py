@@ -188,19 +188,19 @@ def test_many_rounds_over_many_partitions_give_one_part_for_each(db, partload):
 @pytest.mark.parametrize(
     ("columns", "key", "named"),
     [
-        ("k UInt64, v String DEFAULT dictGet('{db}.names', 'v', k)", "k", "dictGet('{db}.names')"),
+        ("k UInt64, v String DEFAULT dictGet('{db}.names', 'v', k)", "k", "uses {db}.names"),
         ("k UInt64, v String MATERIALIZED hostName()", "k", "hostName()"),
-        ("k UInt64, CONSTRAINT known CHECK k IN {db}.keys", "k", "the table {db}.keys"),
-        ("k UInt64", "cityHash64(dictGet('{db}.names', 'v', k))", "dictGet('{db}.names')"),
+        ("k UInt64, CONSTRAINT known CHECK k IN {db}.keys", "k", "uses {db}.keys"),
+        ("k UInt64", "cityHash64(dictGet('{db}.names', 'v', k))", "uses {db}.names"),
     ],
     ids=["default", "host", "constraint", "key"],
 )
 def test_what_needs_the_server_is_refused_by_name_and_inserted(db, partload, columns, key, named):
     db.on_all("CREATE TABLE source ORDER BY k AS SELECT number AS k, hex(k) AS v FROM numbers(50)")
-    db.on_all("CREATE TABLE keys ORDER BY k AS SELECT k FROM source")
+    db.on_all("CREATE TABLE keys ENGINE = Set AS SELECT k FROM source")
     db.on_all(
         "CREATE DICTIONARY names (k UInt64, v String) PRIMARY KEY k "
-        f"SOURCE(CLICKHOUSE(DB '{db}' TABLE 'source')) LAYOUT(FLAT()) LIFETIME(0)"
+        f"SOURCE(CLICKHOUSE(DB '{db}' TABLE 'source')) LAYOUT(DIRECT())"
     )
     twins = db.twins(columns.format(db=db), sharding_key=key.format(db=db))
     text = "k\n" + "".join(f"{k}\n" for k in range(50))

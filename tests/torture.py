@@ -54,6 +54,7 @@ class PlainGround:
     users = ["default", *HOSTILE]
     proxies = [False, True]
     can_restore = True
+    seconds_to_fault = 0.03  # On average, after its moment.
     engine = f"{ENGINE} SETTINGS non_replicated_deduplication_window = 1000"
 
     def __init__(self, stack, _):
@@ -75,6 +76,39 @@ class PlainGround:
 
     def compare(self, t):
         t.assert_same()
+
+
+class ViewsGround(PlainGround):
+    """Each commit spans three tables: t feeds `copy`, which has another key and feeds `sums`."""
+
+    name = "26.7, plain MergeTree with views"
+    modes = ["parts", "parts", "commit-every", "ledger", "replace"]
+    seconds_to_fault = 0.15  # Long enough to reach the later tables.
+
+    @contextlib.contextmanager
+    def twins(self, seed):
+        with super().twins(seed) as t:
+            t.copy = t.db.twins(COLUMNS, ENGINE, "intHash32(id)", name="copy")
+            summing = "SummingMergeTree PARTITION BY day ORDER BY day"
+            t.sums = t.db.twins("day UInt8, n UInt64", summing, name="sums")
+            for side in ("", "_twin"):
+                t.db.on_all(
+                    f"CREATE MATERIALIZED VIEW to_copy{side} TO copy{side} "
+                    f"AS SELECT * FROM t{side}_local WHERE id % 5"
+                )
+                t.db.on_all(
+                    f"CREATE MATERIALIZED VIEW to_sums{side} TO sums{side}_local "
+                    f"AS SELECT day, count() AS n FROM copy{side}_local GROUP BY day"
+                )
+            yield t
+
+    def compare(self, t):
+        t.db.on_all("SYSTEM FLUSH DISTRIBUTED copy_twin")
+        t.assert_same()
+        t.copy.assert_same()
+        t.db.on_all("OPTIMIZE TABLE sums_local FINAL")
+        t.db.on_all("OPTIMIZE TABLE sums_twin_local FINAL")
+        t.sums.assert_same()
 
 
 class ReplicatedGround(PlainGround):
@@ -107,6 +141,7 @@ class OldGround:
     users = ["default"]
     proxies = [False]
     can_restore = False
+    seconds_to_fault = 0.03
 
     def __init__(self, stack, folder):
         self.cluster = stack.enter_context(OldCluster(folder / "old"))
@@ -242,7 +277,7 @@ class Run:
         while run.process.poll() is None and ") T " not in stat.read_text():
             time.sleep(0.005)
         run.signal(signal.SIGCONT)
-        time.sleep(self.random.expovariate(1 / 0.03))
+        time.sleep(self.random.expovariate(1 / self.ground.seconds_to_fault))
         self.strike(fault, run)
         return run.wait()
 
@@ -330,6 +365,7 @@ def main():
     parser.add_argument("--plain", type=int, default=600, help="runs on plain tables")
     parser.add_argument("--replicated", type=int, default=320, help="runs on Replicated tables")
     parser.add_argument("--old", type=int, default=80, help="runs on 18.16, with two replicas")
+    parser.add_argument("--views", type=int, default=200, help="runs whose commits span tables")
     parser.add_argument("--jobs", type=int, default=4, help="clusters at a time")
     parser.add_argument(
         "--restore",
@@ -341,6 +377,7 @@ def main():
     runs = {
         ReplicatedGround: options.replicated,
         OldGround: options.old,
+        ViewsGround: options.views,
         PlainGround: options.plain,
     }
     totals = {ground: Counter() for ground in runs}

@@ -139,7 +139,7 @@ void Coordinator::RenewLookups() {
     placement::Draft draft = planner_->Look(&plan);
     draft.plan = plan;
     planner_->CopyLookups(draft);
-    if (draft.refusal) throw Error(*draft.refusal);
+    if (draft.lookup_refusal) throw Error(*draft.lookup_refusal);
     held_->SetPlan(std::move(draft.plan));
   });
   copied_ = Clock::now();

@@ -352,8 +352,8 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
     for (const auto& [part, attached] : job_.answers) RecordAnswer(*held_, now_, part, attached);
     RollForward(*held_, now_);
   }
-  // The plan then lacks its views, which is no reason to give up what an earlier run has staged.
-  if (resumed_ && !draft.refusal) Adopt();
+  // A refused plan is incomplete, which is no reason to give up what an earlier run has staged.
+  if (resumed_ && !draft.view_refusal && !draft.lookup_refusal) Adopt();
   Precheck(std::move(checks), can_build,
            SortInputs(*journal_, held_->log().Record().table, held_->id(), job_.loads_regardless(),
                       inputs));

@@ -97,8 +97,9 @@ void HeldJob::CheckClusterAgain() {
   const std::lock_guard lock(reconsidering_);
   Plan next = *plan();
   placement::Draft draft = services_.cluster.Look(&next);
-  if (draft.refusal)
-    throw draft.refusal->As(ErrorKind::kCheck).Within("the views have changed during the load");
+  if (draft.view_refusal)
+    throw draft.view_refusal->As(ErrorKind::kCheck)
+        .Within("the views have changed during the load");
   Plan& now = draft.plan;
   placement::RequireDestinations(now, request_.replace_partitions);
   if (const auto change = cluster::LayoutChange(next, now)) {

@@ -163,7 +163,7 @@ Draft Planner::Look(const Plan* earlier) {
     cluster::ViewGraph graph = views_.Get(draft.discovery);
     draft.plan.recipe.views = std::move(graph.views);
     draft.plan.fed = std::move(graph.fed);
-    draft.refusal = std::move(graph.refusal);
+    draft.view_refusal = std::move(graph.refusal);
   }
   const auto choose = [&](const std::string& key, const Table& table, Placement& placement) {
     const Placement* before = earlier != nullptr ? FindPlacement(*earlier, key) : nullptr;
@@ -189,13 +189,13 @@ Draft Planner::Look(const Plan* earlier) {
 }
 
 void Planner::CopyLookups(Draft& draft) {
-  if (job_.method != Method::kParts || draft.refusal) return;
+  if (job_.method != Method::kParts) return;
   try {
     draft.plan.recipe.lookups =
         placement::CopyLookups(servers_, draft.plan, draft.discovery.entry.endpoint);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCheck) throw;
-    draft.refusal = error;
+    draft.lookup_refusal = error;
   }
 }
 
@@ -210,7 +210,10 @@ std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Pla
     // Nothing tells how much a view will give. Shipping guards each disk's floor.
     const uint64_t bytes = key.empty() ? expected_bytes : 0;
     store::ChooseDisks(table, bytes, before ? &*before : nullptr);
-    *placement = table.placement;
+    for (Shard& shard : placement->shards) {
+      for (size_t i = 0; i < shard.replicas.size(); ++i)
+        shard.replicas[i].data_path = table.placement.shard(shard.number).replicas[i].data_path;
+    }
     for (Check& check :
          store::CheckDestinations(table, nodes_, bytes, AskServers(servers_, table))) {
       const bool is_news =

@@ -18,8 +18,9 @@ struct Draft {
   Plan plan;                     // Without a job id.
   // Why the plan inserts into the Distributed table itself and not into the shards, or "".
   std::string why_through_target;
-  // Why the plan lacks the table's views, or the copies of what they look up.
-  std::optional<Error> refusal;
+  // Why the plan lacks the table's views, and why it lacks its lookups.
+  std::optional<Error> view_refusal;
+  std::optional<Error> lookup_refusal;
 };
 
 // All that a job asks about the cluster once it has a plan, so that a test can play the cluster.
@@ -52,7 +53,7 @@ class Planner final : public Cluster {
                            const Plan* earlier = nullptr) override;
   void ReachOnDemand(const Plan& plan) override;
 
-  // Adds the lookups, which Look() leaves out, or else a refusal.
+  // Adds the lookups, which Look() leaves out, or else `lookup_refusal`.
   void CopyLookups(Draft& draft);
 
   // The ids by which the journal and the ledger know the table. Those of a table without a UUID

@@ -6,6 +6,7 @@
 #include "precheck/grants.h"
 #include "precheck/replicas.h"
 #include "precheck/server.h"
+#include "precheck/tables.h"
 
 namespace partload::precheck {
 
@@ -20,8 +21,8 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
     return found;
   };
   for (Check& own : check(draft.plan)) {
-    // CheckTables() says what is wrong with the views.
-    if (own.id != "views" || !draft.refusal) checks.push_back(std::move(own));
+    checks.push_back(own.id == "views" && draft.view_refusal ? FailureOf(*draft.view_refusal)
+                                                             : std::move(own));
   }
   for (const Plan& table : TablePlans(draft.plan)) {
     if (table.table.empty() || !table.recipe.layout.local.engine.ends_with("MergeTree")) continue;

@@ -43,15 +43,16 @@ std::string ProblemOfFedTable(const Plan& plan, const FedTable& fed) {
 
 }  // namespace
 
+Check FailureOf(const Error& refusal) {
+  const bool of_view = Contains(refusal.message(), "the view ");
+  const std::string fix = of_view ? kWaysAroundViews : "use --method insert";
+  return {of_view ? "views" : "expressions", Check::Level::kFail, refusal.message(),
+          refusal.hint().empty() ? fix : refusal.hint() + "; or " + fix};
+}
+
 std::vector<Check> CheckTables(const placement::Draft& draft) {
   const Plan& plan = draft.plan;
-  if (draft.refusal) {
-    const bool of_view = Contains(draft.refusal->message(), "the view ");
-    const std::string& hint = draft.refusal->hint();
-    const std::string fix = of_view ? kWaysAroundViews : "use --method insert";
-    return {{of_view ? "views" : "expressions", Check::Level::kFail, draft.refusal->message(),
-             hint.empty() ? fix : hint + "; or " + fix}};
-  }
+  if (draft.lookup_refusal) return {FailureOf(*draft.lookup_refusal)};
   Plan own = BuildPlan(plan, "");
   own.recipe.views = plan.recipe.views;
   std::vector<Check> checks = write::CheckTable(own);

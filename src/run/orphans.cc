@@ -83,6 +83,7 @@ class Search {
         }
       }
     }
+    for (const FedTable& table : draft_.plan.fed) AddFedTable(table);
   }
 
   const std::vector<const Replica*>& replicas() const { return replicas_; }
@@ -101,7 +102,7 @@ class Search {
                .Connect(replica.endpoint)
                .Select(fmt::format(
                    "SELECT name FROM system.detached_parts WHERE database = {} AND table = {}",
-                   SqlString(replica.database), SqlString(layout().local.name)))) {
+                   SqlString(replica.database), SqlString(TableNameOf(draft_.plan, replica))))) {
         names.push_back(row[0]);
       }
     } catch (const Error& error) {
@@ -145,6 +146,18 @@ class Search {
   }
 
  private:
+  void AddFedTable(const FedTable& table) {
+    for (const Shard& shard : table.placement.shards) {
+      for (const Replica& replica : shard.replicas) {
+        const auto is_it = [&](const Replica* known) {
+          return known->endpoint == replica.endpoint && known->table_id == replica.table_id;
+        };
+        if (!replica.data_path.empty() && std::ranges::none_of(replicas_, is_it))
+          replicas_.push_back(&replica);
+      }
+    }
+  }
+
   const Job job_;
   placement::Planner planner_;
   placement::Draft draft_;
