@@ -428,10 +428,10 @@ def test_the_manuals_backfill(db, partload, tmp_path):
     ):
         (tmp_path / f"{name}.csv").write_text(f"time,amount\n2024-0{month}-05 10:00:00,{amount}\n")
     shell = Shell(partload, {"shop.": f"{db}."})
-    drawn = shell.run(quoted("partload load --dry-run shop.sales")).replace(f"{db}.", "shop.")
+    drawn = shell.run(quoted("'sales/*.csv' --dry-run")).replace(f"{db}.", "shop.")
     tree = drawn[drawn.index("\nshop.sales\n") :].partition("\n\n")[0]
     assert tree in (ROOT / "docs/views.md").read_text()
-    shell.run(quoted("partload load shop.sales"))
+    shell.run(quoted("partload load shop.sales 'sales/*.csv'"))
     shell.run(quoted("corrected-january.csv"))
     assert db.rows("SELECT * FROM daily ORDER BY day") == [("2024-01-05", 9), ("2024-02-05", 95)]
     assert db.rows("SELECT amount FROM large") == [(95,)]
