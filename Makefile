@@ -41,6 +41,8 @@ compat: all setup-test
 	PYTHONPATH=tests build/venv/bin/python -m compat $(ARGS)
 
 property: all setup-test
+	cmake --build --preset release --target write_test
+	PARTLOAD_PROPERTY_CASES=200 build/write_test --gtest_brief=1 --gtest_filter='Seeds/*'
 	PARTLOAD_PROPERTY_CASES=1000 PARTLOAD_PROPERTY_GRAPHS=1000 $(PYTEST) -n 2 --dist worksteal tests/test_property.py
 
 # Seeded loads under random kills and faults. TORTURE takes tests/torture.py's options.

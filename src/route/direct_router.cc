@@ -67,8 +67,10 @@ class DirectRouter : public Router {
   bool Add(const types::Block& block) override {
     if (block.fields != layout_.input) return false;
     const uint64_t needed = RowStore::BytesFor(layout_, block, kBytesBesideRow);
-    if (!store_) {
-      store_.emplace(layout_, std::max(most_bytes_, needed), kBytesBesideRow);
+    if (!keys_) {
+      if (!store_ || needed > most_bytes_) {
+        store_.emplace(layout_, std::max(most_bytes_, needed), kBytesBesideRow);
+      }
       keys_.emplace(context_.scratch.connection(),
                     fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192, "
                                 "min_insert_block_size_bytes = 4194304{}",
@@ -102,7 +104,7 @@ class DirectRouter : public Router {
   }
 
   void Drain(bool /*by_bucket*/, const RoundSink& take) override {
-    if (!store_) return take({});
+    if (!keys_) return take({});
     Groups groups = ReadGroups();
     store_->RankDictionaries();
     {
@@ -116,7 +118,12 @@ class DirectRouter : public Router {
       }
       take(round);
     }
-    store_.reset();
+    // Fresh memory would have to be cleared by the kernel, which is a tenth of a load's work.
+    store_->Clear();
+  }
+
+  void FreeMemory() override {
+    if (!keys_) store_.reset();
   }
 
  private:
@@ -189,9 +196,8 @@ class DirectRouter : public Router {
   std::vector<size_t> key_fields_;
   std::vector<std::string> key_names_;
 
-  // These exist while it holds rows.
   std::optional<RowStore> store_;
-  std::optional<engine::InsertStream> keys_;
+  std::optional<engine::InsertStream> keys_;  // Open while it holds rows.
   std::string key_blocks_;  // Not sent yet.
 };
 

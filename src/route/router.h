@@ -27,9 +27,11 @@ class Router {
   virtual bool Add(const types::Block& block) = 0;
   // How much of its memory the rows that it holds take, from 0 to about 1.
   virtual double Fullness() const = 0;
-  // Gives every row that it holds to `take`, in one call, and frees its memory. Unless `by_bucket`,
-  // one RoutedRows may hold several buckets.
+  // Gives every row that it holds to `take`, in one call. Unless `by_bucket`, one RoutedRows may
+  // hold several buckets.
   virtual void Drain(bool by_bucket, const RoundSink& take) = 0;
+  // Gives up the memory that it has kept, since Drain(), for the next rows.
+  virtual void FreeMemory() {}
 };
 
 }  // namespace partload::route

@@ -73,9 +73,10 @@ class RoutingBuilder : public Builder {
 
   void MakeRoom() override {
     constexpr double kLeastFullness = 0.2;
-    if (!router_ || router_->Fullness() < kLeastFullness) return;
+    if (!router_) return;
     try {
-      EndRound(false);
+      if (router_->Fullness() >= kLeastFullness) EndRound(false);
+      router_->FreeMemory();
     } catch (const Error& error) {
       throw route::RowError(error, row_path_.layout().local);
     }
@@ -142,8 +143,9 @@ class RoutingBuilder : public Builder {
     });
   }
 
-  // The router is empty, so its memory is free for the writers.
+  // The router is empty, and its memory goes to the writers.
   void EmptySpill(bool last) {
+    if (router_) router_->FreeMemory();
     if (spill_.empty()) return;
     spill_.Drain([&](const route::Round& round) { sink_->TakeRound(round, last); });
   }
