@@ -198,7 +198,7 @@ class DirectRouter : public Router {
 
   std::optional<RowStore> store_;
   std::optional<engine::InsertStream> keys_;  // Open while it holds rows.
-  std::string key_blocks_;  // Not sent yet.
+  std::string key_blocks_;                    // Not sent yet.
 };
 
 }  // namespace
