@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import BINARY, ROOT, S3, Cluster
 from harness.sshd import Sshd
 
+from bench import seatunnel
 from bench.chart import chart
 from bench.contenders import CONTENDERS, CORES, TUNED
 from bench.measure import Bench, Latency, Sample
@@ -21,18 +22,19 @@ from bench.workloads import WORKLOADS, generate, split
 # partload alone on the CSV workload, in another shape; then measurements of their own.
 VARIANTS = ("shards", "files", "tiny")
 TENFOLD = {"tenfold": "csv", "tenfold-parquet": "parquet"}
-ONLY_CSV = ("engine", "600MiB", "restore")
+ONLY_CSV = ("engine", "600MiB", "restore", "seatunnel")
 CHARTED = {"csv": "CSV", "parquet": "Parquet", "tenfold": "CSV", "tenfold-parquet": "Parquet"}
 EXTRAS = ("dashboard", "reader", "s3-disk")
 
 
 def parse_arguments() -> argparse.Namespace:
     everything = [*WORKLOADS, *TENFOLD, *VARIANTS, *EXTRAS]
+    usual = [way for way in CONTENDERS if way != "seatunnel"]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--rows", type=int, default=8_000_000, help="of the CSV; others scale")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--workloads", nargs="+", choices=everything, default=everything)
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=usual)
     parser.add_argument("--out", type=Path, default=ROOT / "build/bench")
     parser.add_argument("--data", type=Path, default=ROOT / "build/bench/data", help="kept inputs")
     return parser.parse_args()
@@ -137,7 +139,10 @@ class Session:
 
 def main() -> None:
     options = parse_arguments()
-    with Cluster(weights=(1, 1)) as cluster, Sshd(["127.0.0.1", "127.0.0.2"]) as sshd:
+    with (
+        Cluster(weights=(1, 1), users=seatunnel.PROFILE) as cluster,
+        Sshd(["127.0.0.1", "127.0.0.2"]) as sshd,
+    ):
         session = Session(options, Bench(cluster, sshd))
         version = cluster.value("SELECT version()")
         for name in options.workloads:

@@ -12,6 +12,7 @@ from harness import BINARY, Database
 from harness.cluster import sql_string
 from harness.sshd import Sshd
 
+from bench import seatunnel
 from bench.workloads import ENVIRONMENT, Workload, split
 
 CORES = len(os.sched_getaffinity(0))
@@ -163,6 +164,9 @@ CONTENDERS: dict[str, Callable[[Task], None]] = {
     "tuned-http": tuned_http,
     "tuned-native": tuned_native,
     "classic": classic,
+    "seatunnel": lambda task: seatunnel.load(
+        task.workload, task.paths[0], task.db.cluster.host, task.db.name, task.scratch
+    ),
     "local": lambda task: partload(task, "--copy-method=local"),
     "engine": lambda task: partload(task, "--copy-method=local", "--writer=engine"),
     "600MiB": lambda task: partload(task, "--copy-method=local", "--memory=600MiB"),
@@ -176,6 +180,7 @@ TITLES = {
     "tuned-http": "tuned INSERT, HTTP",
     "tuned-native": "tuned INSERT, Native",
     "classic": "classic recipe",
+    "seatunnel": "SeaTunnel 2.3.8",
     "local": "partload, local copy",
     "engine": "partload --writer engine",
     "600MiB": "partload --memory 600MiB",

@@ -70,13 +70,16 @@ seatunnel:
 """)
 
 
-def run_seatunnel(folder, job_file, variables):
+QUICK_START = ("-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+
+
+def run_seatunnel(folder, job_file, variables, jvm=QUICK_START, timeout=240):
     """Runs the job in `folder`, in a JVM whose zone is UTC. Fails the test if the job fails."""
     home = Path(folder, "seatunnel")
     _configure(home)
     names = ("seatunnel-starter", "seatunnel-transforms", "seatunnel-hadoop3", "mysql-connector")
     command = [
-        *("java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.timezone=UTC"),
+        *("java", *jvm, "-Duser.timezone=UTC"),
         "--add-opens=java.base/java.net=ALL-UNNAMED",
         f"-DSEATUNNEL_HOME={home}",
         f"-Djava.io.tmpdir={home}",
@@ -90,6 +93,8 @@ def run_seatunnel(folder, job_file, variables):
     ]
     log = home / "log"
     with log.open("w") as out:
-        done = subprocess.run(command, cwd=folder, stdout=out, stderr=out, timeout=240, check=False)
+        done = subprocess.run(
+            command, cwd=folder, stdout=out, stderr=out, timeout=timeout, check=False
+        )
     causes = [line for line in log.read_text().splitlines() if line.startswith("Caused by")]
     assert done.returncode == 0, "\n".join([str(log), *causes[-5:]])
