@@ -69,9 +69,8 @@ def _paths_in(data: object) -> list[str] | None:
     if data is None:
         return []
     items = data if isinstance(data, list | tuple) else [data]
-    if not all(isinstance(item, str | os.PathLike) for item in items):
-        return None
-    return [os.fsdecode(item) for item in items]
+    paths = [os.fsdecode(item) for item in items if isinstance(item, str | os.PathLike)]
+    return paths if len(paths) == len(items) else None
 
 
 class _ArrowPipe:

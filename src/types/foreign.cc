@@ -47,7 +47,8 @@ bool ForeignElements::TakeQuoted(std::string_view& text) {
   std::string& element = unescaped_.emplace_back();
   size_t at = 1;
   for (; at < text.size() && text[at] != '"'; ++at) {
-    if (text[at] == '\\' && ++at == text.size()) return false;
+    if (text[at] == '\\') ++at;
+    if (at == text.size()) return false;
     element += text[at];
   }
   if (at == text.size()) return false;

@@ -63,8 +63,8 @@ class CallSite {
   CallSite(SqlTokens tokens, size_t name, size_t close)
       : tokens_(tokens), name_(name), close_(close) {
     const int depth = tokens[name].depth;
-    for (size_t i = name; i-- > 0 && tokens[i].depth >= depth && !select_;) {
-      if (tokens[i].depth == depth && tokens[i].Is("SELECT")) select_ = i;
+    for (size_t i = name; i > 0 && tokens[i - 1].depth >= depth && !select_; --i) {
+      if (tokens[i - 1].depth == depth && tokens[i - 1].Is("SELECT")) select_ = i - 1;
     }
     size_t at = close + 1;
     size_t end = at;
@@ -106,7 +106,7 @@ class CallSite {
     if (tokens.size() > 2 && tokens[0].Value() == table_ && tokens[1].Is("."))
       tokens = tokens.subspan(2);
     if (tokens.empty() || !IsIdentifier(tokens[0])) return std::nullopt;
-    const std::string name = tokens[0].Value();
+    std::string name = tokens[0].Value();
     tokens = tokens.subspan(1);
     return name;
   }

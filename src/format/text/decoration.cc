@@ -104,7 +104,8 @@ bool IsFooter(std::string_view line) {
 
 size_t RowsAboveFooter(const IndexedFields& fields) {
   size_t rows = fields.rows();
-  for (size_t row = rows; row-- > 0 && fields.width(row) == 1;) {
+  for (size_t row = rows; row > 0 && fields.width(row - 1) == 1;) {
+    --row;
     if (IsFooter(fields.Row(row))) {
       rows = row;
     } else if (!IsBlankLine(fields, row)) {
@@ -117,7 +118,8 @@ size_t RowsAboveFooter(const IndexedFields& fields) {
 size_t FindTotals(const IndexedFields& fields, const TextFormat& format) {
   size_t row = RowsAboveFooter(fields);
   while (row > 0 && IsBlankLine(fields, row - 1)) --row;
-  if (row-- == 0 || fields.width(row) == 1) return fields.rows();
+  if (row == 0 || fields.width(row - 1) == 1) return fields.rows();
+  --row;
   std::vector<std::string> texts(fields.width(row));
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = BareText(fields.Field(row, i), format);
 

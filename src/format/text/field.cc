@@ -155,7 +155,8 @@ bool HasEscapedSeparators(std::string_view inside, const TextFormat& format) {
   for (size_t at = 0; at < inside.size(); ++at) {
     if (inside[at] == '\n' || inside[at] == bar) return false;
     if (inside[at] != '\\') continue;
-    if (++at == inside.size() || !IsEscapedInQuotes(inside[at], format)) return false;
+    ++at;
+    if (at == inside.size() || !IsEscapedInQuotes(inside[at], format)) return false;
     found |= (inside[at] == '\n' || inside[at] == bar) && (at < 2 || inside[at - 2] != ' ');
   }
   return found;

@@ -58,7 +58,7 @@ std::string LatestIcebergMetadata(const std::vector<std::string>& names) {
     const size_t start = name.starts_with('v') ? 1 : 0;
     const size_t end = name.find_first_of("-.");
     const std::optional<uint64_t> number = ParseUnsigned(name.substr(start, end - start));
-    if (number && name.find(".") != 36) by_number[*number].push_back(name);
+    if (number && name.find('.') != 36) by_number[*number].push_back(name);
   }
   const char* hint = "name the metadata file that the table's catalog points to";
   if (by_number.empty())

@@ -46,7 +46,8 @@ TEST(S3Test, FindsABucket) {
 
 TEST(S3Test, PutsTheBucketInTheHostWhereThatIsWanted) {
   const auto url = [](const char* bucket, std::string endpoint, const char* style) {
-    return BucketUrl(bucket, {.region = "r", .endpoint = endpoint, .addressing_style = style});
+    return BucketUrl(bucket,
+                     {.region = "r", .endpoint = std::move(endpoint), .addressing_style = style});
   };
   for (const std::string host : {"oss-cn-hangzhou.aliyuncs.com", "cos.ap-beijing.myqcloud.com:443",
                                  "obs.cn-north-4.myhuaweicloud.com"}) {

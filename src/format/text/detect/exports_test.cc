@@ -74,11 +74,9 @@ TEST_F(ExportsTest, SkipsLinesThatAreNotRows) {
   for (const char* text :
        {"code,name\nDE,Germany\ncode,name\nFR,France\n",
         "\xEF\xBB\xBF\"code\",\"name\"\r\nDE,Germany\r\n\xEF\xBB\xBF\"code\",\"name\"\r\nFR,France",
-        "\xEF\xBB\xBF"
-        "DE,Germany\n\xEF\xBB\xBF"
-        "FR,France\n",
-        "[code],[name]\nDE,Germany\nFR,France\n", "`c`.`code`,`c`.`name`\nDE,Germany\nFR,France\n",
-        "#code,name\nDE,Germany\nFR,France\n", "c.code\tc.name\nDE\tGermany\nFR\tFrance\n",
+        "\uFEFFDE,Germany\n\uFEFFFR,France\n", "[code],[name]\nDE,Germany\nFR,France\n",
+        "`c`.`code`,`c`.`name`\nDE,Germany\nFR,France\n", "#code,name\nDE,Germany\nFR,France\n",
+        "c.code\tc.name\nDE\tGermany\nFR\tFrance\n",
         "db.c.name,db.c.code\nGermany,DE\ndb.c.name,db.c.code\nFrance,FR\n",
         "code|name\nDE|Germany\nFR|France\n(2 rows)\n",
         "code,name\n----,----\nDE,Germany\nFR,France\n\n(2 rows affected)\n",

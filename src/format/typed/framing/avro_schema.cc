@@ -50,7 +50,7 @@ class AvroRetyper {
       return Retyped(*std::find_if(schema.begin(), schema.end(), is_value), type);
     }
     if (type.kind == Kind::kInt) return TimeTypeOf(schema, type);
-    const Json& node = Resolved(schema);
+    const Json& node = *Resolved(schema);
     std::vector<std::string> children;
     bool changed = false;
     for (size_t i = 0; i < type.children.size(); ++i) {
@@ -82,14 +82,14 @@ class AvroRetyper {
   }
 
   // A record is spelled out where it first occurs, and only named after that.
-  const Json& Resolved(const Json& schema) {
+  const Json* Resolved(const Json& schema) {
     const Json& name = schema.is_string() ? schema : MemberOf(schema, "name");
-    if (!name.is_string()) return schema;
+    if (!name.is_string()) return &schema;
     const auto& full = name.get_ref<const std::string&>();
     const std::string last = full.substr(full.rfind('.') + 1);
     if (!schema.is_string()) records_[last] = &schema;
     const auto found = records_.find(last);
-    return found == records_.end() ? schema : *found->second;
+    return found == records_.end() ? &schema : found->second;
   }
 
   std::map<std::string, const Json*> records_;
