@@ -161,7 +161,7 @@ class ConfigFile {
                   fmt::format("{}, line {}: {} is not a flag that a file can set{}", path_,
                               value.source().begin.line, key, Suggest(key, names)));
     }
-    has_password_ |= key == "password" && value.value_or(std::string("set")) != "";
+    has_password_ |= key == "password" && !value.value_or(std::string("set")).empty();
     const auto [earlier, fresh] = entries.emplace(SubjectOf(option->name), Entry{option, &value});
     if (!fresh) throw Wrong({option, &value}, "give it or " + earlier->second.option->name);
   }

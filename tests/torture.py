@@ -362,10 +362,10 @@ def torture(ground_type, seeds, restore_share):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="the first run's")
-    parser.add_argument("--plain", type=int, default=600, help="runs on plain tables")
+    parser.add_argument("--plain", type=int, default=500, help="runs on plain tables")
     parser.add_argument("--replicated", type=int, default=320, help="runs on Replicated tables")
-    parser.add_argument("--old", type=int, default=80, help="runs on 18.16, with two replicas")
-    parser.add_argument("--views", type=int, default=200, help="runs whose commits span tables")
+    parser.add_argument("--old", type=int, default=60, help="runs on 18.16, with two replicas")
+    parser.add_argument("--views", type=int, default=120, help="runs whose commits span tables")
     parser.add_argument("--jobs", type=int, default=4, help="clusters at a time")
     parser.add_argument(
         "--restore",

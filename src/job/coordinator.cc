@@ -81,7 +81,8 @@ uint64_t Coordinator::BatchBytes(bool may_spill) {
   // A stream's batches stay small, so that its checkpoints come on time.
   if (may_spill && job_.method == Method::kParts && !job_.stream.follow) {
     const uint64_t spill = route::SpillBytesFor(job_.spill_limit, work_dir(), shares_.workers);
-    bytes = std::max(bytes, spill / 10 * 9);
+    // What each view gives waits on the same disk.
+    bytes = std::max(bytes, spill / 10 * 9 / (1 + now_.recipe.views.size()));
   }
   if (job_.batch_bytes != 0) bytes = job_.batch_bytes;
   if (job_.commit_every_bytes != 0) {
