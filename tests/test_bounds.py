@@ -162,6 +162,7 @@ def test_a_wide_table_loads_with_few_descriptors(db, partload):
 
 
 @pytest.mark.parametrize("way", ["embedded", "external", "insert", "ssh"])
+@pytest.mark.long
 def test_any_folder_name_will_do(db, partload, sshd, way):
     folder = partload.folder / "a\\b 'c' \"d\" *?[e] {1,2} ${f} %s%20 <&> #:é"
     folder.mkdir()

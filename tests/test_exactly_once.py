@@ -252,6 +252,7 @@ def test_orphans_of_a_lost_journal(db, t, partload, tmp_path, failpoint):
 @pytest.mark.parametrize(
     "failpoint", ["ledger.decided", "attach.replied:3", "commit.finished", "attach.renamed:4"]
 )
+@pytest.mark.long
 def test_the_ledger_outlives_the_journal(db, t, partload, tmp_path, failpoint):
     path = write_events(tmp_path / "a.csv", t)
     words = (*LEDGER, *SMALL_BATCHES, "--commit-every", "2KiB", t.table, path)

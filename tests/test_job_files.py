@@ -408,6 +408,7 @@ def test_a_source_for_spark_says_what_to_install(partload, db):
     partload.assert_clean()
 
 
+@pytest.mark.long
 def test_s3_files(partload, db, s3):
     twins = db.twins("n Int32, day Date")
     s3.put_many({f"{db}/day=2024-01-02/{name}": '{"n": 1}' for name in ("a.json", "b.bak")})

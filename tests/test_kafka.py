@@ -70,6 +70,7 @@ def test_the_manuals_examples(partload, db, kafka, example):
     twins.assert_same()
 
 
+@pytest.mark.long
 def test_ten_random_kills_leave_every_message_once(partload, db, kafka):
     seed = int(os.environ.get("PARTLOAD_SEED") or random.randrange(2**32))
     print(f"PARTLOAD_SEED={seed}")
@@ -208,6 +209,7 @@ def test_a_partition_loads_once_whatever_list_it_is_in(partload, db, kafka, tabl
     assert f"did you mean {first}?" in load(partload, kafka, table, first + "x", code=4).output
 
 
+@pytest.mark.long
 def test_the_ledger_keeps_offsets_when_the_journal_is_lost(partload, db, kafka, table):
     first, second = kafka.topic(partitions=2), kafka.topic()
 
@@ -300,6 +302,7 @@ def test_a_bad_message_names_its_offset(partload, db, kafka, table):
         ("consumer.group = {topic}", [2, 3]),
     ],
 )
+@pytest.mark.long
 def test_start_modes(partload, db, kafka, table, start, expected):
     topic = kafka.topic()
     times = [int(time.time() * 1000) + n for n in range(4)]

@@ -17,6 +17,7 @@ def t(db):
 
 @pytest.mark.parametrize("failpoint", [None, "attach.replied", "ledger.finished"])
 @pytest.mark.parametrize("source", ["query", "pipe"])
+@pytest.mark.long
 def test_a_name_loads_once_without_the_journal(t, partload, source, failpoint):
     words = ("--job-id=a", "--ledger-table=ledger", t.table)
     words += ("--query", QUERY) if source == "query" else ("-",)

@@ -38,6 +38,7 @@ def test_batches_of_the_plan(db, t, partload, tmp_path):
 
 
 @pytest.mark.parametrize("failpoint", ["commit.checked", "attach.replied"])
+@pytest.mark.long
 def test_input_that_the_scheduler_brings(db, t, partload, failpoint):
     plan = ("plan", "--json", "--job-id", "day 1", t.table)
     save(partload, "plan", *plan)

@@ -45,6 +45,7 @@ def test_other_rows_through_the_same_path_are_not_dropped(t, partload, tmp_path,
 
 @pytest.mark.parametrize("failpoint", ["job.opened", "job.claimed", "batch.recorded"])
 @pytest.mark.parametrize("source", ["query", "pipe"])
+@pytest.mark.long
 def test_resume_fails_where_it_cannot_read_the_input(t, partload, source, failpoint):
     query = "SELECT number AS id, 1 AS day, 'x' AS note FROM numbers(10)"
     words = (t.table, "--query", query) if source == "query" else (t.table, "-")

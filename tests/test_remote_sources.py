@@ -130,6 +130,7 @@ def key_of(request):
     return re.search("Credential=(.*?)/", request.headers["Authorization"])[1]
 
 
+@pytest.mark.long
 def test_s3_folders_patterns_and_large_objects(db, partload, s3, table):
     s3.put("all/part=1/a b+ü&.csv", numbers(db, 0, 10, "CSVWithNames"))
     s3.put("all/part=2/b.csv.gz", gzip.compress(numbers(db, 10, 10, "CSVWithNames")))

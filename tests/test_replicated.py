@@ -95,6 +95,7 @@ def test_keeper_is_away_for_a_while_in_the_middle_of_an_attach(
 
 @pytest.mark.parametrize("fault", ["lose-request", "lose-reply"])
 @pytest.mark.parametrize("method", ["parts", "insert"])
+@pytest.mark.long
 def test_a_server_that_gives_up_on_keeper(cluster, db, t, path, partload, method, fault):
     words = ("--user=impatient", f"--method={method}", t.table, path)
     cluster.keeper.fail(fault, skip=1, stay_down=True)

@@ -82,7 +82,8 @@ def other_file_system(tmp_path):
 def test_the_contract_covers_every_method(partload):
     manual = partload.run("manual", "markdown").stdout
     (listed,) = set(re.findall(r"`--copy-method METHOD`.*One of: (.*) \|", manual))
-    assert set(listed.split(", ")) == {*METHODS, "auto"}
+    # A restore leaves nothing in detached/, so its contract is in test_restore.py.
+    assert set(listed.split(", ")) == {*METHODS, "auto", "restore"}
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto"])
@@ -147,6 +148,7 @@ def test_a_load_outlives_a_power_cut(tmp_path, method, tools):
 
 @pytest.mark.parametrize("fault", ["cut", "hang"])
 @pytest.mark.parametrize("method", REMOTE)
+@pytest.mark.long
 def test_broken_connection(partload, db, sshd, tmp_path, method, fault):
     twins = make_twins(db, tmp_path, kib=1024)
     with FaultyRelay(sshd, fault, after=150_000) as relay:
@@ -156,6 +158,7 @@ def test_broken_connection(partload, db, sshd, tmp_path, method, fault):
     assert_loaded(partload, twins)
 
 
+@pytest.mark.long
 def test_connection_that_stays_broken(partload, db, sshd, tmp_path):
     twins = make_twins(db, tmp_path, kib=1024)
     with FaultyRelay(sshd, "cut", after=50_000, times=1000) as relay:
@@ -167,6 +170,7 @@ def test_connection_that_stays_broken(partload, db, sshd, tmp_path):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.long
 def test_bwlimit(partload, db, sshd, tmp_path, method):
     """The limit can only make it slower, so a busy machine cannot fail this test."""
     twins = make_twins(db, tmp_path, kib=1024)
@@ -177,6 +181,7 @@ def test_bwlimit(partload, db, sshd, tmp_path, method):
 
 
 @pytest.mark.parametrize("method", REMOTE)
+@pytest.mark.long
 def test_copy_may_outlast_the_timeout(partload, db, sshd, tmp_path, method):
     db.on_all("CREATE TABLE t (s String) ORDER BY tuple()")
     (tmp_path / "rows.csv").write_text(f"s\n{random.Random(1).randbytes(400_000).hex()}\n")
@@ -208,6 +213,7 @@ def test_kill_leaves_no_connection(partload, twins, sshd):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.long
 def test_path_map_and_odd_paths(partload, cluster, twins, sshd, tmp_path, method):
     mount = tmp_path / 'it\'s a "$HOME" [*] \\n; 数据: %h'
     mount.symlink_to(cluster.folder)
@@ -308,6 +314,7 @@ def test_missing_tool(partload, twins, tmp_path):
 
 
 @pytest.mark.parametrize("tools", ["busybox", "rhel7"])
+@pytest.mark.long
 def test_other_tools(partload, cluster, twins, tmp_path, tools):
     """A damaged copy, a killed commit, and a replacement, all under an odd path."""
     mount = tmp_path / "it's 数据 [*]"
@@ -471,6 +478,7 @@ class TestFullDisk:
         assert_loaded(partload, twins)
 
     @pytest.mark.parametrize("method", METHODS)
+    @pytest.mark.long
     def test_fills_up_during_the_copy(self, partload, db, sshd, tmp_path, leave, disk, method):
         twins = make_twins(db, tmp_path, kib=1024, engine=self.ENGINE)
         words = load_words(twins, method, "--threads=1", "--retries=1", *sshd.flags())
@@ -549,6 +557,7 @@ class TestSeveralDisks:
             ("replace.created", ["--replace-partitions"], "a"),
         ],
     )
+    @pytest.mark.long
     def test_staged_parts_are_found(self, partload, db, twins, filler, failpoint, flags, staged_on):
         if staged_on == "b":
             self.fill(filler)
@@ -570,6 +579,7 @@ class TestSeveralDisks:
         assert_loaded(partload, twins)
 
     @pytest.mark.parametrize("then", ["load", "abort", "lose the journal"])
+    @pytest.mark.long
     def test_filling_up_in_mid_load(self, partload, db, twins, filler, disks, then):
         words = ("--threads=1", "--batch-size=2KiB", twins.table, "rows.csv")
         env, reached = partload.failpoint("stage.built:3=stop")

@@ -115,6 +115,7 @@ def test_zones_get_names_that_clickhouse_knows():
 
 
 @pytest.mark.parametrize(("zone", "hours"), [("GMT+8", 8), ("UTC+5:30", 5.5), ("PST", -7)])
+@pytest.mark.long
 def test_session_zones(spark, db, options, zone, hours):
     midnight = 1719792000 - int(hours * 3600)
     columns = "t DateTime, d Date, m Map(String, Array(Tuple(t DateTime)))"
@@ -131,6 +132,7 @@ def test_session_zones(spark, db, options, zone, hours):
     twins.assert_same()
 
 
+@pytest.mark.long
 def test_failed_tasks_and_a_killed_executor(spark, faults, twins, partload, options, sshd):
     for batch, fault in enumerate(["fail", "kill-executor", "fail"], 1):
         (faults / f"fault-{batch}").write_text(fault)
@@ -160,6 +162,7 @@ def test_killed_during_the_commit(spark, twins, partload, options, monkeypatch):
     partload.assert_clean(twins.db)
 
 
+@pytest.mark.long
 def test_a_bad_value_changes_nothing(spark, db, partload, options):
     table = db.create("t", "id UInt8")
     with pytest.raises(PartloadError, match="missing") as refused:
@@ -174,6 +177,7 @@ def test_a_bad_value_changes_nothing(spark, db, partload, options):
     assert db.value("SELECT count() FROM t") == 56
 
 
+@pytest.mark.long
 def test_a_replayed_micro_batch_loads_once_and_saves_its_state(spark, twins, tmp_path, options):
     rows = "".join(f"{i},n{i}\n" for i in range(-500, 500))
     (tmp_path / "in").mkdir()

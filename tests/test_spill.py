@@ -5,6 +5,7 @@ import gzip
 import pytest
 from harness import BINARY
 from harness.disk import Disk
+from harness.manual import Shell, quoted
 
 COLUMNS = "k UInt32, v UInt64, s String"
 ROWS = 200_000
@@ -66,3 +67,14 @@ def test_a_small_temp_disk_does_not_fail_the_load(db, partload, packed):
         words = [f"--temp-dir={disk.path}", "--spill-limit=1GiB", "--retries=0"]
         partload.load(*LITTLE_MEMORY, *words, t.table, "-", input=packed)
     assert_same_sums(db, t)
+
+
+def test_the_manuals_example(db, partload):
+    t = db.twins("k UInt64", "MergeTree ORDER BY k", "k")
+    t.insert_select("SELECT number FROM numbers(100)")
+    (partload.folder / "exports").mkdir()
+    rows = db.query_bytes("SELECT number AS k FROM numbers(100) FORMAT Parquet")
+    (partload.folder / "exports/a.parquet").write_bytes(rows)
+    names = {"/mnt/scratch": "scratch", "db.events": f"--host {db.cluster.host} {t.table}"}
+    Shell(partload, names).run(quoted("--spill-limit 100GiB"))
+    t.assert_same()

@@ -85,6 +85,7 @@ def shared(*patterns):
     return [path for paths in found for path in paths]
 
 
+@pytest.mark.long
 def test_shared_files_with_headers(db, partload):
     paths = shared(
         "csv-spectrum/csvs/*.csv",

@@ -18,6 +18,7 @@ def load(partload, *words, **options):
 
 
 @pytest.mark.parametrize("route", ["direct", "general"])
+@pytest.mark.long
 def test_the_last_row_wins_across_writers(db, partload, tmp_path, route):
     """Values that grow late, in so many rows that one partition takes several writers' pieces."""
     more = ", a Array(LowCardinality(String))" if route == "general" else ""
