@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -286,6 +287,9 @@ class Run:
         self.relay.fault = lambda sql: None
         self.ground.cluster.revive()
         self.relay.release()
+        # A job that ends while a server is down says how to remove what it could not.
+        for job in set(re.findall(r"may remain on [^`]*`partload abort (\w+)`", result.output)):
+            self.partload.run("abort", job, "--table", t.table, code=None)
         while result.code in (5, 7):
             error = result.summary["error"]
             if self.restores and "a merge may have taken it in" in error["message"]:
