@@ -68,11 +68,17 @@ class DeflateCodec : public Codec {
   }
 
   bool Step(std::span<char>& in, std::span<char>& out) override {
-    const int result = StepLikeZlib(state_, in, out, [&] { return isal_inflate(&state_); });
-    if (result == ISAL_INCORRECT_CHECKSUM) RefuseData(wrapper_, "its checksum is wrong");
-    if (result == ISAL_INVALID_WRAPPER) RefuseData(wrapper_, "other bytes follow it");
-    if (result < 0 || result == ISAL_NEED_DICT) RefuseData(wrapper_, "a block cannot be decoded");
-    return state_.block_state == ISAL_BLOCK_FINISH;
+    // After a failure ISA-L's counts may be anything, so they are not read then.
+    return StepLikeZlib(state_, in, out, [&] {
+      const int result = isal_inflate(&state_);
+      if (result == ISAL_INCORRECT_CHECKSUM) RefuseData(wrapper_, "its checksum is wrong");
+      if (result == ISAL_INVALID_WRAPPER) RefuseData(wrapper_, "other bytes follow it");
+      if (result < 0 || result == ISAL_NEED_DICT || state_.avail_in > in.size() ||
+          state_.avail_out > out.size()) {
+        RefuseData(wrapper_, "a block cannot be decoded");
+      }
+      return state_.block_state == ISAL_BLOCK_FINISH;
+    });
   }
 
  private:
