@@ -88,6 +88,11 @@ TEST_P(DecompressTest, RefusesEveryTruncationAndTrailingBytes) {
 
 INSTANTIATE_TEST_SUITE_P(All, DecompressTest, testing::Values("gzip", "zstd", "xz", "bz2", "lz4"));
 
+TEST(DeflateTest, RefusesABlockAfterWhichTheDecodersCountsAreWrong) {
+  const std::string bytes = "x\x9C\n\"\"\"\"t.id,t.name\n";
+  EXPECT_THROW(Decompressed(CompressionOf(bytes), bytes, 512), Error);
+}
+
 TEST(CompressionOfTest, TellsTextAndArchivesApart) {
   EXPECT_EQ(CompressionOf("BZh9,other\n"), "");
   EXPECT_THROW(CompressionOf("Rar!\x1A"), Error);
