@@ -21,7 +21,8 @@ partload_folder(source HOT USES model CURL::libcurl PkgConfig::zstd PkgConfig::i
                 PkgConfig::lz4 BZip2::BZip2 rdkafka::rdkafka PkgConfig::pcre2-8 PkgConfig::crypto
                 PkgConfig::pugixml PkgConfig::archive cctz)
 partload_folder(store USES cluster source PkgConfig::isal PkgConfig::httplib)
-partload_folder(format HOT USES source transform engine PkgConfig::hwy simdjson::simdjson)
+partload_folder(format HOT USES source transform engine PkgConfig::hwy PkgConfig::snappy
+                simdjson::simdjson)
 partload_folder(route HOT USES model types engine)
 partload_folder(write HOT USES route PkgConfig::lz4 PkgConfig::zstd)
 partload_folder(journal USES cluster SQLite::SQLite3)

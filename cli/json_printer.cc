@@ -12,8 +12,6 @@ namespace {
 
 double Seconds(Duration duration) { return static_cast<double>(duration.count()) / 1000; }
 
-const char* MethodName(Method method) { return method == Method::kInsert ? "insert" : "parts"; }
-
 Json ErrorJson(const job::Summary& summary) {
   if (!summary.error) return nullptr;
   constexpr std::array kKinds = {"other",    "usage",           "check",  "temporary",  "bad_input",
@@ -71,7 +69,7 @@ class JsonPrinter : public Printer {
       if (std::ranges::count(views, edge) == 0) views.push_back(edge);
     }
     PrintEvent("plan", {{"job", outline.job_id},
-                        {"method", MethodName(plan.recipe.method)},
+                        {"method", std::string(TraitsOf(plan.recipe.method).name)},
                         {"resumed", outline.resumed},
                         {"files", outline.labels.size()},
                         {"input_bytes", outline.bytes},
@@ -84,7 +82,7 @@ class JsonPrinter : public Printer {
 
   void OnProgress(const job::Progress& progress) override {
     if (!shows_progress_ || Since(shown_) < std::chrono::seconds(1)) return;
-    shown_ = Clock::now();
+    shown_ = SteadyClock::now();
     PrintEvent("progress",
                {{"phase", progress.phase == job::Progress::Phase::kStage ? "stage" : "commit"},
                 {"rows_read", progress.rows_read},
@@ -106,7 +104,7 @@ class JsonPrinter : public Printer {
 
  private:
   const bool shows_progress_;
-  Clock::time_point shown_ = Clock::now();
+  SteadyClock::time_point shown_ = SteadyClock::now();
 };
 
 }  // namespace
@@ -142,7 +140,7 @@ void PrintSummary(const job::Summary& summary, std::string_view status, const Js
                  {"exit_code", status.empty() || summary.error ? ExitCode(summary) : 0},
                  {"dry_run", summary.dry_run},
                  {"table", summary.table},
-                 {"method", MethodName(summary.method)},
+                 {"method", std::string(TraitsOf(summary.method).name)},
                  {"files", summary.files},
                  {"files_skipped", summary.files_skipped},
                  {"files_busy", summary.files_busy},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -273,15 +275,14 @@ Option TableOption(Job& job) {
 }
 
 OptionGroup CommitGroup(Job& job) {
+  std::vector<std::string> methods(kMethods.size());
+  std::ranges::transform(kMethods, methods.begin(), &MethodTraits::name);
   return {"Committing",
-          {{"method",
-            "METHOD",
-            "Attach parts (the default), or send INSERTs, which need no SSH",
+          {{"method", "METHOD", "Attach parts (the default), or send INSERTs, which need no SSH",
             [&job](const std::string& value) {
-              job.method = value == "insert" ? Method::kInsert : Method::kParts;
+              job.method = std::ranges::find(kMethods, value, &MethodTraits::name)->method;
             },
-            0,
-            {"parts", "insert"}},
+            0, methods},
            StateDirOption(job),
            {"ledger-table", "DB.TABLE",
             "Also record in this table what is loaded, for when the journal is lost",

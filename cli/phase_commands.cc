@@ -90,7 +90,7 @@ int RunStage(PhaseFlags& state, const std::vector<std::string>& inputs) {
   if (const std::string secrets = GetEnv("PARTLOAD_STAGE_SECRETS"); !secrets.empty())
     state.job.secrets = FromJson<Secrets>(secrets);
   ApplyDefaults(state.job);
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   const Manifest manifest =
       run::StageAlone(state.job, file, state.batch, *PrinterBesideResult(state.output));
   const job::Summary summary{.job_id = file.job,

@@ -90,7 +90,7 @@ std::string RenderOutline(const Plan& plan, const job::Outline& outline) {
     out += fmt::format("  and {} more\n", FormatCount(outline.labels.size() - kMostListed));
   }
   if (!plan.fed.empty()) out += "\n" + LabelOf(plan, "") + "\n" + RenderViews(plan, "", "  ");
-  if (plan.recipe.method == Method::kParts && plan.recipe.layout.local.discards()) return out;
+  if (!plan.recipe.stages_rows()) return out;
   std::vector<std::vector<std::string>> rows = {{"shard", "weight", "server", "by"}};
   for (const Shard& shard : plan.placement.shards) {
     for (const int i : shard.destinations) {
@@ -144,7 +144,7 @@ std::vector<std::string> RenderProgress(const job::Progress& progress, Duration 
 
 std::string RenderShards(const job::Summary& summary) {
   std::vector<std::vector<std::string>> rows = {
-      {"shard", "rows", summary.method == Method::kInsert ? "inserts" : "parts", "size"}};
+      {"shard", "rows", std::string(TraitsOf(summary.method).pieces), "size"}};
   job::ShardTotal sum;
   const auto add = [&](const std::string& name, const job::ShardTotal& total) {
     rows.push_back(
@@ -204,9 +204,8 @@ std::string RenderOutcome(const job::Summary& summary) {
   const auto shards =
       std::ranges::count_if(summary.shards, [](const auto& total) { return total.parts > 0; });
   if (shards > 0) {
-    out += summary.method == Method::kInsert ? " INSERTs acknowledged by "
-                                             : " Row counts verified on ";
-    out += FormatCount(shards, "shard") + ".";
+    out +=
+        fmt::format(" {} {}.", TraitsOf(summary.method).confirmation, FormatCount(shards, "shard"));
   }
   if (summary.files_skipped > 0) out += "\nSkipped " + skipped + " loaded before.";
   if (!summary.rejects_dir.empty())

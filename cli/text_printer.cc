@@ -60,7 +60,7 @@ class TextPrinter : public Printer {
 
   void OnProgress(const job::Progress& progress) override {
     if (options_.progress == "tty" && Since(start_) >= kFirstDraw && Since(shown_) >= kRedraw) {
-      shown_ = Clock::now();
+      shown_ = SteadyClock::now();
       std::string block;
       for (const std::string& line : RenderProgress(progress, Since(start_))) {
         // A line that wrapped would not be erased.
@@ -69,7 +69,7 @@ class TextPrinter : public Printer {
       Emit(stderr, Eraser() + block);
       block_ = block;
     } else if (options_.progress == "plain" && Since(shown_) >= kPlainInterval) {
-      shown_ = Clock::now();
+      shown_ = SteadyClock::now();
       std::vector<std::string> words =
           Split(Join(RenderProgress(progress, Since(start_)), "; "), ' ');
       std::erase(words, "");
@@ -153,8 +153,8 @@ class TextPrinter : public Printer {
   }
 
   OutputOptions options_;
-  const Clock::time_point start_ = Clock::now();
-  Clock::time_point shown_ = start_;
+  const SteadyClock::time_point start_ = SteadyClock::now();
+  SteadyClock::time_point shown_ = start_;
   std::string block_;  // The progress lines now on the terminal.
   int64_t failed_ = 0;
   int64_t warned_ = 0;

@@ -13,6 +13,7 @@ foreach(name archive crypto hwy isal lz4 lzma pcre2-8 xxhash zstd)
 endforeach()
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
+pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/fetch-librdkafka)

@@ -100,6 +100,14 @@ void File::Close() {
   if (fd_ >= 0) close(std::exchange(fd_, -1));
 }
 
+File MakeScratchFile(const std::string& directory) {
+  MakeDirectories(directory);
+  const std::string path = directory + "/scratch-" + RandomHex(16);
+  File file = File::Open(path, O_RDWR | O_CREAT | O_EXCL);
+  unlink(path.c_str());
+  return file;
+}
+
 std::string ReadFile(const std::string& path) {
   const File file = File::OpenToRead(path);
   std::string bytes;

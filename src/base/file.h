@@ -43,6 +43,9 @@ class File {
   std::string name_;
 };
 
+// An empty file in `directory` that has no name, and so vanishes when it is closed.
+File MakeScratchFile(const std::string& directory);
+
 std::string ReadFile(const std::string& path);
 void WriteFile(const std::string& path, std::string_view bytes, int mode = 0600);
 // After a crash, `path` holds either what it held before or all of `bytes`.

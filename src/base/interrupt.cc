@@ -49,7 +49,7 @@ void ThrowIfInterrupted() {
 }
 
 void SleepFor(Duration duration) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   for (Duration left = duration; left.count() > 0; left = duration - Since(start)) {
     ThrowIfInterrupted();
     std::this_thread::sleep_for(std::min(left, Duration(50)));

@@ -127,7 +127,7 @@ Process::~Process() {
 }
 
 std::optional<int> Process::Wait(Duration timeout) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   std::chrono::microseconds pause(100);
   while (!status_) {
     int raw = 0;
@@ -168,7 +168,7 @@ RunResult RunProgram(const std::vector<std::string>& argv, const RunOptions& opt
   child_out.Close();
   child_err.Close();
 
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   RunResult result;
   std::string_view input = options.input;
   while ((out.fd() >= 0 || err.fd() >= 0) && Since(start) < options.timeout) {

@@ -26,7 +26,7 @@ void Retry(const RetryPolicy& policy, std::string_view action, const Notify& not
                            policy.retries));
       }
     }
-    policy.timer->Sleep(policy.Pause(retry + 1));
+    policy.clock->Sleep(policy.Pause(retry + 1));
   }
 }
 

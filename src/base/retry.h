@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/timer.h"
+#include "base/clock.h"
 #include "base/units.h"
 
 namespace partload {
@@ -17,7 +17,7 @@ struct RetryPolicy {
   int retries = 6;                       // After the first try.
   Duration first_pause = Duration(250);  // Doubles each time.
   Duration longest_pause = std::chrono::seconds(15);
-  Timer* timer = &Timer::Real();
+  Clock* clock = &Clock::Real();
 
   // The pause before retry number `retry`, counted from 1.
   Duration Pause(int retry) const;

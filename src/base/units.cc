@@ -76,8 +76,8 @@ std::string FormatDuration(Duration duration) {
   return fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
 }
 
-Duration Since(Clock::time_point start) {
-  return std::chrono::duration_cast<Duration>(Clock::now() - start);
+Duration Since(SteadyClock::time_point start) {
+  return std::chrono::duration_cast<Duration>(SteadyClock::now() - start);
 }
 
 }  // namespace partload

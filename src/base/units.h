@@ -9,7 +9,7 @@
 namespace partload {
 
 using Duration = std::chrono::milliseconds;
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 constexpr uint64_t kKiB = 1024;
 constexpr uint64_t kMiB = 1024 * kKiB;
@@ -25,6 +25,6 @@ std::string FormatCount(uint64_t count);                         // 160,204,118
 std::string FormatCount(uint64_t count, std::string_view noun);  // 1 row, 2,000 rows
 std::string FormatDuration(Duration duration);                   // 0.4s, 2m18s
 
-Duration Since(Clock::time_point start);
+Duration Since(SteadyClock::time_point start);
 
 }  // namespace partload

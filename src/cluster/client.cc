@@ -124,7 +124,7 @@ void Client::Execute(const Statement& statement) {
     request.parameters["query"] = sql + " FORMAT " + statement.format;
     request.body = statement.data;
   }
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   const std::string reply = http_.Post(request);
   if (!Trim(reply).empty()) throw http_.Refusal(200, reply, true);
   const auto progress = profile().settings.find("send_progress_in_http_headers");
@@ -133,7 +133,7 @@ void Client::Execute(const Statement& statement) {
 
 // A server that reports progress sends the status 200 before it has done the work. If it then dies,
 // a proxy may pass that on as a whole, empty reply.
-void Client::RequireSurvival(Clock::time_point start) {
+void Client::RequireSurvival(SteadyClock::time_point start) {
   const InterruptShield shield;
   std::string doubt = "it has restarted";
   try {
@@ -175,6 +175,17 @@ std::vector<Record> Client::SelectRecords(const std::string& sql) {
   std::vector<Record> records;
   for (size_t i = 1; i < rows.size(); ++i) records.emplace_back(rows[0], rows[i]);
   return records;
+}
+
+std::vector<Record> Client::SelectRecordsOnce(const std::string& sql) {
+  if (!answers_) return SelectRecords(sql);
+  auto& known = answers_->by_endpoint_and_sql;
+  std::unique_lock lock(answers_->mutex);
+  if (const auto found = known.find({endpoint(), sql}); found != known.end()) return found->second;
+  lock.unlock();
+  std::vector<Record> records = SelectRecords(sql);
+  lock.lock();
+  return known[{endpoint(), sql}] = std::move(records);
 }
 
 std::string Client::SelectValue(const std::string& sql) {

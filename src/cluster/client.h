@@ -39,6 +39,8 @@ class Client {
   // NULL reads as "".
   std::vector<Row> Select(const std::string& sql, const Settings& settings = {});
   std::vector<Record> SelectRecords(const std::string& sql);
+  // For what a server says alike of all its tables. See Servers::ForOneLook().
+  std::vector<Record> SelectRecordsOnce(const std::string& sql);
   // The first field of the first row, or "" if there is none.
   std::string SelectValue(const std::string& sql);
 
@@ -69,17 +71,23 @@ class Client {
     std::map<std::string, std::shared_ptr<const Profile>> by_endpoint;
   };
 
-  Client(HttpConnection http, std::shared_ptr<Profiles> profiles)
-      : http_(std::move(http)), profiles_(std::move(profiles)) {}
+  struct Answers {
+    std::mutex mutex;
+    std::map<std::pair<std::string, std::string>, std::vector<Record>> by_endpoint_and_sql;
+  };
+
+  Client(HttpConnection http, std::shared_ptr<Profiles> profiles, std::shared_ptr<Answers> answers)
+      : http_(std::move(http)), profiles_(std::move(profiles)), answers_(std::move(answers)) {}
 
   // Returns the clause for `settings`, or puts them among the request's parameters.
   std::string Apply(Settings settings, HttpRequest& request);
   std::vector<Row> SelectTable(const std::string& sql, Settings settings, const std::string& id);
-  void RequireSurvival(Clock::time_point start);
+  void RequireSurvival(SteadyClock::time_point start);
   bool HasQueryId(const std::string& id);
 
   HttpConnection http_;
   std::shared_ptr<Profiles> profiles_;
+  std::shared_ptr<Answers> answers_;  // May be null.
   std::shared_ptr<const Profile> profile_;
 };
 
@@ -91,7 +99,13 @@ class Servers {
 
   // `endpoint` is HOST:PORT.
   Client Connect(const std::string& endpoint) const {
-    return {HttpConnection(options_, password_, endpoint, timeout_), profiles_};
+    return {HttpConnection(options_, password_, endpoint, timeout_), profiles_, answers_};
+  }
+  // A copy whose clients ask a server each question of SelectRecordsOnce() only once.
+  Servers ForOneLook() const {
+    Servers copy = *this;
+    copy.answers_ = std::make_shared<Client::Answers>();
+    return copy;
   }
   const ServerOptions& options() const { return options_; }
 
@@ -100,6 +114,7 @@ class Servers {
   std::string password_;
   Duration timeout_;
   std::shared_ptr<Client::Profiles> profiles_ = std::make_shared<Client::Profiles>();
+  std::shared_ptr<Client::Answers> answers_;
 };
 
 }  // namespace partload::cluster

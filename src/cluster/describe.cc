@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -13,14 +14,23 @@
 namespace partload::cluster {
 namespace {
 
+constexpr Release kFirstWithServerUuid{21, 9};
 constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
+constexpr std::string_view kIdColumns = "name|uuid|data_paths";
+constexpr std::string_view kTableColumns =
+    "database|name|uuid|engine|data_paths|create_table_query|partition_key|sorting_key|"
+    "dependencies_database|dependencies_table|metadata_version|storage_policy";
 
 // One query reads the table and names its server, since the next may reach another server.
 std::vector<Record> TableRecords(Client& client, const std::string& database,
-                                 const std::string& name, std::string_view columns = "*") {
+                                 const std::string& name, std::string_view columns) {
+  // Releases differ in the columns that they have, and some of the others are costly.
+  const std::string selected =
+      client.profile().release >= Release{20, 10} ? fmt::format("COLUMNS('^({})$')", columns) : "*";
   return client.SelectRecords(fmt::format(
       "SELECT {}, hostName() AS host_name{} FROM system.tables WHERE database = {} AND name = {}",
-      columns, client.profile().release >= Release{21, 9} ? ", serverUUID() AS server_uuid" : "",
+      selected,
+      client.profile().release >= kFirstWithServerUuid ? ", serverUUID() AS server_uuid" : "",
       SqlString(database), SqlString(name)));
 }
 
@@ -81,7 +91,7 @@ const Record* PlainDiskOf(const std::vector<Record>& disks, const std::string& p
 std::vector<Disk> PlainDisks(Client& client, const Record& table,
                              const std::vector<Record>& volumes) {
   if (!table.Has("data_paths")) return {{.name = "default", .data_path = table.Text("data_path")}};
-  const std::vector<Record> all = client.SelectRecords("SELECT * FROM system.disks");
+  const std::vector<Record> all = client.SelectRecordsOnce("SELECT * FROM system.disks");
   std::vector<Disk> disks;
   for (const std::string& path : table.Strings("data_paths")) {
     const Record* record = PlainDiskOf(all, path);
@@ -109,8 +119,8 @@ std::vector<Disk> PlainDisks(Client& client, const Record& table,
 
 std::vector<Record> VolumeRecords(Client& client, const std::string& policy) {
   if (policy.empty()) return {};
-  return client.SelectRecords("SELECT * FROM system.storage_policies WHERE policy_name = " +
-                              SqlString(policy) + " ORDER BY volume_priority");
+  return client.SelectRecordsOnce("SELECT * FROM system.storage_policies WHERE policy_name = " +
+                                  SqlString(policy) + " ORDER BY volume_priority");
 }
 
 std::string LocalTableId(const Record& table) {
@@ -165,19 +175,30 @@ std::set<std::string> TableIdsBehind(const Servers& servers, const std::string& 
   // A balancer that picks one of two servers at random passes for one server once in 32,768 times.
   constexpr size_t kConnections = 16;
   constexpr size_t kAtOnce = 4;  // A user may be allowed few queries at a time.
-  std::vector<std::string> ids(kConnections);
-  InParallel(
-      kConnections,
-      [&](size_t i) {
-        Client client = servers.Connect(endpoint);
-        const char* columns =
-            client.profile().release >= Release{20, 10} ? "name, uuid, data_paths" : "*";
-        const std::vector<Record> found = TableRecords(client, table.database, table.name, columns);
-        if (found.empty()) throw NoSuchTable(client, table.database, table.name);
-        ids[i] = LocalTableId(found[0]);
-      },
-      kAtOnce);
-  return {ids.begin(), ids.end()};
+  const auto answers = [&](const std::function<std::string(Client&)>& ask) {
+    std::vector<std::string> found(kConnections);
+    const auto connect = [&](size_t i) {
+      Client client = servers.Connect(endpoint);
+      found[i] = ask(client);
+    };
+    InParallel(kConnections, connect, kAtOnce);
+    return std::set(found.begin(), found.end());
+  };
+  const auto table_id = [&](Client& client) {
+    const std::vector<Record> found = TableRecords(client, table.database, table.name, kIdColumns);
+    if (found.empty()) throw NoSuchTable(client, table.database, table.name);
+    return LocalTableId(found[0]);
+  };
+  // A server names itself for far less than it looks a table up.
+  const auto server_id = [](Client& client) {
+    return client.SelectValue("SELECT concat(toString(serverUUID()), hostName())");
+  };
+  Client client = servers.Connect(endpoint);
+  if (client.profile().release >= kFirstWithServerUuid) {
+    const std::set<std::string> ids = answers(server_id);
+    if (ids.size() == 1 && !ids.begin()->starts_with(kNoUuid)) return {table_id(client)};
+  }
+  return answers(table_id);
 }
 
 std::string KeeperProblem(Client& client, const std::string& database, const std::string& name) {
@@ -186,15 +207,15 @@ std::string KeeperProblem(Client& client, const std::string& database, const std
 
 Description Describe(Client& client, std::string database, const std::string& name) {
   // timezone() is the session's zone, on servers that have such a thing.
-  const std::vector<Row> about = client.Select(fmt::format(
-      "SELECT version(), {}, currentDatabase()",
+  const std::vector<Record> about = client.SelectRecordsOnce(fmt::format(
+      "SELECT version() AS release, {} AS zone, currentDatabase() AS own_database",
       client.profile().settings.contains("session_timezone") ? "serverTimezone()" : "timezone()"));
-  if (about.size() != 1) {
+  if (about.size() != 1 || !about[0].Has("release")) {
     throw Error(ErrorKind::kCheck, client.endpoint() + " does not answer as ClickHouse does",
                 "check that --host names ClickHouse's HTTP port");
   }
-  if (database.empty()) database = about[0][2];
-  const std::vector<Record> found = TableRecords(client, database, name);
+  if (database.empty()) database = about[0].Text("own_database");
+  const std::vector<Record> found = TableRecords(client, database, name, kTableColumns);
   if (found.empty()) throw NoSuchTable(client, database, name);
   const Record& record = found[0];
 
@@ -202,8 +223,8 @@ Description Describe(Client& client, std::string database, const std::string& na
   Replica& replica = description.replica;
   replica.endpoint = client.endpoint();
   replica.database = database;
-  replica.version = about[0][0];
-  replica.time_zone = about[0][1];
+  replica.version = about[0].Text("release");
+  replica.time_zone = about[0].Text("zone");
   replica.table_id = LocalTableId(record);
   const auto share = [&](const std::string& id) {
     if (!id.empty()) description.shared_ids.push_back(id);
@@ -212,8 +233,9 @@ Description Describe(Client& client, std::string database, const std::string& na
   if (!description.table.engine.ends_with("MergeTree")) return description;
 
   replica.metadata_version = record.Number("metadata_version");
-  for (const Row& row : client.Select("SELECT name, value FROM system.merge_tree_settings")) {
-    replica.merge_tree_settings[row[0]] = row[1];
+  for (const Record& setting :
+       client.SelectRecordsOnce("SELECT name, value FROM system.merge_tree_settings")) {
+    replica.merge_tree_settings[setting.Text("name")] = setting.Text("value");
   }
   description.storage_policy = record.Text("storage_policy");
   const std::vector<Record> volumes = VolumeRecords(client, description.storage_policy);

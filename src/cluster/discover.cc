@@ -302,7 +302,8 @@ Discovery DiscoverFrom(const Servers& servers, Description target) {
 }  // namespace
 
 Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
-  return DiscoverFrom(servers, DescribeOnFirstEntry(servers, database, table));
+  const Servers look = servers.ForOneLook();
+  return DiscoverFrom(look, DescribeOnFirstEntry(look, database, table));
 }
 
 Discovery DiscoverAt(const Servers& servers, const std::string& endpoint,

@@ -84,7 +84,7 @@ struct HttpConnection::State {
   bool headers_ended = false;
   bool interruptible = false;
   curl_off_t moved = 0;
-  Clock::time_point last_moved;
+  SteadyClock::time_point last_moved;
 
   static size_t Collect(char* bytes, size_t, size_t size, void* opaque) {
     std::string& reply = static_cast<State*>(opaque)->reply;
@@ -100,7 +100,7 @@ struct HttpConnection::State {
 
   static int Watch(void* opaque, curl_off_t, curl_off_t down, curl_off_t, curl_off_t up) {
     State& state = *static_cast<State*>(opaque);
-    if (std::exchange(state.moved, down + up) != down + up) state.last_moved = Clock::now();
+    if (std::exchange(state.moved, down + up) != down + up) state.last_moved = SteadyClock::now();
     return Since(state.last_moved) > state.timeout || (state.interruptible && ShouldStop());
   }
 
@@ -163,7 +163,7 @@ std::string HttpConnection::Post(const HttpRequest& request) {
   state_->reply.clear();
   state_->headers_ended = false;
   state_->interruptible = !request.changes_data;
-  state_->last_moved = Clock::now();
+  state_->last_moved = SteadyClock::now();
   CURLcode code = curl_easy_perform(curl);
   // A server that reports progress in headers may die among them, which libcurl takes for the end.
   if (code == CURLE_OK && !state_->headers_ended) code = CURLE_PARTIAL_FILE;

@@ -45,6 +45,15 @@ std::map<std::string, uint64_t> ActiveRows(const std::vector<ServerPart>& parts)
   return rows;
 }
 
+std::string RowsByPartitionQuery(const Replica& replica, const Table& table) {
+  if (table.distributed())
+    return "SELECT 'all', count() AS total FROM " + SqlName(replica.database, table.name);
+  return fmt::format(
+      "SELECT partition_id, sum(rows) AS total FROM system.parts WHERE active AND database = {} "
+      "AND table = {} GROUP BY partition_id",
+      SqlString(replica.database), SqlString(table.name));
+}
+
 std::optional<bool> ListsDetached(const Servers& servers, const Replica& replica,
                                   const std::string& table, const std::string& name) {
   Client client = servers.Connect(replica.endpoint);

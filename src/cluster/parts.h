@@ -35,6 +35,10 @@ std::vector<ServerPart> ListParts(Client& client, const std::string& database,
 // The rows of the active parts, by partition id.
 std::map<std::string, uint64_t> ActiveRows(const std::vector<ServerPart>& parts);
 
+// A SELECT of each partition's id, and its rows as `total`. A Distributed table has the one
+// partition "all".
+std::string RowsByPartitionQuery(const Replica& replica, const Table& table);
+
 // Whether the replica lists a directory of this name in the table's detached/, or nothing if it
 // will not say.
 std::optional<bool> ListsDetached(const Servers& servers, const Replica& replica,

@@ -100,55 +100,99 @@ class GraphWalk {
   std::vector<std::string> path_;  // The tables that rows have passed on their way here.
 };
 
-// Changes whenever DiscoverViews() would find a change that matters. Empty unless all is healthy.
-std::string StateOfGraph(const Servers& servers, const Discovery& source, const ViewGraph& known) {
-  std::set<std::string> endpoints = {source.entry.endpoint};
+// Some servers, and the tables and views that matter on them, as db.name.
+struct Scope {
+  std::set<std::string> endpoints;
   std::set<std::string> names;
-  bool healthy = !known.fed.empty();
+  bool healthy = true;
+};
+
+Scope ScopeOf(const Discovery& source, const ViewGraph& graph) {
+  Scope scope{.endpoints = {source.entry.endpoint}};
   const auto add = [&](const Layout& layout, const std::vector<Shard>& shards) {
-    for (const Table* table : {&layout.target, &layout.local})
-      names.insert(SqlString(table->database + "." + table->name));
+    for (const Table* table : {&layout.target, &layout.local}) {
+      scope.names.insert(table->database + "." + table->name);
+      scope.names.insert(table->views.begin(), table->views.end());
+    }
     for (const Shard& shard : shards) {
       for (const Replica& replica : shard.replicas) {
-        healthy &= replica.problem.empty();
-        endpoints.insert(replica.endpoint);
+        scope.healthy &= replica.problem.empty();
+        scope.endpoints.insert(replica.endpoint);
       }
     }
   };
   add(source.layout, source.shards);
-  for (const FedTable& table : known.fed) add(table.layout, table.placement.shards);
-  for (const View& view : known.views) names.insert(SqlString(view.name));
-  if (!healthy) return "";
+  for (const FedTable& table : graph.fed) add(table.layout, table.placement.shards);
+  return scope;
+}
 
+// For each server, rows of a name and its state. Those of the clusters have no name.
+using States = std::map<std::string, std::vector<Row>>;
+
+// Before the graph is known, it reads the databases of the scope's names, where the rest of the
+// graph usually is. Empty unless all is healthy.
+States ReadStates(const Servers& servers, const Discovery& source, const Scope& scope, bool known) {
+  constexpr int kMostGuessedTables = 200;
+  if (!scope.healthy) return {};
+  std::set<std::string> databases;
+  std::vector<std::string> names;
+  for (const std::string& name : scope.names) {
+    // Either may have a dot of its own.
+    for (size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1))
+      databases.insert(SqlString(name.substr(0, dot)));
+    names.push_back(SqlString(name));
+  }
+  const auto select = [&](const char* state, const char* table, const char* name) {
+    const std::string full_name = fmt::format("concat(database, '.', {})", name);
+    return fmt::format("SELECT {}, toString(({})) FROM system.{} WHERE database IN ({}) {}",
+                       full_name, state, table, Join({databases.begin(), databases.end()}, ", "),
+                       known ? fmt::format("AND {} IN ({})", full_name, Join(names, ", "))
+                             : fmt::format("LIMIT {}", kMostGuessedTables));
+  };
   const std::string sql = fmt::format(
-      "SELECT toString((uuid, create_table_query, dependencies_database, dependencies_table, "
-      "version(), timezone())) FROM system.tables WHERE concat(database, '.', name) IN ({0}) "
-      "UNION ALL SELECT toString((database, table, is_readonly, is_session_expired)) "
-      "FROM system.replicas WHERE concat(database, '.', table) IN ({0}) "
-      "UNION ALL SELECT toString((cluster, shard_num, shard_weight, replica_num, host_name, "
-      "port{1})) FROM system.clusters",
-      Join({names.begin(), names.end()}, ", "),
+      "{} UNION ALL {} UNION ALL SELECT '', toString((cluster, shard_num, shard_weight, "
+      "replica_num, host_name, port{})) FROM system.clusters",
+      select("uuid, create_table_query, dependencies_database, dependencies_table, version(), "
+             "timezone()",
+             "tables", "name"),
+      select("is_readonly, is_session_expired", "replicas", "table"),
       source.knows_internal_replication ? ", internal_replication" : "");
-  std::vector<std::string> states(endpoints.begin(), endpoints.end());
+  States states;
+  for (const std::string& endpoint : scope.endpoints) states[endpoint];
   try {
     InParallel(states.size(), [&](size_t i) {
-      std::vector<Row> rows = servers.Connect(states[i]).Select(sql);
+      auto& [endpoint, rows] = *std::next(states.begin(), static_cast<ptrdiff_t>(i));
+      rows = servers.Connect(endpoint).Select(sql);
       std::ranges::sort(rows);
-      for (const Row& row : rows) states[i] += row[0];
     });
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
-    return "";  // Discovery will say what is wrong.
+    return {};  // Discovery will say what is wrong.
   }
-  states.push_back(source.entry.endpoint + " " + source.layout.session_zone());
-  return Fingerprint(Join(states, "\n"));
+  return states;
+}
+
+// Changes whenever DiscoverViews() would find a change that matters. Empty unless all is healthy,
+// and `states` has every name of the scope.
+std::string FingerprintOf(const States& states, const Discovery& source, const Scope& scope) {
+  if (states.empty() || !scope.healthy) return "";
+  std::string text = source.entry.endpoint + " " + source.layout.session_zone();
+  std::set<std::string> unseen = scope.names;
+  for (const auto& [endpoint, rows] : states) {
+    text += "\n" + endpoint;
+    for (const Row& row : rows) {
+      if (row[0].empty() || scope.names.contains(row[0])) text += row[0] + row[1];
+      unseen.erase(row[0]);
+    }
+  }
+  return unseen.empty() ? Fingerprint(text) : "";
 }
 
 }  // namespace
 
 ViewGraph DiscoverViews(const Servers& servers, const Discovery& source) {
   try {
-    return GraphWalk(servers, source).Run();
+    return GraphWalk(servers.ForOneLook(), source).Run();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCheck && error.kind() != ErrorKind::kOther) throw;
     return {.refusal = error};
@@ -157,10 +201,13 @@ ViewGraph DiscoverViews(const Servers& servers, const Discovery& source) {
 
 ViewGraph ViewGraphCache::Get(const Discovery& source) {
   const std::lock_guard lock(mutex_);
-  const std::string state = StateOfGraph(servers_, source, known_);
-  if (state.empty() || state != state_) {
+  const Scope scope = ScopeOf(source, known_);
+  const bool has_views = !source.layout.target.views.empty() || !source.layout.local.views.empty();
+  const States states =
+      has_views ? ReadStates(servers_, source, scope, !known_.fed.empty()) : States();
+  if (state_.empty() || FingerprintOf(states, source, scope) != state_) {
     known_ = DiscoverViews(servers_, source);
-    state_ = state;
+    state_ = known_.fed.empty() ? "" : FingerprintOf(states, source, ScopeOf(source, known_));
   }
   return known_;
 }

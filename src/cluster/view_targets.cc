@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/quote.h"
+#include "base/text.h"
 #include "cluster/describe.h"
 #include "cluster/discover.h"
 #include "model/definition.h"
@@ -29,11 +30,23 @@ struct Sighting {
 
 [[noreturn]] void RefuseView(const std::string& why) { throw Error(ErrorKind::kCheck, why); }
 
+// A condition on system.tables that spares the server a look at all its tables. The database and
+// the table of db.name may each have dots.
+std::string IsNamed(const std::string& full_name) {
+  std::vector<std::string> ways;
+  for (size_t dot = full_name.find('.'); dot != full_name.npos;
+       dot = full_name.find('.', dot + 1)) {
+    ways.push_back(fmt::format("database = {} AND name = {}", SqlString(full_name.substr(0, dot)),
+                               SqlString(full_name.substr(dot + 1))));
+  }
+  return Join(ways, " OR ");
+}
+
 void AskAboutView(Client& client, const std::string& name, Sighting& sighting) {
-  const std::vector<Row> rows = client.Select(
+  const std::vector<Row> rows = client.Select(fmt::format(
       "SELECT engine, create_table_query, toString(uuid), toString(length(dependencies_table)), "
-      "toString(empty(uuid)) FROM system.tables WHERE concat(database, '.', name) = " +
-      SqlString(name));
+      "toString(empty(uuid)) FROM system.tables WHERE {}",
+      IsNamed(name)));
   if (rows.size() != 1 || rows[0][1].empty()) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("{} lacks it, or the user may not read it there", client.endpoint()),

@@ -54,7 +54,7 @@ class SparkExecutor final : public Executor {
 
   int width() const override {
     std::unique_lock lock(mutex_);
-    const Clock::time_point start = Clock::now();
+    const SteadyClock::time_point start = SteadyClock::now();
     while (slots_ == 0) {
       if (ended_ || Since(start) > kSparkStartTimeout) {
         throw Error(ErrorKind::kCheck, "Spark did not start: " + SparkLogTail(LogPath()),

@@ -87,7 +87,8 @@ std::vector<Manifest> SparkReader::Stage(const Job& job, const PlanFile& file) {
 
 worker::Message SparkReader::Await(std::optional<Duration> timeout) {
   idle_ = false;
-  for (const Clock::time_point start = Clock::now(); !timeout || Since(start) < *timeout;) {
+  for (const SteadyClock::time_point start = SteadyClock::now();
+       !timeout || Since(start) < *timeout;) {
     if (ShouldStop()) driver_.reset();  // Its tasks must end before their parts are removed.
     ThrowIfInterrupted();
     if (!channel_.Ready(Duration(100))) continue;

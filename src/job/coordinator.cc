@@ -76,19 +76,21 @@ void Coordinator::Pin(const std::vector<Slice>& positions) {
   }
 }
 
-uint64_t Coordinator::BatchBytes(bool may_spill) {
-  uint64_t bytes = route::BatchBytesFor(shares_.share);
+Coordinator::BatchSize Coordinator::SizeOfBatch(bool may_spill) {
+  BatchSize size{route::BatchBytesFor(shares_.share), true};
   // A stream's batches stay small, so that its checkpoints come on time.
-  if (may_spill && job_.method == Method::kParts && !job_.stream.follow) {
+  if (may_spill && TraitsOf(job_.method).builds_whole_batch && !job_.stream.follow) {
     const uint64_t spill = route::SpillBytesFor(job_.spill_limit, work_dir(), shares_.workers);
     // What each view gives waits on the same disk.
-    bytes = std::max(bytes, spill / 10 * 9 / (1 + now_.recipe.views.size()));
+    const uint64_t spilled = spill / 10 * 9 / (1 + now_.recipe.views.size());
+    if (spilled > size.bytes) size = {spilled, false};
   }
-  if (job_.batch_bytes != 0) bytes = job_.batch_bytes;
+  if (job_.batch_bytes != 0) size = {job_.batch_bytes, false};
   if (job_.commit_every_bytes != 0) {
-    bytes = std::min(bytes, std::max<uint64_t>(1, job_.commit_every_bytes / shares_.workers));
+    const uint64_t most = std::max<uint64_t>(1, job_.commit_every_bytes / shares_.workers);
+    size = {std::min(size.bytes, most), false};
   }
-  return bytes;
+  return size;
 }
 
 void Coordinator::Detected(const std::string& message) {
@@ -107,9 +109,7 @@ std::unique_ptr<format::Batcher> Coordinator::Cut(std::vector<Input> inputs, boo
   }
   std::erase_if(inputs, [&](const Input& input) { return finished.contains(input.name); });
   LearnInputColumns(inputs);
-  const uint64_t bytes = BatchBytes(may_spill);
-  const bool fills_memory = job_.batch_bytes == 0 && job_.commit_every_bytes == 0 &&
-                            bytes == route::BatchBytesFor(shares_.share);
+  const auto [bytes, fills_memory] = SizeOfBatch(may_spill);
   return format::CutInputs(
       now_.recipe, job_.secrets, std::move(inputs),
       {.batch_bytes = bytes,
@@ -143,7 +143,7 @@ void Coordinator::RenewLookups() {
     if (draft.lookup_refusal) throw Error(*draft.lookup_refusal);
     held_->SetPlan(std::move(draft.plan));
   });
-  copied_ = Clock::now();
+  copied_ = SteadyClock::now();
 }
 
 bool Coordinator::Stage(format::Batcher* batcher, uint64_t limit_bytes) {

@@ -49,7 +49,7 @@ class Coordinator {
   // Unless `may_spill`, a batch is sized to fit the memory.
   std::unique_ptr<format::Batcher> Cut(std::vector<Input> inputs, bool may_spill = true);
   // The decoded input that makes one batch.
-  uint64_t BatchBytes(bool may_spill);
+  uint64_t BatchBytes() { return SizeOfBatch(true).bytes; }
 
   // Gives one worker all the threads and memory, for input that is a single batch.
   void UseOneWorker();
@@ -84,6 +84,12 @@ class Coordinator {
   void Warm();
 
  private:
+  struct BatchSize {
+    uint64_t bytes;
+    bool fills_memory;  // As opposed to the spill, or to a size that the user gave.
+  };
+
+  BatchSize SizeOfBatch(bool may_spill);
   SortedInputs Peek(const std::string& key, const std::vector<Input>& inputs);
   bool Hold(const std::string& key, const std::vector<Input>& inputs);
   void Adopt();
@@ -98,7 +104,7 @@ class Coordinator {
   void Tidy(const Error& error);
   executor::Executor& executor() { return executor_ ? *executor_ : *pool_; }
 
-  const Clock::time_point start_ = Clock::now();
+  const SteadyClock::time_point start_ = SteadyClock::now();
   Job job_;
   Reporter reporter_;
   Summary summary_;
@@ -116,7 +122,7 @@ class Coordinator {
   worker::WorkerShares shares_;
   std::string wanted_job_;  // Set by Resume().
   std::string key_;
-  Clock::time_point copied_ = start_;  // When the lookups were.
+  SteadyClock::time_point copied_ = start_;  // When the lookups were.
   bool ledger_read_ = false;
   bool resumed_ = false;
   bool warned_of_expiry_ = false;

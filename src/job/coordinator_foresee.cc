@@ -42,8 +42,7 @@ void Coordinator::ForeseeReplacements(const std::vector<Input>& inputs) {
   std::mutex mutex;
   std::vector<Manifest> manifests;
   const RowCounts rows = rehearsal.Read(
-      inputs,
-      {.batch_bytes = BatchBytes(true), .workers = pool_->width(), .patience = job_.patience},
+      inputs, {.batch_bytes = BatchBytes(), .workers = pool_->width(), .patience = job_.patience},
       [&](const Manifest& manifest) {
         rehearsal.Discard(manifest.parts);
         const std::lock_guard lock(mutex);

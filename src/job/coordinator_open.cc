@@ -54,7 +54,7 @@ int MostWorkers(const Job& job, const std::vector<Input>& inputs) {
 // Each worker makes a set of parts, so half the workers make half the parts. Past two threads, a
 // worker would wait for the one that takes in its rows.
 int ThreadsPerWorker(const Job& job, const std::vector<Input>& inputs) {
-  const bool writes_on_threads = job.method == Method::kParts;
+  const bool writes_on_threads = TraitsOf(job.method).builds_whole_batch;
   if (!writes_on_threads || job.stream.follow || job.batch_bytes != 0 || inputs.empty()) return 1;
   return format::SuitsThreads(std::ranges::max(inputs, {}, &Input::size), job.read) ? 2 : 1;
 }
@@ -72,8 +72,7 @@ bool SameRows(const Plan& a, const Plan& b) {
 
 void PlaceInStateDir(Plan& plan, const std::string& job_id, const std::string& state_dir) {
   plan.job_id = job_id;
-  if (plan.recipe.method == Method::kInsert)
-    plan.placement.spool_dir = state_dir + "/spool/" + job_id;
+  if (!plan.uses_store()) plan.placement.spool_dir = state_dir + "/spool/" + job_id;
   if (plan.recipe.read.max_errors > 0 && plan.recipe.read.rejects_dir.empty()) {
     plan.recipe.read.rejects_dir = state_dir + "/rejects/" + job_id;
   }
@@ -247,7 +246,7 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   WarnOfExpiry({{.first_expiry = sampled.first_expiry}});
   if (sampled.bad_input) throw Error(*sampled.bad_input);
   ThrowIfFailed(checks);
-  if (write::BuilderIsNeedless(now_)) {
+  if (now_.uses_store() && write::BuilderIsNeedless(now_)) {
     reporter_.Note(
         "the embedded engine can write this table, and is faster: leave out clickhouse_local_path "
         "or --clickhouse-local");
@@ -259,9 +258,9 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
                   .resumed = resumed_};
   for (const Input& input : sorted.wanted) outline.labels.push_back(input.label);
   outline.estimated_parts =
-      sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes(true) + 1);
+      sampled.partitions * now_.placement.shards.size() * (bytes / BatchBytes() + 1);
   for (const Shard& shard : now_.placement.shards) {
-    if (now_.recipe.method != Method::kParts || now_.recipe.layout.local.discards()) break;
+    if (!now_.uses_store() || !now_.recipe.stages_rows()) break;
     for (const int i : shard.destinations) {
       outline.stores[{shard.number, i}] = &store::StoreFor(planner_->nodes(), shard.replicas[i]);
     }
@@ -291,8 +290,7 @@ bool Coordinator::Open(const std::string& key, const std::vector<Input>& inputs)
   if (on_spark) UseExecutor(executor::NewSparkExecutor(job_, shares_.share, work_dir()));
   Warm();
   if (!job_.stream.follow && !executor_) pool_->Warm(shares_.workers);
-  if (job_.method == Method::kParts && job_.ship.restores())
-    backup_server_ = store::OpenBackupPlace(job_.ship, job_.secrets, work_dir());
+  if (job_.restores()) backup_server_ = store::OpenBackupPlace(job_.ship, job_.secrets, work_dir());
   planner_.emplace(job_);
   placement::Draft draft = planner_->Look();
   const Table& target = draft.plan.recipe.layout.target;

@@ -75,7 +75,7 @@ class Dispatcher {
     const int retries = BatchRetries(*job_.plan(), batch);
     Manifest manifest;
     bool first = true;
-    Retry({.retries = retries, .first_pause = Duration(500), .timer = job_.services().timer},
+    Retry({.retries = retries, .first_pause = Duration(500), .clock = job_.services().clock},
           fmt::format("batch {}", batch.number), listener.notify, [&] {
             if (!std::exchange(first, false)) job_.CheckClusterAgain();
             const std::shared_ptr<const Plan> plan = job_.plan();

@@ -31,7 +31,7 @@ Plan TwoShards() {
 class World : public placement::Cluster,
               public commit::Committer,
               public executor::Executor,
-              public Timer {
+              public Clock {
  public:
   explicit World(uint64_t seed) : random_(seed) {}
 
@@ -191,7 +191,7 @@ void RunLoad(World& world, journal::Journal& journal, journal::TableKey table,
                     .journal = journal,
                     .reporter = reporter,
                     .committer_for = [&](const Job&) -> const commit::Committer& { return world; },
-                    .timer = &world};
+                    .clock = &world};
   std::optional<journal::JobRecord> record = journal.LatestJob(table, files);
   Plan now = TwoShards();
   if (!record || !record->open()) {

@@ -89,7 +89,7 @@ journal::Ledger* HeldJob::ledger() {
 }
 
 void HeldJob::RetryStep(std::string_view action, const std::function<void()>& step) {
-  Retry({.retries = plan()->access.patience.retries, .timer = services_.timer}, action,
+  Retry({.retries = plan()->access.patience.retries, .clock = services_.clock}, action,
         services_.reporter.warner(), step);
 }
 

@@ -21,7 +21,7 @@ struct Services {
   std::vector<std::string> table_ids;
   std::string work_dir;
   std::function<const commit::Committer&(const Job&)> committer_for = commit::CommitterFor;
-  Timer* timer = &Timer::Real();
+  Clock* clock = &Clock::Real();
 };
 
 class HeldJob {

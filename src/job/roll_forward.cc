@@ -25,7 +25,7 @@ void Deliver(HeldJob& job, const Plan& plan, bool fresh) {
 }
 
 void FinishDecided(HeldJob& job, bool fresh) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   const std::shared_ptr<const Plan> plan = job.plan();
   journal::JobLog& log = job.log();
   journal::Ledger* ledger = job.ledger();

@@ -25,7 +25,7 @@ std::string NoteOf(HeldJob& job, const std::string& name) { return job.log().Not
 
 // A statement whose reply was lost may still be running, and must not outlast our own rows.
 void AwaitStatement(HeldJob& job, cluster::Client& client, const std::string& id) {
-  for (const Clock::time_point start = Clock::now(); client.IsRunning(id);
+  for (const SteadyClock::time_point start = SteadyClock::now(); client.IsRunning(id);
        SleepFor(Duration(250))) {
     if (Since(start) > job.plan()->access.patience.timeout)
       throw Error(ErrorKind::kTemporary, "the save mode is still at work on " + client.endpoint());

@@ -73,6 +73,8 @@ struct Job {
   std::string name;  // From --job-id. A job of this name loads into the table once.
   std::map<std::string, bool> answers;  // The operator's: whether each of these parts is attached.
 
+  bool uses_store() const { return TraitsOf(method).uses_store; }
+  bool restores() const { return uses_store() && ship.restores(); }
   // Whether it loads files that other jobs have loaded.
   bool loads_regardless() const { return again || replace_partitions || sink.destroys(); }
 };

@@ -56,7 +56,7 @@ PARTLOAD_FIELDS(ReadOptions, format, delimiter, encoding, header, escape, decima
                 zero_dates_null)
 
 PARTLOAD_FIELDS(BuildOptions, clickhouse_local, compatible_mode, only_engine_writes, part_uuids,
-                insert_rows)
+                least_wide_bytes, insert_rows)
 
 PARTLOAD_FIELDS(SshLogin, user, port)
 PARTLOAD_FIELDS(RestoreOptions, serve, serve_as, serve_cert, serve_key, via, via_collection)

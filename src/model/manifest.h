@@ -36,6 +36,8 @@ struct BuiltPart {
   uint64_t bytes = 0;
   std::string uuid;   // As in system.parts, if it was built with one.
   std::string table;  // The key of its table in the plan.
+  // Its files went to its shard as they were written, and `path` is only its name on the way.
+  bool sent = false;
 };
 
 // A part that waits, verified and synced, in one replica's detached/. With the insert method, a

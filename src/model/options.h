@@ -117,8 +117,9 @@ struct BuildOptions {
   std::string clickhouse_local;     // The user's own program; empty for the embedded engine.
   bool compatible_mode = false;     // Give it the data folder in a config file, not with --path.
   bool only_engine_writes = false;  // Not even the parts of a plain table are written by partload.
-  bool part_uuids = false;   // Every part gets a UUID, by which a server can be asked for it.
-  uint64_t insert_rows = 0;  // The most rows in one INSERT of the insert method; 0: no limit.
+  bool part_uuids = false;        // Every part gets a UUID, by which a server can be asked for it.
+  uint64_t least_wide_bytes = 0;  // If not 0, it takes the place of ClickHouse's default.
+  uint64_t insert_rows = 0;       // The most rows in one INSERT of the insert method; 0: no limit.
 };
 
 struct SshLogin {

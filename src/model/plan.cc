@@ -20,9 +20,7 @@ std::optional<Plan> TablePlan(const Plan& plan, const std::string& key) {
 std::vector<Plan> TablePlans(const Plan& plan) {
   std::vector<Plan> plans = {TablePlan(plan, plan.table).value()};
   for (const FedTable& table : plan.fed) plans.push_back(TablePlan(plan, table.key).value());
-  std::erase_if(plans, [](const Plan& each) {
-    return each.recipe.method == Method::kParts && each.recipe.layout.local.discards();
-  });
+  std::erase_if(plans, [](const Plan& each) { return !each.recipe.stages_rows(); });
   return plans;
 }
 

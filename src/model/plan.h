@@ -40,6 +40,9 @@ struct Plan {
   Access access;
   std::vector<FedTable> fed;  // Each comes after the tables that feed it.
   std::string table;          // The key of the table that `recipe` and `placement` describe.
+
+  bool uses_store() const { return TraitsOf(recipe.method).uses_store; }
+  bool restores() const { return uses_store() && access.ship.restores(); }
 };
 
 // A plan for one of the plan's tables alone, without views and lookups. Whatever works on a single

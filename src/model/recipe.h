@@ -1,13 +1,12 @@
 // How input becomes parts. It is fixed for a job, and valid on any machine.
 #pragma once
 
+#include "model/method.h"
 #include "model/options.h"
 #include "model/table.h"
 #include "model/views.h"
 
 namespace partload {
-
-enum class Method { kParts, kInsert };
 
 struct Recipe {
   Method method = Method::kParts;
@@ -16,6 +15,9 @@ struct Recipe {
   BuildOptions build;
   std::vector<View> views;
   Lookups lookups;
+
+  // False for a Null table, which takes no parts.
+  bool stages_rows() const { return !TraitsOf(method).uses_store || !layout.local.discards(); }
 };
 
 // One worker's share of the machine. It may differ between runs of a job, so it is not planned.

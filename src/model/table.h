@@ -19,6 +19,8 @@ struct ColumnDef {
 
   // Whether an INSERT may name it.
   bool insertable() const { return default_kind != "MATERIALIZED" && default_kind != "ALIAS"; }
+  // Whether a part holds it.
+  bool stored() const { return default_kind != "ALIAS" && default_kind != "EPHEMERAL"; }
   bool operator==(const ColumnDef&) const = default;
 };
 

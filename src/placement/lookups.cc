@@ -33,6 +33,19 @@ struct Use {
 
 std::string FullName(const Table& table) { return table.database + "." + table.name; }
 
+// These spare most tables and views the question whether the user has defined a function.
+bool IsKnownBuiltin(const std::string& name) {
+  constexpr std::string_view kAggregates[] = {"count", "sum",  "min",       "max",    "avg",
+                                              "any",   "uniq", "uniqExact", "argMax", "quantile"};
+  const auto is_it = [&](std::string_view aggregate) {
+    const std::string_view rest =
+        std::string_view(name).substr(std::min(aggregate.size(), name.size()));
+    return name.starts_with(aggregate) && (rest.empty() || rest == "State" || rest == "If");
+  };
+  return name == "rand" || name == "now" || route::IsRepeatable(name + "()") ||
+         std::ranges::any_of(kAggregates, is_it);
+}
+
 Endpoints EndpointsOf(const Shard& shard) {
   Endpoints endpoints;
   for (const int i : shard.destinations) endpoints.insert(shard.replicas[i].endpoint);
@@ -124,9 +137,8 @@ class LookupFinder {
     const std::vector<SqlToken> tokens = TokenizeSql(use.sql);
     for (size_t at = 0; at + 1 < tokens.size(); ++at) {
       const std::string name = tokens[at].Value();
-      // These spare most tables the question.
-      const bool is_builtin = name == "rand" || name == "now" || route::IsRepeatable(name + "()");
-      if (tokens[at].kind != SqlToken::Kind::kSymbol && tokens[at + 1].Is("(") && !is_builtin)
+      if (tokens[at].kind != SqlToken::Kind::kSymbol && tokens[at + 1].Is("(") &&
+          !IsKnownBuiltin(name))
         called.insert(name);
     }
     if (called.empty()) return;

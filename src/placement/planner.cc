@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/quote.h"
 #include "base/text.h"
 #include "cluster/codes.h"
 #include "cluster/describe.h"
@@ -13,13 +12,12 @@
 #include "cluster/parts.h"
 #include "cluster/table_id.h"
 #include "model/disks.h"
-#include "placement/lookups.h"
+#include "placement/method_planners.h"
 #include "placement/sharding_key.h"
 #include "store/checks.h"
 #include "store/disk_choice.h"
 #include "store/shell/detached.h"
 #include "store/stores.h"
-#include "write/checks.h"
 
 namespace partload::placement {
 namespace {
@@ -38,33 +36,6 @@ void ChooseDestinations(Shard& shard, bool replicated, const Shard* earlier) {
   } else if (!healthy.empty()) {
     shard.destinations = {healthy[0]};
   }
-}
-
-bool LacksDestination(const Shard& shard) { return shard.weight > 0 && shard.destinations.empty(); }
-
-std::string WhyThroughTarget(const cluster::Servers& servers, const Draft& draft) {
-  const Layout& layout = draft.plan.recipe.layout;
-  if (draft.plan.recipe.method != Method::kInsert || !layout.target.distributed()) return "";
-  if (!layout.target.views.empty()) return "it has materialized views of its own";
-  if (std::ranges::any_of(draft.plan.placement.shards, LacksDestination)) {
-    // Only if the server can reach them; otherwise a shard is simply down.
-    cluster::Client client = servers.Connect(draft.discovery.entry.endpoint);
-    const std::string count =
-        "SELECT count() FROM " + SqlName(layout.target.database, layout.target.name);
-    try {
-      client.SelectValue(count);
-    } catch (const Error& error) {
-      if (error.server_code() != cluster::kAccessDenied) return "";
-    }
-    return "only the server can reach the shards";
-  }
-  const auto needs_server = [](const Check& check) {
-    return check.id == "sharding-key" && check.level == Check::Level::kFail;
-  };
-  return !layout.sharding_key.empty() &&
-                 std::ranges::any_of(write::CheckTable(draft.plan), needs_server)
-             ? "only the server can evaluate its sharding key"
-             : "";
 }
 
 cluster::Discovery DiscoverOrNameGrants(cluster::DiscoveryCache& discovery,
@@ -155,16 +126,12 @@ Draft Planner::Look(const Plan* earlier) {
   draft.plan = {.recipe = {job_.method, draft.discovery.layout, job_.read, job_.build},
                 .placement = {draft.discovery.shards},
                 .access = {job_.server, job_.ship, job_.patience}};
-  draft.plan.recipe.build.part_uuids = job_.ship.restores();
+  if (job_.uses_store()) store::StoresNamed(job_.ship).front()->Shape(draft.plan.recipe.build);
   std::vector<Shard>& shards = draft.plan.placement.shards;
   Layout& layout = draft.plan.recipe.layout;
   layout.sharding_key = ShardingKeyFor(job_.sink, layout);
-  if (job_.method == Method::kParts && !job_.ignore_views) {
-    cluster::ViewGraph graph = views_.Get(draft.discovery);
-    draft.plan.recipe.views = std::move(graph.views);
-    draft.plan.fed = std::move(graph.fed);
-    draft.view_refusal = std::move(graph.refusal);
-  }
+  const MethodPlanner& method = PlannerFor(job_.method);
+  if (!job_.ignore_views) method.AddViews(views_, draft);
   const auto choose = [&](const std::string& key, const Table& table, Placement& placement) {
     const Placement* before = earlier != nullptr ? FindPlacement(*earlier, key) : nullptr;
     for (Shard& shard : placement.shards) {
@@ -175,7 +142,7 @@ Draft Planner::Look(const Plan* earlier) {
   choose("", layout.local, draft.plan.placement);
   for (FedTable& table : draft.plan.fed) choose(table.key, table.layout.local, table.placement);
   if (earlier == nullptr) {
-    draft.why_through_target = WhyThroughTarget(servers_, draft);
+    draft.why_through_target = method.WhyThroughTarget(servers_, draft);
   } else if (earlier->recipe.layout.local.distributed() && layout.target.distributed()) {
     draft.why_through_target = "the job began that way";
   }
@@ -188,19 +155,10 @@ Draft Planner::Look(const Plan* earlier) {
   return draft;
 }
 
-void Planner::CopyLookups(Draft& draft) {
-  if (job_.method != Method::kParts) return;
-  try {
-    draft.plan.recipe.lookups =
-        placement::CopyLookups(servers_, draft.plan, draft.discovery.entry.endpoint);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCheck) throw;
-    draft.lookup_refusal = error;
-  }
-}
+void Planner::CopyLookups(Draft& draft) { PlannerFor(job_.method).AddLookups(servers_, draft); }
 
 std::vector<Check> Planner::Reach(Plan& plan, uint64_t expected_bytes, const Plan* earlier) {
-  if (plan.recipe.method != Method::kParts) return {};
+  if (!plan.uses_store()) return {};
   ReachOnDemand(plan);
   std::vector<Check> checks;
   for (const auto& [key, placement] : Placements(plan)) {
@@ -231,8 +189,7 @@ void Planner::ReachOnDemand(const Plan& plan) {
 std::vector<std::string> Planner::TableIds(const Draft& draft, bool reached) {
   const Layout& found = draft.discovery.layout;
   std::vector<std::string> ids = draft.discovery.shared_ids;
-  const bool by_node =
-      reached && draft.plan.recipe.method == Method::kParts && !job_.ship.restores();
+  const bool by_node = reached && job_.uses_store() && !job_.restores();
   for (const Shard& shard : by_node ? draft.plan.placement.shards : draft.discovery.shards) {
     for (int i = 0; i < std::ssize(shard.replicas); ++i) {
       const Replica& replica = shard.replicas[i];

@@ -9,19 +9,10 @@
 #include "cluster/view_graph.h"
 #include "model/check.h"
 #include "model/job.h"
+#include "placement/draft.h"
 #include "store/shell/nodes.h"
 
 namespace partload::placement {
-
-struct Draft {
-  cluster::Discovery discovery;  // As the servers describe it.
-  Plan plan;                     // Without a job id.
-  // Why the plan inserts into the Distributed table itself and not into the shards, or "".
-  std::string why_through_target;
-  // Why the plan lacks the table's views, and why it lacks its lookups.
-  std::optional<Error> view_refusal;
-  std::optional<Error> lookup_refusal;
-};
 
 // All that a job asks about the cluster once it has a plan, so that a test can play the cluster.
 class Cluster {

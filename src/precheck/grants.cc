@@ -28,7 +28,7 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& p
     need({"INSERT"}, table);
     need({"SELECT"}, "system.parts");
     if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
-    if (job.method == Method::kParts && job.ship.restores()) {
+    if (job.restores()) {
       need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT", "ALTER DELETE"},
            SqlName(replica.database) + ".*");
       need({"SELECT"}, "system.parts_columns");

@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
-#include "base/quote.h"
 #include "base/text.h"
 #include "cluster/describe.h"
+#include "cluster/parts.h"
 #include "source/net/urls.h"
 #include "source/source.h"
 
@@ -79,12 +79,7 @@ std::optional<Check> CheckNotEmptied(const cluster::Servers& servers, const Plan
       if (!replica.problem.empty()) continue;
       cluster::Client client = servers.Connect(replica.endpoint);
       const std::string sql =
-          table.distributed()
-              ? "SELECT count() FROM " + SqlName(replica.database, table.name)
-              : fmt::format(
-                    "SELECT sum(rows) FROM system.parts WHERE active AND database = {} "
-                    "AND table = {}",
-                    SqlString(replica.database), SqlString(table.name));
+          fmt::format("SELECT sum(total) FROM ({})", cluster::RowsByPartitionQuery(replica, table));
       if (cluster::TrySelectValue(client, sql) != "0") return std::nullopt;
     }
   }

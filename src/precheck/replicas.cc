@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "placement/method_planners.h"
+
 namespace partload::precheck {
 
 std::vector<Check> CheckReplicas(const placement::Draft& draft) {
   std::vector<Check> checks;
-  const Layout& layout = draft.plan.recipe.layout;
   if (!draft.discovery.disagreement.empty() && draft.why_through_target.empty()) {
     checks.push_back({"replicas", Check::Level::kFail, draft.discovery.disagreement,
                       "give the table one definition on every server"});
@@ -20,14 +21,8 @@ std::vector<Check> CheckReplicas(const placement::Draft& draft) {
                         fmt::format("leaving out {}: {}", replica.endpoint, replica.problem)});
     }
   }
-  const Replica& entry = draft.discovery.entry;
-  if (entry.balanced && !layout.target.distributed() &&
-      draft.plan.recipe.method == Method::kParts) {
-    checks.push_back({"replicas", Check::Level::kFail,
-                      entry.endpoint + " leads to several servers, but a part must be attached by "
-                                       "the server that has its files",
-                      "name the servers themselves in --host, or use --method insert"});
-  }
+  std::ranges::move(placement::PlannerFor(draft.plan.recipe.method).CheckEntry(draft),
+                    std::back_inserter(checks));
   const auto to_all = [](const Shard& shard) { return shard.destinations.size() > 1; };
   if (!draft.discovery.knows_internal_replication &&
       std::ranges::any_of(draft.plan.placement.shards, to_all)) {

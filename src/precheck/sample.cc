@@ -70,7 +70,7 @@ Sampled SampleInputs(const Plan& plan, const Secrets& secrets, const std::vector
        fmt::format("{} of {} matched in {}", trial.columns,
                    std::ranges::count_if(plan.recipe.layout.target.columns, &ColumnDef::insertable),
                    source::IsQuery(inputs[0]) ? inputs[0].label : FormatCount(matched, "file"))});
-  if (plan.recipe.method == Method::kParts) {
+  if (plan.uses_store()) {
     checks.push_back(commit::CheckPartitions(plan, trial.partitions, trial.partitions));
     sampled.partitions = trial.partitions;
   }

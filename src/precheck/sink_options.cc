@@ -100,7 +100,7 @@ std::vector<Check> CheckSinkOptions(const Job& job, const Layout& described, con
                      sink.time_zone, described.time_zone)});
   }
   const std::map<std::string, std::string>& passwords = job.secrets.ssh_passwords;
-  if (!sink.ssh_passwords_required || job.method != Method::kParts ||
+  if (!sink.ssh_passwords_required || !job.uses_store() ||
       std::ranges::none_of(store::StoresNamed(job.ship), &store::PartStore::uses_ssh) ||
       passwords.contains("")) {
     return checks;

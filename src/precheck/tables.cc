@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/copies.h"
 #include "model/definition.h"
+#include "placement/method_planners.h"
 #include "route/expression.h"
 #include "write/checks.h"
 
@@ -35,7 +36,7 @@ std::string ProblemOfFedTable(const Plan& plan, const FedTable& fed) {
     return "a table has the old MergeTree(date, ...) syntax";
   Plan table = BuildPlan(plan, fed.key);
   if (!layout.target.distributed()) PinToShard(table.recipe.layout, 1);
-  for (const Check& check : write::CheckTable(table)) {
+  for (const Check& check : write::CheckTableForParts(table)) {
     if (check.level == Check::Level::kFail) return check.message;
   }
   return "";
@@ -55,7 +56,7 @@ std::vector<Check> CheckTables(const placement::Draft& draft) {
   if (draft.lookup_refusal) return {FailureOf(*draft.lookup_refusal)};
   Plan own = BuildPlan(plan, "");
   own.recipe.views = plan.recipe.views;
-  std::vector<Check> checks = write::CheckTable(own);
+  std::vector<Check> checks = placement::PlannerFor(plan.recipe.method).CheckTable(own);
   for (const FedTable& table : plan.fed) {
     const std::string problem = ProblemOfFedTable(plan, table);
     if (problem.empty()) continue;

@@ -12,7 +12,7 @@ void CheckUsage(const Job& job) {
   refuse(replace && job.commit_every_bytes != 0,
          "--replace-partitions needs all the input in one commit, so not --commit-every");
   refuse(replace && job.stream.follow, "a stream cannot use --replace-partitions");
-  refuse(replace && job.method == Method::kInsert, "--replace-partitions needs --method parts");
+  refuse(replace && !job.uses_store(), "--replace-partitions needs --method parts");
   const CreateOptions& create = job.create;
   refuse(!create.enabled && !(create.order_by + create.partition_by + create.cluster).empty(),
          "--order-by, --partition-by and --cluster go with --create");
@@ -21,7 +21,7 @@ void CheckUsage(const Job& job) {
          "--compute and --where do not go with a job file's schema or transforms; use a Sql "
          "transform there");
   refuse(job.allow_shrink && !replace, "--allow-shrink goes with --replace-partitions");
-  if (!job.ship.restores() || job.method == Method::kInsert) return;
+  if (!job.restores()) return;
   const RestoreOptions& restore = job.ship.restore;
   refuse(restore.serve.empty() == restore.via.empty(),
          "--copy-method restore needs one of --serve HOST:PORT and --via s3://BUCKET/PREFIX");

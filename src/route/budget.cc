@@ -31,6 +31,7 @@ Budget::Budget(const Share& share, int most_writers) {
   merge_bytes = free / 100 * 50 / threads;
   spilled_block_bytes = free / 100 * 20;
   filler_bytes = std::min(32 * kMiB, free / 100 * 4);
+  uplink_bytes = std::clamp(free / 100 * 5 / (threads + 2), 4 * kMiB, 24 * kMiB);
   buffer_bytes = std::max(32 * kMiB, free / 100 * 16 / writers);
 }
 

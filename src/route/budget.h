@@ -31,6 +31,8 @@ struct Budget {
   uint64_t filler_bytes;
   // What a writer may take for the parts that it merges, or for the buffers of a part's files.
   uint64_t buffer_bytes;
+  // Of a part that is sent as it is written: what each writer may hold, and what may be on its way.
+  uint64_t uplink_bytes;
 };
 
 // The least memory that a worker needs, and the decoded input that fills a given share of it.

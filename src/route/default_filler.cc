@@ -5,45 +5,15 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/native.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "route/rows/gatherer.h"
-#include "route/rows/native.h"
 
 namespace partload::route {
 namespace {
 
-// Steps over the values of one of the layout's output columns.
-void SkipValues(const RowLayout& layout, size_t column, uint64_t rows, NativeCursor& in) {
-  const size_t first = layout.first_streams[column];
-  std::vector<uint64_t> elements(layout.first_streams[column + 1] - first);
-  for (size_t at = 0; at < elements.size(); ++at) {
-    const Stream& stream = layout.streams[first + at];
-    uint64_t count = stream.parent < 0 ? rows : elements[stream.parent - first];
-    if (stream.kind == Stream::Kind::kEncodedDictionary) {
-      in.Word();
-      const uint64_t width = in.Word() & 0xff;
-      for (uint64_t keys = in.Word(); keys > 0; --keys) in.String();
-      in.Skip(in.Word() << width);
-    } else if (stream.kind == Stream::Kind::kFixed || stream.kind == Stream::Kind::kOffsets) {
-      in.Skip(count * stream.size);
-      const bool ends = stream.kind == Stream::Kind::kOffsets && count > 0;
-      if (ends) elements[at] = Load<uint64_t>(in.at() - 8);
-    } else {
-      NativeCursor cursor = in;  // A copy stays in registers.
-      for (; count > 0; --count) cursor.String();
-      in = cursor;
-    }
-  }
-}
-
-std::string MaskOf(const std::string& column) {
-  return std::string(types::kDefaultMaskPrefix) + column;
-}
-
-bool HasField(const std::vector<types::Field>& fields, const std::string& name) {
-  return std::ranges::count(fields, name, &types::Field::name) > 0;
-}
+using types::MaskOf;
 
 }  // namespace
 
@@ -77,6 +47,7 @@ std::unique_ptr<DefaultFiller> DefaultFiller::For(const std::vector<types::Field
 DefaultFiller::DefaultFiller(RowLayout layout, Names read, const RowPath& row_path,
                              const engine::Engine& engine, uint64_t most_bytes, Sink sink)
     : layout_(std::move(layout)),
+      cutter_(types::BlockCutter::For(layout_.input).value()),
       read_(std::move(read)),
       row_path_(row_path),
       engine_(engine),
@@ -88,37 +59,19 @@ DefaultFiller::DefaultFiller(RowLayout layout, Names read, const RowPath& row_pa
 }
 
 void DefaultFiller::Add(const types::Block& block) {
-  const size_t blocks_before = blocks_.size();
-  bool wanted = blocks_before > 0;  // Later rows must not overtake those that wait.
-  for (NativeCursor in(block.native); in.left() > 0;) {
-    PARTLOAD_CHECK(in.Varint() == fields().size());
-    HeldBlock held{in.Varint()};
-    const auto place = [&] { return held_.size() + (in.at() - block.native.data()); };
-    size_t column = 0;
+  const auto has_set_mask = [&](const types::CutBlock& cut) {
     for (size_t field = 0; field < fields().size(); ++field) {
-      held.starts.push_back(place());
-      in.String();
-      in.String();
-      if (layout_.is_mask[field]) {
-        wanted |= std::memchr(in.Skip(held.rows), 1, held.rows) != nullptr;
-      } else if (held.rows > 0) {
-        SkipValues(layout_, column++, held.rows, in);
-      }
+      const std::string_view column = cut.columns[field];
+      if (layout_.is_mask[field] && column.find('\1', column.size() - cut.rows) != column.npos)
+        return true;
     }
-    held.starts.push_back(place());
-    if (held.rows > 0) blocks_.push_back(std::move(held));
-  }
-  if (!wanted) {
-    blocks_.clear();
+    return false;
+  };
+  // Later rows must not overtake those that wait.
+  if (held_.empty() && std::ranges::none_of(cutter_.Cut(block.native), has_set_mask))
     return sink_(block);
-  }
   held_ += block.native;
   if (held_.size() >= flush_bytes_) Flush();
-}
-
-std::string_view DefaultFiller::ColumnOf(const HeldBlock& block, size_t field) const {
-  return std::string_view(held_).substr(block.starts[field],
-                                        block.starts[field + 1] - block.starts[field]);
 }
 
 // Only the filled columns are stored. The others exist for their sake.
@@ -141,7 +94,7 @@ void DefaultFiller::CreateTable() {
                                Join(elements, ", ")));
 }
 
-void DefaultFiller::InsertHeld() {
+void DefaultFiller::Insert(const std::vector<types::CutBlock>& blocks) {
   std::vector<size_t> sent;
   std::vector<std::string> names;
   for (size_t field = 0; field < fields().size(); ++field) {
@@ -157,11 +110,11 @@ void DefaultFiller::InsertHeld() {
                   SessionZoneSetting(row_path_.layout())),
       "Native");
   passed_.clear();
-  for (const HeldBlock& block : blocks_) {
+  for (const types::CutBlock& block : blocks) {
     PutVarint(passed_, sent.size());
     PutVarint(passed_, block.rows);
     for (size_t i = 0; i < sent.size(); ++i) {
-      NativeCursor in(ColumnOf(block, sent[i]));
+      NativeCursor in(block.columns[sent[i]]);
       in.String();
       PutString(passed_, names[i]);
       passed_.append(in.at(), in.left());
@@ -171,32 +124,22 @@ void DefaultFiller::InsertHeld() {
   stream.Finish();
 }
 
-void DefaultFiller::Pass(const HeldBlock& block, std::string_view filled) {
+void DefaultFiller::Pass(const types::CutBlock& block, const types::CutBlock& filled) {
   passed_.clear();
   PutVarint(passed_, fields().size());
   PutVarint(passed_, block.rows);
-  NativeCursor in(filled);
-  in.Varint();
-  in.Varint();
-  size_t column = 0;
+  auto values = filled.columns.begin();
   for (size_t field = 0; field < fields().size(); ++field) {
     if (masked_[field]) {
+      NativeCursor in(*values++);
+      in.String();
       PutString(passed_, fields()[field].name);
-      in.String();
-      const char* const start = in.at();
-      in.String();
-      SkipValues(layout_, column, block.rows, in);
-      passed_.append(start, in.at());
+      passed_.append(in.at(), in.left());
     } else {
-      passed_ += ColumnOf(block, field);
+      passed_ += block.columns[field];
     }
-    if (layout_.is_mask[field]) {
-      std::fill_n(passed_.end() - block.rows, block.rows, 0);
-    } else {
-      ++column;
-    }
+    if (layout_.is_mask[field]) std::fill_n(passed_.end() - block.rows, block.rows, 0);
   }
-  PARTLOAD_CHECK(in.left() == 0);
   sink_({fields(), block.rows, passed_});
 }
 
@@ -217,9 +160,10 @@ std::string DefaultFiller::TakeFilled(Table& table) {
 }
 
 void DefaultFiller::Flush() {
-  if (blocks_.empty()) return;
+  if (held_.empty()) return;
   if (!scratch_) CreateTable();
-  InsertHeld();
+  const std::vector<types::CutBlock> blocks = cutter_.Cut(held_);
+  Insert(blocks);
   Table table;
   const std::string result = TakeFilled(table);
   // Defaults can be of any size, so the next flush comes as much sooner as these were larger.
@@ -227,7 +171,7 @@ void DefaultFiller::Flush() {
 
   // The engine cuts its blocks as it likes, so a store cuts them again as the held ones are.
   uint64_t rows = 0;
-  for (const HeldBlock& block : blocks_) rows += block.rows;
+  for (const types::CutBlock& block : blocks) rows += block.rows;
   std::vector<types::Field> filled;
   filled.reserve(table.columns.size());
   for (const ColumnDef& column : table.columns) filled.push_back({column.name, column.type});
@@ -237,18 +181,18 @@ void DefaultFiller::Flush() {
   for (NativeCursor in(result); in.left() > 0;) PARTLOAD_CHECK(store.Add(in, columns).has_value());
   PARTLOAD_CHECK(store.rows() == rows);
   Gatherer gatherer(store);
+  const types::BlockCutter filled_cutter = types::BlockCutter::For(layout.output).value();
   std::vector<uint32_t> numbers;
   std::string native;
   uint32_t first = 0;
-  for (const HeldBlock& block : blocks_) {
+  for (const types::CutBlock& block : blocks) {
     numbers.resize(block.rows);
     std::iota(numbers.begin(), numbers.end(), first);
     first += block.rows;
     native.clear();
     gatherer.WriteBlock(numbers, [&](std::string_view bytes, uint64_t) { native += bytes; });
-    Pass(block, native);
+    Pass(block, filled_cutter.Cut(native).at(0));
   }
-  blocks_.clear();
   held_.clear();
 }
 

@@ -12,6 +12,7 @@
 #include "route/rows/row_layout.h"
 #include "route/scratch_database.h"
 #include "types/block.h"
+#include "types/block_cutter.h"
 
 namespace partload::route {
 
@@ -32,24 +33,18 @@ class DefaultFiller {
   void Flush();
 
  private:
-  // A Native block in `held_`.
-  struct HeldBlock {
-    uint64_t rows;
-    std::vector<size_t> starts;  // Of each column's name, and then the end.
-  };
-
   DefaultFiller(RowLayout layout, Names read, const RowPath& row_path, const engine::Engine& engine,
                 uint64_t most_bytes, Sink sink);
 
-  std::string_view ColumnOf(const HeldBlock& block, size_t field) const;
   void CreateTable();
-  void InsertHeld();
+  void Insert(const std::vector<types::CutBlock>& blocks);
   // The masked columns of all held rows, as Native blocks. Adds their names and types to `table`.
   std::string TakeFilled(Table& table);
-  // `filled` is a Native block of the block's masked columns.
-  void Pass(const HeldBlock& block, std::string_view filled);
+  // `filled` has the block's masked columns.
+  void Pass(const types::CutBlock& block, const types::CutBlock& filled);
 
   const RowLayout layout_;
+  const types::BlockCutter cutter_;
   const Names read_;  // The masked columns, and all that their defaults read.
   const RowPath& row_path_;
   const engine::Engine& engine_;
@@ -60,7 +55,6 @@ class DefaultFiller {
   std::optional<ScratchDatabase> scratch_;  // Made when a mask is first set.
   std::string held_;
   uint64_t flush_bytes_ = 0;
-  std::vector<HeldBlock> blocks_;
   std::string passed_;
 };
 

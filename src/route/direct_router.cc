@@ -15,8 +15,10 @@
 namespace partload::route {
 namespace {
 
-// A row's group in the engine's table, and its number in that group's list.
-constexpr uint64_t kBytesBesideRow = 8 + 4;
+// A row's number in its group's list, which may have room for as many more.
+constexpr uint64_t kBytesBesideRow = 2 * sizeof(uint32_t);
+// The engine's table is emptied after this many rows, so that it uses the same memory again.
+constexpr uint64_t kMostRowsInEngine = 1 << 19;
 constexpr size_t kKeyPieceBytes = 256 * kKiB;
 
 // The row numbers of each shard and partition, in input order. A key is the shard's first slot,
@@ -67,16 +69,10 @@ class DirectRouter : public Router {
   bool Add(const types::Block& block) override {
     if (block.fields != layout_.input) return false;
     const uint64_t needed = RowStore::BytesFor(layout_, block, kBytesBesideRow);
-    if (!keys_) {
+    if (empty()) {
       if (!store_ || needed > most_bytes_) {
         store_.emplace(layout_, std::max(most_bytes_, needed), kBytesBesideRow);
       }
-      keys_.emplace(context_.scratch.connection(),
-                    fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192, "
-                                "min_insert_block_size_bytes = 4194304{}",
-                                keys_table_, NameList(key_names_),
-                                SessionZoneSetting(context_.row_path.layout())),
-                    "Native");
     } else if (store_->bytes() + needed > most_bytes_) {
       return false;
     }
@@ -96,6 +92,7 @@ class DirectRouter : public Router {
       for (const size_t field : key_fields_) key_blocks_ += columns[field];
     }
     if (key_blocks_.size() >= kKeyPieceBytes) SendKeys();
+    if (store_->rows() - grouped_rows_ >= kMostRowsInEngine) ReadGroups();
     return true;
   }
 
@@ -104,8 +101,9 @@ class DirectRouter : public Router {
   }
 
   void Drain(bool /*by_bucket*/, const RoundSink& take) override {
-    if (!keys_) return take({});
-    Groups groups = ReadGroups();
+    if (empty()) return take({});
+    ReadGroups();
+    Groups groups = std::exchange(groups_, {});
     store_->RankDictionaries();
     {
       Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
@@ -120,26 +118,39 @@ class DirectRouter : public Router {
     }
     // Fresh memory would have to be cleared by the kernel, which is a tenth of a load's work.
     store_->Clear();
+    grouped_rows_ = 0;
   }
 
   void FreeMemory() override {
-    if (!keys_) store_.reset();
+    if (empty()) store_.reset();
   }
 
  private:
+  bool empty() const { return !store_ || store_->rows() == 0; }
+
   void SendKeys() {
-    if (!key_blocks_.empty()) keys_->Append(key_blocks_);
+    if (key_blocks_.empty()) return;
+    if (!keys_) {
+      keys_.emplace(context_.scratch.connection(),
+                    fmt::format("INSERT INTO {} ({}) SETTINGS min_insert_block_size_rows = 8192, "
+                                "min_insert_block_size_bytes = 4194304{}",
+                                keys_table_, NameList(key_names_),
+                                SessionZoneSetting(context_.row_path.layout())),
+                    "Native");
+    }
+    keys_->Append(key_blocks_);
     key_blocks_.clear();
   }
 
-  Groups ReadGroups() {
+  // Adds the rest of the store's rows to `groups_`.
+  void ReadGroups() {
     SendKeys();
+    if (!keys_) return;
     keys_->Finish();
     keys_.reset();
-    Groups groups;
-    // A cache in front of `groups`.
+    // A cache in front of `groups_`.
     std::vector<std::pair<uint64_t, std::vector<uint32_t>*>> recent(1 << 14);
-    uint32_t row = 0;
+    uint32_t row = grouped_rows_;
     const auto add_block = [&](NativeCursor& in) {
       PARTLOAD_CHECK(in.Varint() == 1);
       const uint64_t rows = in.Varint();
@@ -150,7 +161,7 @@ class DirectRouter : public Router {
         auto& [known, group] = recent[(key * 0x9e3779b97f4a7c15) >> 50];
         if (known != key || group == nullptr) {
           known = key;
-          group = &groups[key];
+          group = &groups_[key];
         }
         group->push_back(row++);
       }
@@ -162,7 +173,7 @@ class DirectRouter : public Router {
                       });
     PARTLOAD_CHECK(row == store_->rows());
     connection.Execute("TRUNCATE TABLE " + keys_table_);
-    return groups;
+    grouped_rows_ = row;
   }
 
   RoutedRows Routed(uint64_t key, std::span<uint32_t> rows, Pool<Gatherer>& gatherers) const {
@@ -197,8 +208,10 @@ class DirectRouter : public Router {
   std::vector<std::string> key_names_;
 
   std::optional<RowStore> store_;
-  std::optional<engine::InsertStream> keys_;  // Open while it holds rows.
+  std::optional<engine::InsertStream> keys_;  // Open while some rows have no group.
   std::string key_blocks_;                    // Not sent yet.
+  Groups groups_;
+  uint32_t grouped_rows_ = 0;  // The first ones of the store.
 };
 
 }  // namespace

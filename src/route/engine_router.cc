@@ -8,6 +8,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "route/entrance.h"
 
 namespace partload::route {
 namespace {
@@ -29,7 +30,7 @@ class EngineRouter : public Router {
       : context_(std::move(context)), scratch_(context_.scratch), row_path_(context_.row_path) {}
 
   bool Add(const types::Block& block) override {
-    if (!stream_ || block.fields != entrances_[current_].fields) {
+    if (!stream_ || block.fields != entrances_[current_].fields()) {
       CloseStream();
       const std::vector<types::Field> sent = row_path_.Sent(block.fields);
       if (rows_ > 0 && (sent != sent_ || held_bytes_ >= context_.budget.held_bytes)) return false;
@@ -86,22 +87,8 @@ class EngineRouter : public Router {
   }
 
  private:
-  // The tables that take blocks with these fields.
-  struct Entrance {
-    std::vector<types::Field> fields;
-    uint64_t number;
-  };
-
-  std::string TableOf(const Entrance& entrance, std::string_view role) const {
-    return scratch_.Name(fmt::format("{}_{}", role, entrance.number));
-  }
-
   void DropEntrances() {
-    for (const Entrance& entrance : entrances_) {
-      for (const char* role : {"to_target", "to_store", "input", "target"}) {
-        scratch_.connection().Execute(fmt::format("DROP TABLE {} SYNC", TableOf(entrance, role)));
-      }
-    }
+    for (Entrance& entrance : entrances_) entrance.Drop();
     entrances_.clear();
   }
 
@@ -116,46 +103,12 @@ class EngineRouter : public Router {
     sent_ = sent;
   }
 
-  void CreateEntrance(const std::vector<types::Field>& fields) {
-    const Entrance entrance{fields, ++entrances_made_};
-    const Table& target = row_path_.layout().target;
-    std::vector<std::string> inputs;
-    std::vector<std::string> to_target;
-    for (const types::Field& field : fields) {
-      const std::string mask = std::string(types::kDefaultMaskPrefix) + field.name;
-      const bool masked =
-          std::ranges::count(fields, mask, &types::Field::name) > 0 && IsMask(mask, target);
-      inputs.push_back(fmt::format("{} {}", SqlName(field.name), field.type));
-      to_target.push_back(
-          fmt::format("{} AS {}", SqlName(field.name),
-                      SqlName(masked ? RowPath::GivenName(field.name) : field.name)));
-    }
-    std::vector<std::string> to_store = {"__slot"};
-    for (const types::Field& field : sent_) {
-      to_store.push_back(fmt::format(
-          "{} AS {}", Converted(*FindColumn(target, field.name), field.type), SqlName(field.name)));
-    }
-    scratch_.Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", TableOf(entrance, "input"),
-                                Join(inputs, ", ")));
-    scratch_.Define(fmt::format(
-        "CREATE TABLE {} (__slot UInt64 DEFAULT {}, {}) ENGINE = Null", TableOf(entrance, "target"),
-        row_path_.sharding().FirstSlotExpression(context_.slot), row_path_.TargetElements(fields)));
-    const auto connect = [&](const char* view, const char* from, const std::string& to,
-                             const std::vector<std::string>& values) {
-      scratch_.Define(
-          fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS SELECT {} FROM {} AS __source",
-                      TableOf(entrance, view), to, Join(values, ", "), TableOf(entrance, from)));
-    };
-    connect("to_store", "target", scratch_.Name("store"), to_store);
-    connect("to_target", "input", TableOf(entrance, "target"), to_target);
-    entrances_.push_back(entrance);
-  }
-
   void OpenStream(const std::vector<types::Field>& fields) {
     current_ = std::ranges::find(entrances_, fields, &Entrance::fields) - entrances_.begin();
     if (current_ == entrances_.size()) {
       if (entrances_.size() == kMostEntrances) DropEntrances();
-      CreateEntrance(fields);
+      entrances_.emplace_back(row_path_, scratch_, fields, context_.slot, sent_,
+                              scratch_.Name("store"));
       current_ = entrances_.size() - 1;
     }
     // Many tiny blocks would be slow to filter and take far more memory than their rows.
@@ -163,7 +116,7 @@ class EngineRouter : public Router {
         scratch_.connection(),
         fmt::format("INSERT INTO {} SETTINGS min_insert_block_size_rows = 32768, "
                     "min_insert_block_size_bytes = 4194304{}",
-                    TableOf(entrances_[current_], "input"), SessionZoneSetting(row_path_.layout())),
+                    entrances_[current_].input(), SessionZoneSetting(row_path_.layout())),
         "Native");
   }
 
@@ -222,7 +175,6 @@ class EngineRouter : public Router {
 
   std::vector<types::Field> sent_;  // What the store was made for; empty before it is.
   std::vector<Entrance> entrances_;
-  uint64_t entrances_made_ = 0;
   size_t current_ = 0;  // The entrance that `stream_` feeds.
   std::optional<engine::InsertStream> stream_;
 

@@ -97,6 +97,11 @@ bool IsMask(std::string_view field, const Table& table) {
   return field.starts_with(types::kDefaultMaskPrefix) && FindColumn(table, field) == nullptr;
 }
 
+bool TakesField(const Table& table, const std::string& field) {
+  return table.HasColumn(field) ||
+         (IsMask(field, table) && table.HasColumn(field.substr(types::kDefaultMaskPrefix.size())));
+}
+
 Names ColumnsIn(std::string_view expression, const Table& table) {
   Names names;
   const std::vector<SqlToken> tokens = TokenizeSql(expression);

@@ -18,6 +18,9 @@ const ColumnDef* FindColumn(const Table& table, std::string_view name);
 // Whether a block's field is the mask of one of the table's columns, and not a column itself.
 bool IsMask(std::string_view field, const Table& table);
 
+// Whether a block's field is one of the table's columns, or the mask of one.
+bool TakesField(const Table& table, const std::string& field);
+
 // The table's columns that the expression reads. It may name too many, never too few.
 Names ColumnsIn(std::string_view expression, const Table& table);
 

@@ -12,10 +12,6 @@
 namespace partload::route {
 namespace {
 
-bool IsStored(const ColumnDef& column) {
-  return column.default_kind != "ALIAS" && column.default_kind != "EPHEMERAL";
-}
-
 Names FieldNames(const std::vector<types::Field>& fields) {
   Names names;
   for (const types::Field& field : fields) names.insert(field.name);
@@ -54,8 +50,9 @@ std::string MaskedValue(const ColumnDef& column, const std::string& mask, const 
 
 }  // namespace
 
-RowPath::RowPath(const Recipe& recipe)
+RowPath::RowPath(const Recipe& recipe, End end)
     : recipe_(recipe),
+      end_(end),
       one_table_(recipe.layout.target.engine == recipe.layout.local.engine),
       target_(Definition::Parse(recipe.layout.target.create_query)),
       local_(Definition::Parse(recipe.layout.local.create_query)),
@@ -65,7 +62,7 @@ std::string RowPath::GivenName(const std::string& field) { return "__given_" + f
 
 Names RowPath::ServerOnlyColumns(const Table& table, const Names& given) const {
   Names names;
-  for (bool grew = recipe_.method == Method::kInsert; grew;) {
+  for (bool grew = end_ == End::kServer; grew;) {
     grew = false;
     for (const ColumnDef& column : table.columns) {
       const std::string state = UnknownStateIn(column.type);
@@ -92,7 +89,7 @@ std::string RowPath::Elements(const Table& table, const Definition& definition, 
     const std::string name = SqlName(column.name);
     std::string value = given.contains(column.name) ? "" : column.default_expression;
     if (masked.contains(column.name)) {
-      const std::string mask = SqlName(std::string(types::kDefaultMaskPrefix) + column.name);
+      const std::string mask = SqlName(types::MaskOf(column.name));
       const std::string raw = SqlName(GivenName(column.name));
       elements.push_back(fmt::format("{} UInt8, {} {}", mask, raw, column.type));
       value = MaskedValue(column, mask, raw,
@@ -128,7 +125,7 @@ std::vector<types::Field> RowPath::Sent(const std::vector<types::Field>& fields)
       continue;
     }
     const ColumnDef* local = FindColumn(layout().local, column.name);
-    if (local == nullptr || (!local->insertable() && !(with_materialized && IsStored(*local)))) {
+    if (local == nullptr || (!local->insertable() && !(with_materialized && local->stored()))) {
       throw Error(ErrorKind::kCheck,
                   fmt::format("{} has the column {}, which {} {}, so it takes no INSERT",
                               layout().target.name, column.name, layout().local.name,
@@ -156,9 +153,8 @@ std::vector<types::Field> RowPath::Output(const std::vector<types::Field>& sent)
   const Names sent_names = FieldNames(sent);
   std::vector<types::Field> output;
   for (const ColumnDef& column : layout().local.columns) {
-    if (recipe_.method == Method::kParts
-            ? IsStored(column)
-            : column.insertable() && sent_names.contains(column.name)) {
+    if (end_ == End::kHere ? column.stored()
+                           : column.insertable() && sent_names.contains(column.name)) {
       output.push_back({column.name, column.type});
     }
   }
@@ -178,7 +174,7 @@ std::string RowPath::PartitionExpression(const std::vector<types::Field>& sent) 
 }
 
 bool RowPath::PassesThrough(const std::vector<types::Field>& fields) const {
-  if (recipe_.method != Method::kParts) return false;
+  if (end_ != End::kHere) return false;
   if (one_table_) return true;
   const Table& target = layout().target;
   if (target.columns != layout().local.columns) return false;
@@ -186,7 +182,7 @@ bool RowPath::PassesThrough(const std::vector<types::Field>& fields) const {
   // The Distributed table does not send these, so the shard's defaults do not see them.
   const Names given = FieldNames(fields);
   return std::ranges::none_of(target.columns, [&](const ColumnDef& column) {
-    return !IsStored(column) && given.contains(column.name);
+    return !column.stored() && given.contains(column.name);
   });
 }
 

@@ -16,11 +16,15 @@ namespace partload::route {
 // An INSERT into a Distributed table fills in that table's defaults, checks its constraints,
 // evaluates the key, and sends the columns that are not MATERIALIZED. The shard converts them to
 // the local table's types, fills in its defaults, and checks its constraints.
-//
-// With the insert method, what only the server can evaluate is left out here and left to it.
 class RowPath {
  public:
-  explicit RowPath(const Recipe& recipe);
+  // Where the rows get their last values.
+  enum class End {
+    kHere,
+    kServer,  // They go on in an INSERT, so what only the server can evaluate is left to it.
+  };
+
+  explicit RowPath(const Recipe& recipe, End end = End::kHere);
 
   const Recipe& recipe() const { return recipe_; }
   const Layout& layout() const { return recipe_.layout; }
@@ -43,7 +47,7 @@ class RowPath {
   // where partitions cannot be told apart for certain.
   std::string PartitionExpression(const std::vector<types::Field>& sent) const;
   // Whether the order between partitions matters too, as it can to a materialized view.
-  bool KeepsInputOrder() const { return recipe_.method == Method::kInsert; }
+  bool KeepsInputOrder() const { return end_ == End::kServer; }
 
   // 0 for no limit.
   uint64_t MostRowsInBlock() const { return KeepsInputOrder() ? recipe_.build.insert_rows : 0; }
@@ -61,6 +65,7 @@ class RowPath {
                        const Names& masked) const;
 
   const Recipe& recipe_;
+  const End end_;
   const bool one_table_;  // Whether the target is the local table.
   const Definition target_;
   const Definition local_;

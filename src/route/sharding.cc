@@ -83,6 +83,7 @@ std::string Sharding::SlotExpression(std::string_view key_type) const {
 }
 
 std::string Sharding::FirstSlotExpression(std::string_view slot) const {
+  if (slots_ == first_slots_.size()) return std::string(slot);  // Each shard has one.
   std::vector<std::string> firsts;
   firsts.reserve(first_slots_.size());
   for (const uint64_t first : first_slots_) firsts.push_back(std::to_string(first));

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/quote.h"
 #include "base/text.h"
+#include "cluster/parts.h"
 #include "job/account.h"
 #include "job/held_job.h"
 #include "model/definition.h"
@@ -62,14 +62,7 @@ Check VerifyAccount(const journal::JobLog& log) {
 Check VerifyRows(cluster::Client& client, const Replica& replica, const Table& table,
                  const std::map<std::string, uint64_t>& loaded) {
   std::map<std::string, uint64_t> present;
-  const std::string sql =
-      table.distributed()
-          ? "SELECT 'all', count() FROM " + SqlName(replica.database, table.name)
-          : fmt::format(
-                "SELECT partition_id, sum(rows) FROM system.parts WHERE active AND database = {} "
-                "AND table = {} GROUP BY partition_id",
-                SqlString(replica.database), SqlString(table.name));
-  for (const cluster::Row& row : client.Select(sql)) {
+  for (const cluster::Row& row : client.Select(cluster::RowsByPartitionQuery(replica, table))) {
     present[""] += present[row[0]] = std::stoull(row[1]);
   }
   uint64_t wanted = 0;
@@ -96,7 +89,7 @@ void VerifyShard(const placement::Planner& planner, const Plan& now, const Shard
   std::map<std::string, uint64_t> loaded;
   for (const journal::PartitionTotal& total : totals) {
     if (total.table != now.table || total.shard != planned.number) continue;
-    loaded[now.recipe.method == Method::kInsert ? "" : total.partition_id] += total.rows;
+    loaded[total.partition_id] += total.rows;
   }
   for (int i = 0; i < std::ssize(planned.replicas) && !loaded.empty(); ++i) {
     const Replica& replica = planned.replicas[i];
@@ -224,7 +217,7 @@ std::vector<Check> VerifyJob(const Job& job, const journal::JobRecord& record,
     const std::string label = LabelOf(plan, table.table);
     for (size_t i = first; i < checks.size(); ++i) checks[i].message.insert(0, label + ": ");
   }
-  if (plan.recipe.method == Method::kInsert || record.open()) return checks;
+  if (!plan.uses_store() || record.open()) return checks;
 
   uint64_t left = 0;
   for (const Orphans& orphans :

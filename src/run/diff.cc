@@ -212,7 +212,7 @@ class Differ {
       throw Error(ErrorKind::kCheck, fmt::format("diff needs ClickHouse {}.{} or later",
                                                  kOldestCompared.year, kOldestCompared.month));
     }
-    for (const Check& check : write::CheckTable(plan_)) {
+    for (const Check& check : write::CheckTableForParts(plan_)) {
       if (check.level != Check::Level::kFail) continue;
       throw Error(ErrorKind::kCheck, "diff must build the table's parts, but " + check.message,
                   "`partload verify JOB` compares a job's counts");
@@ -309,7 +309,7 @@ class Differ {
 }  // namespace
 
 Diff DiffInput(Job job, job::Observer& observer) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   Diff diff;
   job.method = Method::kParts;
   try {

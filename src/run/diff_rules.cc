@@ -53,7 +53,7 @@ DiffRules::DiffRules(const Recipe& recipe, const std::vector<std::string>& chang
   for (const ColumnDef& column : layout_.target.columns) all.insert(column.name);
   const route::Names may_change = ChangingColumns(all);
   for (const ColumnDef& column : local.columns) {
-    if (column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL") continue;
+    if (!column.stored()) continue;
     const bool summed_float = adds && !keys.contains(column.name) &&
                               TypeMentions(column, {"Float32", "Float64", "BFloat16"});
     if (summed_float || TypeMentions(column, {"AggregateFunction"})) {

@@ -20,8 +20,8 @@ namespace {
 
 constexpr Duration kSignalLatency(50);
 
-Duration NextPause(Clock::time_point deadline) {
-  return std::clamp(std::chrono::ceil<Duration>(deadline - Clock::now()), Duration(0),
+Duration NextPause(SteadyClock::time_point deadline) {
+  return std::clamp(std::chrono::ceil<Duration>(deadline - SteadyClock::now()), Duration(0),
                     kSignalLatency);
 }
 
@@ -45,10 +45,10 @@ class FolderFeed : public Feed {
   }
 
   // Files that were there at the start should not wait a whole interval for their second look.
-  void Wait(Clock::time_point deadline) override {
+  void Wait(SteadyClock::time_point deadline) override {
     if (batcher_) return;
     if (std::exchange(first_, false))
-      deadline = std::min(deadline, Clock::now() + job_.stream.settle);
+      deadline = std::min(deadline, SteadyClock::now() + job_.stream.settle);
     Feed::Wait(deadline);
   }
 
@@ -65,7 +65,7 @@ class FolderFeed : public Feed {
     constexpr uint64_t kBatchesInCheckpoint = 8;
     const uint64_t limit = job_.commit_every_bytes != 0
                                ? job_.commit_every_bytes
-                               : kBatchesInCheckpoint * coordinator_.BatchBytes(false);
+                               : kBatchesInCheckpoint * coordinator_.BatchBytes();
     if (batcher_ && !coordinator_.Stage(batcher_.get(), limit)) {
       batcher_.reset();
       claimed_ = 0;
@@ -114,8 +114,9 @@ class StandardInputFeed : public Feed, format::Batcher {
                    coordinator_.preparation().start_of_stream());
   }
 
-  void Wait(Clock::time_point deadline) override {
-    while (Clock::now() < deadline && !StopRequested() && !spool_->full() && !spool_->ended()) {
+  void Wait(SteadyClock::time_point deadline) override {
+    while (SteadyClock::now() < deadline && !StopRequested() && !spool_->full() &&
+           !spool_->ended()) {
       spool_->Gather(NextPause(deadline));
     }
   }
@@ -155,8 +156,8 @@ class StandardInputFeed : public Feed, format::Batcher {
 
 }  // namespace
 
-void Feed::Wait(Clock::time_point deadline) {
-  while (Clock::now() < deadline && !StopRequested())
+void Feed::Wait(SteadyClock::time_point deadline) {
+  while (SteadyClock::now() < deadline && !StopRequested())
     std::this_thread::sleep_for(NextPause(deadline));
 }
 

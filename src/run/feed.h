@@ -18,7 +18,7 @@ class Feed {
   // Called once the coordinator is open, before what an earlier run left is staged.
   virtual void Start() {}
   // Returns at `deadline`, or sooner if a checkpoint is due or a signal has come.
-  virtual void Wait(Clock::time_point deadline);
+  virtual void Wait(SteadyClock::time_point deadline);
   // Looks at the source, and returns how much waits there. With `final`, no checkpoint follows.
   virtual uint64_t Look(bool final) = 0;
   // Stages some or all of what Look() saw. Returns how much still waits.

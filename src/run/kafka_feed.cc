@@ -40,7 +40,7 @@ class KafkaFeed : public Feed, format::Batcher {
     if (coordinator_.held().log().Record().commits == 0) coordinator_.Pin({});
   }
 
-  void Wait(Clock::time_point deadline) override {
+  void Wait(SteadyClock::time_point deadline) override {
     if (Backlog() == 0) Feed::Wait(deadline);
   }
 

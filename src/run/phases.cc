@@ -69,8 +69,7 @@ void CheckManifest(const Plan& plan, const Manifest& manifest) {
         name->batch != manifest.batch || name->attempt != manifest.attempt) {
       refuse("lists a part that is not its own: " + part.name);
     }
-    if ((plan.recipe.method == Method::kParts && plan.access.ship.restores()) !=
-        store::IsStagingTableOf(part.staging_table, manifest))
+    if (plan.restores() != store::IsStagingTableOf(part.staging_table, manifest))
       refuse("does not name the staging table of " + part.name);
     (part.table.empty() ? rows : fed) += part.extra ? 0 : part.rows;
   }
@@ -195,7 +194,7 @@ job::Summary CommitJob(Job job, const PlanFile& file, const std::vector<Manifest
       coordinator.summary() = StatusOfJob(request.state_dir, *record).summary;
       coordinator.summary().already_loaded = true;
       // An attempt that lost may have finished after the commit.
-      if (request.method == Method::kParts)
+      if (request.uses_store())
         RemoveOrphans(request, record->id, true, coordinator.reporter().warner());
       return;
     }

@@ -77,7 +77,7 @@ class Stream {
     if (!coordinator_.held().log().Batches().empty()) coordinator_.Stage(nullptr);
     if (options.follow) Commit(false);
     for (bool final = false; !final;) {
-      const Clock::time_point next = Clock::now() + options.checkpoint_interval;
+      const SteadyClock::time_point next = SteadyClock::now() + options.checkpoint_interval;
       final = !options.follow || StopRequested();
       Checkpoint(final);
       if (feed_->ended()) return coordinator_.Close();
@@ -154,7 +154,7 @@ job::Summary RunStream(const Job& job, job::Observer& observer, Metrics& metrics
     }
     counting.OnWarning(fmt::format("{}; starting again ({} of {})", summary.error->message(),
                                    failures, policy.retries));
-    const Clock::time_point start = Clock::now();
+    const SteadyClock::time_point start = SteadyClock::now();
     while (Since(start) < policy.Pause(failures) && !StopRequested())
       std::this_thread::sleep_for(Duration(50));
     if (StopRequested()) return summary;

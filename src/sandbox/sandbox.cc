@@ -28,7 +28,7 @@ constexpr Duration kStartTimeout = std::chrono::seconds(120);
 constexpr Duration kStopTimeout = std::chrono::seconds(20);
 
 bool WaitUntil(Duration timeout, const std::function<bool()>& done) {
-  for (const Clock::time_point start = Clock::now(); !done(); SleepFor(Duration(10))) {
+  for (const SteadyClock::time_point start = SteadyClock::now(); !done(); SleepFor(Duration(10))) {
     if (Since(start) > timeout) return false;
   }
   return true;

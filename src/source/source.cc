@@ -235,12 +235,4 @@ File MakeMemoryFile() {
   return {fd, "a file in memory"};
 }
 
-File MakeScratchFile(const std::string& directory) {
-  MakeDirectories(directory);
-  const std::string path = directory + "/input-" + RandomHex(16);
-  File file = File::Open(path, O_RDWR | O_CREAT | O_EXCL);
-  unlink(path.c_str());
-  return file;
-}
-
 }  // namespace partload::source

@@ -72,8 +72,7 @@ size_t ReadFully(ByteStream& stream, char* buffer, size_t size);
 // Copies up to `most` bytes, and returns how many there were.
 uint64_t CopyStream(ByteStream& from, const File& to, uint64_t most = kToTheEnd);
 
-// An empty file in `directory` that has no name, and so vanishes when it is closed.
-File MakeScratchFile(const std::string& directory);
+// An empty file that is kept in memory.
 File MakeMemoryFile();
 
 }  // namespace partload::source

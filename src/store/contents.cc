@@ -10,20 +10,37 @@
 namespace partload::store {
 namespace {
 
-// cksum's CRC starts from zero, and takes in the length after the bytes. ISA-L inverts the
-// register on the way in and on the way out.
+const unsigned char* Unsigned(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+// cksum takes in the length after the bytes.
+uint32_t WithLength(uint32_t crc, uint64_t size) {
+  for (; size != 0; size >>= 8) {
+    const auto byte = static_cast<unsigned char>(size);
+    crc = crc32_ieee(crc, &byte, 1);
+  }
+  return crc;
+}
+
 PartFile ChecksumFile(const std::string& path, std::string& buffer) {
   const File file = File::OpenToRead(path);
   PartFile result = {.crc = ~0U};
   while (const size_t count = file.Read(buffer.data(), buffer.size())) {
-    result.crc = crc32_ieee(result.crc, reinterpret_cast<unsigned char*>(buffer.data()), count);
+    result.crc = crc32_ieee(result.crc, Unsigned(buffer), count);
     result.size += count;
   }
-  for (uint64_t rest = result.size; rest != 0; rest >>= 8) {
-    const auto byte = static_cast<unsigned char>(rest);
-    result.crc = crc32_ieee(result.crc, &byte, 1);
-  }
+  result.crc = WithLength(result.crc, result.size);
   return result;
+}
+
+uint32_t Crc32Of(const std::string& path, std::string& buffer) {
+  const File file = File::OpenToRead(path);
+  uint32_t crc = 0;
+  while (const size_t count = file.Read(buffer.data(), buffer.size())) {
+    crc = crc32_gzip_refl(crc, Unsigned(buffer), count);
+  }
+  return crc;
 }
 
 void AddFolder(const std::string& root, const std::string& prefix, std::string& buffer,
@@ -54,6 +71,17 @@ std::vector<std::string> Contents::CksumLines(const std::string& prefix) const {
 
 std::string Contents::Checksum() const { return Fingerprint(Join(CksumLines(""), "\n")); }
 
+void FileSummer::Add(std::string_view bytes) {
+  if (bytes.empty()) return;
+  size_ += bytes.size();
+  crc_ = crc32_ieee(crc_, Unsigned(bytes), bytes.size());
+  crc32_ = crc32_gzip_refl(crc32_, Unsigned(bytes), bytes.size());
+}
+
+PartFile FileSummer::Finish(std::string path) const {
+  return {std::move(path), size_, WithLength(crc_, size_), crc32_};
+}
+
 Contents ReadContents(const std::string& directory) {
   Contents contents;
   std::string buffer(128 * kKiB, '\0');
@@ -66,11 +94,7 @@ std::vector<std::string> Crc32Lines(const std::string& directory, const Contents
   std::vector<std::string> lines;
   std::string buffer(128 * kKiB, '\0');
   for (const PartFile& each : contents.files) {
-    const File file = File::OpenToRead(directory + "/" + each.path);
-    uint32_t crc = 0;
-    while (const size_t count = file.Read(buffer.data(), buffer.size())) {
-      crc = crc32_gzip_refl(crc, reinterpret_cast<unsigned char*>(buffer.data()), count);
-    }
+    const uint32_t crc = each.crc32 ? *each.crc32 : Crc32Of(directory + "/" + each.path, buffer);
     lines.push_back(fmt::format("{:08x} {}{}", crc, prefix, each.path));
   }
   return lines;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace partload::store {
@@ -11,6 +13,8 @@ struct PartFile {
   std::string path;  // Inside the part.
   uint64_t size = 0;
   uint32_t crc = 0;
+  // As BusyBox's crc32 prints it. It is kept only for a file that cannot be read again.
+  std::optional<uint32_t> crc32;
 
   bool operator==(const PartFile&) const = default;
 };
@@ -27,10 +31,23 @@ struct Contents {
   bool operator==(const Contents&) const = default;
 };
 
+// Sums a file's bytes as they pass.
+class FileSummer {
+ public:
+  void Add(std::string_view bytes);
+  PartFile Finish(std::string path) const;
+
+ private:
+  uint64_t size_ = 0;
+  uint32_t crc_ = ~0U;  // cksum's starts from zero, and ISA-L inverts it on the way in and out.
+  uint32_t crc32_ = 0;
+};
+
 // Reads every file.
 Contents ReadContents(const std::string& directory);
 
-// The lines that BusyBox's crc32 prints, as Contents::CksumLines() are cksum's. Reads every file.
+// The lines that BusyBox's crc32 prints, as Contents::CksumLines() are cksum's. Reads each file
+// that lacks the sum.
 std::vector<std::string> Crc32Lines(const std::string& directory, const Contents& contents,
                                     const std::string& prefix);
 

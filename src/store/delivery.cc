@@ -10,30 +10,44 @@
 
 namespace partload::store {
 
-void DeliverWithRetries(const Shipment& shipment, Node& node,
-                        const std::function<void(const Delivery&)>& attempt) {
+Delivery DeliveryOf(const Shipment& shipment, Node& node) {
   const Replica& replica = shipment.replica;
-  Detached detached(node, replica.data_path);
   Delivery delivery = {.items = shipment.items,
                        .host = replica.host,
-                       .detached = detached.path(),
+                       .detached = Detached(node, replica.data_path).path(),
                        .bytes_per_second = shipment.bytes_per_second,
                        .keep_free_bytes = shipment.plan.access.ship.keep_free_bytes,
                        .server_keeps_free = ServerKeepsFree(replica)};
   for (const Item& item : delivery.items) delivery.bytes += item.contents->bytes;
+  return delivery;
+}
 
+std::string NewInboxName(const std::string& staged_name) {
+  return fmt::format("{}-in{}", staged_name, RandomHex(8));
+}
+
+void RetryCopying(const Shipment& shipment, const std::function<void()>& attempt) {
   std::exception_ptr final_error;
   const RetryPolicy policy = {.retries = shipment.plan.access.patience.retries};
-  Retry(policy, "copying to " + replica.host, shipment.notify, [&] {
-    if (!delivery.inbox.empty()) detached.Remove({delivery.inbox});
-    delivery.inbox = fmt::format("{}-in{}", delivery.items[0].name, RandomHex(8));
+  Retry(policy, "copying to " + shipment.replica.host, shipment.notify, [&] {
     try {
-      attempt(delivery);
+      attempt();
     } catch (const FinalError&) {
       final_error = std::current_exception();
     }
   });
   if (final_error) std::rethrow_exception(final_error);
+}
+
+void DeliverWithRetries(const Shipment& shipment, Node& node,
+                        const std::function<void(const Delivery&)>& attempt) {
+  Delivery delivery = DeliveryOf(shipment, node);
+  RetryCopying(shipment, [&] {
+    if (!delivery.inbox.empty())
+      Detached(node, shipment.replica.data_path).Remove({delivery.inbox});
+    delivery.inbox = NewInboxName(delivery.items[0].name);
+    attempt(delivery);
+  });
 }
 
 uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes) {
@@ -54,10 +68,11 @@ FinalError NoRoom(const Delivery& delivery, Detached::Space space) {
                    delivery.host)});
 }
 
-Error Damaged(const Delivery& delivery, const std::string& path) {
-  return {ErrorKind::kTemporary,
-          fmt::format("the checksum of {} on {} differs from what was sent", path, delivery.host),
-          "run the same command again; if it recurs, test that server's disk and memory"};
+DamagedCopy Damaged(const Delivery& delivery, const std::string& path) {
+  return DamagedCopy(
+      {ErrorKind::kTemporary,
+       fmt::format("the checksum of {} on {} differs from what was sent", path, delivery.host),
+       "run the same command again; if it recurs, test that server's disk and memory"});
 }
 
 }  // namespace partload::store

@@ -33,8 +33,20 @@ struct FinalError : Error {
   explicit FinalError(const Error& error) : Error(error) {}
 };
 
-// Calls `attempt`, each time with a new inbox, until it succeeds or throws a FinalError, or the
-// retries run out. `node` holds the replica's folder.
+// The copy has other bytes than were sent.
+struct DamagedCopy : Error {
+  explicit DamagedCopy(const Error& error) : Error(error) {}
+};
+
+// Of the shipment's items, and without an inbox. `node` holds the replica's folder.
+Delivery DeliveryOf(const Shipment& shipment, Node& node);
+// A helper directory of the part or the attempt that has this staged name.
+std::string NewInboxName(const std::string& staged_name);
+
+// Calls `attempt` until it succeeds or throws a FinalError, or the retries run out.
+void RetryCopying(const Shipment& shipment, const std::function<void()>& attempt);
+
+// The same, each time with a new inbox.
 void DeliverWithRetries(const Shipment& shipment, Node& node,
                         const std::function<void(const Delivery&)>& attempt);
 
@@ -45,6 +57,6 @@ constexpr uint64_t kHighestFloorBytes = 4 * kGiB;
 uint64_t FloorBytes(int64_t keep_free_bytes, uint64_t server_keeps_free, uint64_t total_bytes);
 
 FinalError NoRoom(const Delivery& delivery, Detached::Space space);
-Error Damaged(const Delivery& delivery, const std::string& path);
+DamagedCopy Damaged(const Delivery& delivery, const std::string& path);
 
 }  // namespace partload::store

@@ -23,8 +23,8 @@ class Pacer {
     ThrowIfInterrupted();
     if (rate_ == 0) return;
     const std::chrono::duration<double> cost(static_cast<double>(bytes) / rate_);
-    const Clock::time_point now = Clock::now();
-    due_ = std::max(due_ + std::chrono::ceil<Clock::duration>(cost), now - Duration(50));
+    const SteadyClock::time_point now = SteadyClock::now();
+    due_ = std::max(due_ + std::chrono::ceil<SteadyClock::duration>(cost), now - Duration(50));
     if (due_ > now) SleepFor(std::chrono::ceil<Duration>(due_ - now));
   }
 
@@ -32,7 +32,7 @@ class Pacer {
   static constexpr uint64_t kLargestPiece = 256 * kKiB;
 
   const uint64_t rate_;
-  Clock::time_point due_ = Clock::now();
+  SteadyClock::time_point due_ = SteadyClock::now();
 };
 
 }  // namespace partload::store

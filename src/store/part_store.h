@@ -24,7 +24,7 @@ using ServerSees = std::function<std::optional<bool>(const Replica&, const std::
 // One part to copy.
 struct Item {
   std::string name;    // Its staged name.
-  std::string source;  // Its local directory.
+  std::string source;  // Its local directory; or, if it was sent, its name on the Uplink.
   const Contents* contents;
   const BuiltPart* part = nullptr;
 };
@@ -73,6 +73,11 @@ class PartStore {
   // For messages, such as "tar over SSH".
   virtual std::string description() const = 0;
   virtual bool uses_ssh() const { return false; }
+
+  // Asks for the form of part that it needs.
+  virtual void Shape(BuildOptions& /*build*/) const {}
+  // Whether an Uplink can take its place for the parts that partload writes itself.
+  virtual bool takes_uplink() const { return false; }
 
   // Whether this process can use it for that replica at all.
   virtual bool Reaches(Nodes& /*nodes*/, const Replica& /*replica*/) const { return true; }

@@ -45,7 +45,7 @@ class ShipTest : public ::testing::Test {
   }
 
   std::vector<StagedPart> Ship(const NamedPart& named) {
-    return Shipper(plan_, nodes_, 0, {}).Ship({named});
+    return Shipper(plan_, {nodes_}).Ship({named});
   }
 
   std::vector<Check> Checks(uint64_t bytes, std::optional<bool> seen) {
@@ -79,7 +79,7 @@ TEST_F(ShipTest, TarUnpacksOurArchive) {
   const std::string path = MakePart().part.path;
   const Contents contents = ReadContents(path);
   for (const size_t piece_bytes : {7, 512, 1 << 20}) {
-    TarStream stream({{"copy", path, &contents}}, piece_bytes);
+    TarStream stream(TarStream::EntriesOf({{"copy", path, &contents}}), piece_bytes);
     std::string archive;
     for (std::string_view piece; !(piece = stream.Next()).empty();) archive += piece;
     const TempDir into;

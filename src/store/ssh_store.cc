@@ -59,11 +59,6 @@ rm -r "$inbox"
 flush .
 )sh";
 
-std::string ScriptStart(const Delivery& delivery) {
-  return fmt::format("set -e\ncd {}\ninbox={}\n", ShellWord(delivery.detached),
-                     ShellWord("./" + delivery.inbox));
-}
-
 std::string FirstDifference(const std::vector<std::string>& expected, const std::string& output) {
   const std::vector<std::string> found = Split(Trim(output), '\n');
   std::vector<std::string> lines;
@@ -72,7 +67,7 @@ std::string FirstDifference(const std::vector<std::string>& expected, const std:
 }
 
 // Returns false, with nothing done, if the node lacks the program `sum`: cksum or crc32.
-bool VerifyAndPublish(const Delivery& delivery, Node& node, const std::string& sum) {
+bool PublishBy(const Delivery& delivery, Node& node, const std::string& sum) {
   std::vector<std::string> expected;
   for (const Item& item : delivery.items) {
     const std::string prefix = "./" + item.name + "/";
@@ -122,10 +117,22 @@ Finding Refusal(const std::string& reply, const std::string& host, const std::st
 
 }  // namespace
 
+std::string ScriptStart(const Delivery& delivery) {
+  return fmt::format("set -e\ncd {}\ninbox={}\n", ShellWord(delivery.detached),
+                     ShellWord("./" + delivery.inbox));
+}
+
 std::string OpenInboxScript(const Delivery& delivery) {
   return fmt::format("{}need={} floor={} divisor={} highest={} least={}{}", ScriptStart(delivery),
                      delivery.bytes, delivery.keep_free_bytes, kFloorDivisor, kHighestFloorBytes,
                      delivery.server_keeps_free, kOpenInbox);
+}
+
+void VerifyAndPublish(const Delivery& delivery, Node& node) {
+  Failpoint("ship.copied");
+  // Some builds of BusyBox have only the second.
+  if (PublishBy(delivery, node, "cksum") || PublishBy(delivery, node, "crc32")) return;
+  throw Error(ErrorKind::kOther, delivery.host + " lacks cksum", "install it");
 }
 
 void ThrowIfStepFailed(const Delivery& delivery, const std::string& step, const RunResult& result) {
@@ -196,11 +203,7 @@ void SshStore::Deliver(const Shipment& shipment) const {
   Node& node = shipment.nodes.Remote(shipment.replica);
   DeliverWithRetries(shipment, node, [&](const Delivery& delivery) {
     Send(delivery, node);
-    Failpoint("ship.copied");
-    // Some builds of BusyBox have only the second.
-    if (VerifyAndPublish(delivery, node, "cksum") || VerifyAndPublish(delivery, node, "crc32"))
-      return;
-    throw Error(ErrorKind::kOther, delivery.host + " lacks cksum", "install it");
+    VerifyAndPublish(delivery, node);
   });
 }
 

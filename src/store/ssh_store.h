@@ -25,8 +25,14 @@ class SshStore : public PartStore {
   virtual void Send(const Delivery& delivery, Node& node) const = 0;
 };
 
+// The start of a script that stops at its first failure, runs in detached/, and has $inbox.
+std::string ScriptStart(const Delivery& delivery);
+
 // A script that checks the free space, makes the inbox and enters it.
 std::string OpenInboxScript(const Delivery& delivery);
+
+// Verifies and syncs the parts in the inbox, gives them their staged names, and removes the inbox.
+void VerifyAndPublish(const Delivery& delivery, Node& node);
 
 // Explains the failure of that script, or of a program that copies. `step` names it.
 void ThrowIfStepFailed(const Delivery& delivery, const std::string& step, const RunResult& result);

@@ -10,6 +10,7 @@ namespace {
 class TarPartStore : public SshStore {
  public:
   std::string name() const override { return "tar"; }
+  bool takes_uplink() const override { return true; }
 
  private:
   CopyNeeds Needs(const Node& /*node*/) const override { return {.tar = true}; }
@@ -17,14 +18,13 @@ class TarPartStore : public SshStore {
 
   void Send(const Delivery& delivery, Node& node) const override {
     Pacer pacer(delivery.bytes_per_second);
-    TarStream stream(delivery.items, pacer.piece_bytes());
+    TarStream stream(TarStream::EntriesOf(delivery.items), pacer.piece_bytes());
     const Feed feed = [&] {
       const std::string_view piece = stream.Next();
       pacer.Pass(piece.size());
       return piece;
     };
-    // Large reads speed GNU tar up. Others have no such flags, and ignore the variable.
-    const std::string script = OpenInboxScript(delivery) + "TAR_OPTIONS='-B -b 256' tar -xmof -";
+    const std::string script = OpenInboxScript(delivery) + kUnpackCommand;
     ThrowIfStepFailed(
         delivery, "tar",
         node.Exchange({.script = script, .feed = feed, .feed_bytes = stream.bytes()}));

@@ -47,23 +47,28 @@ std::string TarHeader(const std::string& name, uint64_t size, bool directory) {
          TarPadding(name.size() + 1) + header;
 }
 
-TarStream::TarStream(const std::vector<Item>& items, size_t piece_bytes)
-    : buffer_(piece_bytes, '\0') {
+TarStream::TarStream(std::vector<Entry> entries, size_t piece_bytes)
+    : entries_(std::move(entries)), buffer_(piece_bytes, '\0') {}
+
+std::vector<TarStream::Entry> TarStream::EntriesOf(const std::vector<Item>& items) {
+  std::vector<Entry> entries;
   for (const Item& item : items) {
-    entries_.push_back({item.name});
+    entries.push_back({item.name, true});
     for (const std::string& folder : item.contents->folders) {
-      entries_.push_back({item.name + "/" + folder});
+      entries.push_back({item.name + "/" + folder, true});
     }
     for (const PartFile& file : item.contents->files) {
-      entries_.push_back({item.name + "/" + file.path, item.source + "/" + file.path, file.size});
+      entries.push_back(
+          {item.name + "/" + file.path, false, file.size, item.source + "/" + file.path});
     }
   }
+  return entries;
 }
 
 uint64_t TarStream::bytes() const {
   uint64_t bytes = 2 * kTarBlock;
   for (const Entry& entry : entries_) {
-    bytes += TarHeader(entry.name, entry.size, entry.source.empty()).size() + entry.size +
+    bytes += TarHeader(entry.name, entry.size, entry.directory).size() + entry.size +
              TarPadding(entry.size).size();
   }
   return bytes;
@@ -77,9 +82,10 @@ void TarStream::QueueNextHeader() {
     return;
   }
   const Entry& entry = entries_[next_entry_ - 1];
-  queued_ += TarHeader(entry.name, entry.size, entry.source.empty());
+  queued_ += TarHeader(entry.name, entry.size, entry.directory);
   size_ = entry.size;
-  if (size_ > 0) file_ = File::OpenToRead(entry.source);
+  held_ = entry.held;
+  if (size_ > held_.size()) file_ = File::OpenToRead(entry.source);
 }
 
 std::string_view TarStream::Next() {
@@ -91,7 +97,9 @@ std::string_view TarStream::Next() {
       queued_.erase(0, room);
     } else if (offset_ < size_) {
       const size_t count = std::min<uint64_t>(room, size_ - offset_);
-      if (file_.ReadAt(offset_, buffer_.data() + filled, count) != count) {
+      if (!held_.empty()) {
+        held_.copy(buffer_.data() + filled, count, offset_);
+      } else if (file_.ReadAt(offset_, buffer_.data() + filled, count) != count) {
         throw Error(ErrorKind::kOther, file_.name() + " shrank while it was being sent");
       }
       offset_ += count;

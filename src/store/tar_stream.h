@@ -11,9 +11,22 @@
 
 namespace partload::store {
 
+// Unpacks the archive on its input. Large reads speed GNU tar up. Others have no such flags, and
+// ignore the variable.
+constexpr const char* kUnpackCommand = "TAR_OPTIONS='-B -b 256' tar -xmof -";
+
 class TarStream {
  public:
-  TarStream(const std::vector<Item>& items, size_t piece_bytes);
+  struct Entry {
+    std::string name;
+    bool directory = false;
+    uint64_t size = 0;
+    std::string source;     // The file's path, unless it is `held`.
+    std::string_view held;  // These bytes outlive the stream.
+  };
+
+  TarStream(std::vector<Entry> entries, size_t piece_bytes);
+  static std::vector<Entry> EntriesOf(const std::vector<Item>& items);
 
   uint64_t bytes() const;
 
@@ -21,18 +34,13 @@ class TarStream {
   std::string_view Next();
 
  private:
-  struct Entry {
-    std::string name;
-    std::string source;  // Empty for a directory.
-    uint64_t size = 0;
-  };
-
   void QueueNextHeader();
 
   std::vector<Entry> entries_;
   size_t next_entry_ = 0;
   std::string queued_;  // Padding and headers that come before more of `file_`.
   File file_;
+  std::string_view held_;  // In place of `file_`.
   uint64_t size_ = 0;
   uint64_t offset_ = 0;
   std::string buffer_;

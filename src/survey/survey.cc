@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/file.h"
@@ -110,6 +111,22 @@ class Surveyor {
            });
   }
 
+  // The names that the columns of an input without a header may turn out to have.
+  std::array<std::vector<std::string>, 2> NamesByTable() const {
+    const std::vector<std::string> all = format::ColumnsInOrder({request_.table}, {});
+    std::vector<std::string> plain = all;
+    std::erase_if(plain, [&](const std::string& name) {
+      return std::ranges::count(request_.read.computed, name, &Computed::column) > 0;
+    });
+    return {all, plain};
+  }
+
+  bool MayBeWanted(size_t place) const {
+    return std::ranges::any_of(names_by_table_, [&](const std::vector<std::string>& names) {
+      return place < names.size() && Wanted(names[place]);
+    });
+  }
+
   format::ReadContext Context() const {
     return {.recipe = recipe_,
             .secrets = secrets_,
@@ -138,9 +155,11 @@ class Surveyor {
     const format::Target target = format::TargetOf(recipe_);
     std::vector<Findings> each(slices.size());
     std::vector<std::vector<types::Field>> described(slices.size());
+    const auto wanted = [this](const std::string& name, std::optional<size_t> place) {
+      return Wanted(name) || (place && MayBeWanted(*place));
+    };
     const auto read = [&](size_t i) {
-      const TextSurvey survey{target, [this](const std::string& name) { return Wanted(name); },
-                              slices[i].input.repeatable ? UINT64_MAX : kPipeBytes};
+      const TextSurvey survey{target, wanted, slices[i].input.repeatable ? UINT64_MAX : kPipeBytes};
       format::ReadContext context = Context();
       context.visit_text = [&](const format::TextSlice& text, source::DecodedStream& stream) {
         SurveyText(survey, text, stream, each[i]);
@@ -173,11 +192,7 @@ class Surveyor {
     const auto is_mentioned = [&](const FoundColumn& column) {
       return std::ranges::count(mentioned_, column.name) > 0;
     };
-    std::vector<std::string> all = format::ColumnsInOrder({request_.table}, {});
-    std::vector<std::string> plain = all;
-    std::erase_if(plain, [&](const std::string& name) {
-      return std::ranges::count(request_.read.computed, name, &Computed::column) > 0;
-    });
+    const auto& [all, plain] = names_by_table_;
     const std::vector<std::string>& names = all.size() == found_.columns.size() ? all : plain;
     const bool fits =
         names.size() == found_.columns.size() && std::ranges::none_of(found_.columns, is_mentioned);
@@ -307,6 +322,7 @@ class Surveyor {
   const engine::Engine engine_;
   std::vector<std::string> mentioned_;  // In the expressions, or as a computed column.
   Recipe recipe_;                       // Without columns, so that detection finds the input's.
+  const std::array<std::vector<std::string>, 2> names_by_table_ = NamesByTable();
   Findings found_;
   Batch typed_;
   bool has_pipe_ = false;

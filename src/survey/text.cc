@@ -80,7 +80,7 @@ void SurveyDelimited(const TextSurvey& survey, format::TextSlice slice, const Wr
     if (name.empty() || name == "-") continue;
     FoundColumn& column = findings.Column(name);
     if (i < declared.size()) column.Declare(declared[i]);
-    if (i >= declared.size() && (!named || survey.wanted(name))) {
+    if (i >= declared.size() && survey.wanted(name, named ? std::nullopt : std::optional(i))) {
       // A column with a default gets a mask, which tells an empty field from NULL.
       target.columns.push_back({name, types::kAsWrittenType, "DEFAULT", "''"});
     } else {
@@ -134,7 +134,7 @@ void SurveyJson(const TextSurvey& survey, const format::TextSlice& slice, const 
         Key& key = usual[i];
         if (key.column == nullptr || key.column->name != members.key().text) {
           key.column = &findings.Column(members.key().text);
-          key.wanted = survey.wanted(key.column->name);
+          key.wanted = survey.wanted(key.column->name, std::nullopt);
         }
         if (!key.wanted) continue;
         const bool null = std::ranges::count(survey.target.options.nulls, members.value().text) > 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "format/target.h"
@@ -12,8 +13,9 @@
 namespace partload::survey {
 
 struct TextSurvey {
-  const format::Target& target;                         // Without columns.
-  std::function<bool(const std::string& name)> wanted;  // Whether a column's type is of interest.
+  const format::Target& target;  // Without columns.
+  // Whether a column's type is of interest. One that the input does not name has a `place`.
+  std::function<bool(const std::string& name, std::optional<size_t> place)> wanted;
   uint64_t most_bytes = UINT64_MAX;  // It stops once it has read about so many stored bytes.
 };
 

@@ -1,6 +1,7 @@
 // Rows on their way from a reader to a builder.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@ namespace partload::types {
 // its DEFAULT expression; x holds its type's zero there. Only columns with such an expression get
 // one.
 constexpr std::string_view kDefaultMaskPrefix = "__default_";
+inline std::string MaskOf(const std::string& column) {
+  return std::string(kDefaultMaskPrefix) + column;
+}
 
 // A block's column "__copy_x" is the input's column x again, read as another type.
 constexpr std::string_view kCopyPrefix = "__copy_";
@@ -26,6 +30,10 @@ struct Field {
 
   bool operator==(const Field&) const = default;
 };
+
+inline bool HasField(const std::vector<Field>& fields, const std::string& name) {
+  return std::ranges::count(fields, name, &Field::name) > 0;
+}
 
 // Checked rows, in ClickHouse's Native format. The fields are some of the table's insertable
 // columns, and masks; the others take their defaults. A field has its column's type, or one that

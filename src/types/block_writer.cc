@@ -17,8 +17,7 @@ BlockWriter::BlockWriter(const std::vector<Target>& targets, const Spelling& spe
     slots_.push_back({target, NewColumn(ParseType(target.type), own)});
     fields_.push_back(
         {std::string(target.copy ? kCopyPrefix : "") + target.name, slots_.back().column->type()});
-    if (target.has_default)
-      fields_.push_back({std::string(kDefaultMaskPrefix) + target.name, "UInt8"});
+    if (target.has_default) fields_.push_back({MaskOf(target.name), "UInt8"});
   }
 }
 

@@ -23,14 +23,12 @@
 #include "format/query/engine_inputs.h"
 #include "route/budget.h"
 #include "store/stores.h"
-#include "worker/graph_staging.h"
-#include "worker/insert_staging.h"
 #include "worker/memory_keeper.h"
-#include "worker/part_staging.h"
 #include "worker/rehearsal_staging.h"
 #include "worker/rejects.h"
 #include "worker/resources.h"
 #include "worker/row_watch.h"
+#include "worker/stagings.h"
 #include "write/builder.h"
 
 namespace partload::worker {
@@ -39,20 +37,6 @@ namespace {
 constexpr uint64_t kSampleRows = 20'000;
 // Handovers that may wait for the shipper, which bounds the temp folder.
 constexpr size_t kShipQueueLength = 8;
-
-std::unique_ptr<Staging> NewTableStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
-                                         const Notify& notify) {
-  if (plan.recipe.method == Method::kInsert) return std::make_unique<InsertStaging>(plan);
-  if (IsRehearsal(plan)) return std::make_unique<RehearsalStaging>(plan);
-  return std::make_unique<PartStaging>(plan, nodes, share.bytes_per_second, notify);
-}
-
-std::unique_ptr<Staging> NewStaging(const Plan& plan, store::Nodes& nodes, const Share& share,
-                                    const Notify& notify, bool trial = false) {
-  const auto make = [&](const Plan& table) { return NewTableStaging(table, nodes, share, notify); };
-  if (plan.fed.empty() && plan.recipe.lookups.empty()) return make(plan);
-  return std::make_unique<GraphStaging>(plan, make, trial);
-}
 
 // Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
 class Meter {
@@ -88,9 +72,16 @@ class Meter {
     });
   }
 
+  void Ship(size_t parts, Duration took) {
+    Update([&](StageProgress& progress) {
+      progress.parts_staged += parts;
+      progress.shipping += took;
+    });
+  }
+
   void Enter(const char* stage) {
     Update([&](StageProgress& progress) {
-      const Clock::time_point now = Clock::now();
+      const SteadyClock::time_point now = SteadyClock::now();
       spent_[progress.waiting_on] += now - std::exchange(entered_, now);
       progress.waiting_on = stage;
       progress.reading = std::chrono::duration_cast<Duration>(spent_["read"]);
@@ -102,8 +93,8 @@ class Meter {
   const StageListener& listener_;
   std::mutex mutex_;
   StageProgress progress_;
-  Clock::time_point entered_ = Clock::now();
-  std::map<std::string, Clock::duration> spent_;
+  SteadyClock::time_point entered_ = SteadyClock::now();
+  std::map<std::string, SteadyClock::duration> spent_;
 };
 
 class CallingSink : public types::BlockSink {
@@ -168,16 +159,13 @@ class Outbox {
     try {
       // What has piled up goes together: in fewer deliveries, and to several shards at once.
       for (auto waiting = queue_.PopAll(); !waiting.empty(); waiting = queue_.PopAll()) {
-        const Clock::time_point start = Clock::now();
+        const SteadyClock::time_point start = SteadyClock::now();
         std::vector<BuiltPart> parts;
         for (std::vector<BuiltPart>& each : waiting)
           std::ranges::move(each, std::back_inserter(parts));
         const size_t count = parts.size();
         std::ranges::move(Deliver(std::move(parts)), std::back_inserter(staged));
-        meter_.Update([&](StageProgress& progress) {
-          progress.parts_staged += count;
-          progress.shipping += Since(start);
-        });
+        meter_.Ship(count, Since(start));
       }
     } catch (...) {
       queue_.Close();
@@ -228,8 +216,7 @@ BatchStager::BatchStager(Plan plan, Secrets secrets, Share share, std::string wo
       work_dir_handle_(File::OpenToRead(work_dir_)),
       // The engine takes some characters in a path for patterns, so it never sees the real one.
       engine_(
-          write::EngineOptionsFor(EngineRecipe(plan_), share_,
-                                  fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
+          EngineOptionsFor(plan_, fmt::format("/proc/self/fd/{}/engine", work_dir_handle_.fd()))),
       nodes_(plan_.access.ship, plan_.access.patience, secrets_) {
   // Left to itself, glibc returns a reader's buffers to the kernel after every small file.
   mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
@@ -248,9 +235,18 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
   Meter meter(listener);
   meter.Enter("build");
   store::ProveLocalOnDemand(nodes_, plan_, AskServers(plan_, secrets_), listener.notify);
-  const std::unique_ptr<Staging> staging = NewStaging(plan_, nodes_, share_, listener.notify);
+  const StagedName attempt{plan_.job_id, manifest.batch, manifest.attempt, 0};
+  const store::ShipContext shipping{
+      .nodes = nodes_,
+      .bytes_per_second = share_.bytes_per_second,
+      .notify = listener.notify,
+      .uplink = {.attempt = attempt,
+                 .buffer_bytes = route::Budget(share_, 1).uplink_bytes,
+                 .waiting = [&](bool waits) { meter.Enter(waits ? "ship" : "build"); },
+                 .sent = [&](Duration took) { meter.Ship(0, took); }}};
+  const std::unique_ptr<Staging> staging = NewStaging(plan_, shipping, false);
   RowWatch watch(plan_, engine_);
-  Outbox outbox(*staging, {plan_.job_id, manifest.batch, manifest.attempt, 0}, meter);
+  Outbox outbox(*staging, attempt, meter);
   const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
       {plan_.recipe, engine_, share_, build_dir.path(),
        [&](std::vector<BuiltPart> parts) {
@@ -260,7 +256,7 @@ Manifest BatchStager::Stage(const StageTask& task, const StageListener& listener
        [&](uint64_t spilled, uint64_t returned) { meter.Spill(spilled, returned); }});
   CallingSink sink([&](const types::Block& block) {
     meter.Build([&] {
-      watch.See(block);
+      if (block.rows > 0) staging->Watch(block, watch);
       AppendWithin(share_, *builder, block);
     });
   });
@@ -312,7 +308,7 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
   std::set<std::string> columns;
   RowWatch watch(plan_, engine_);
   const std::unique_ptr<Staging> staging =
-      NewStaging(plan_, nodes_, share_, listener.notify, sample.slices.empty());
+      NewStaging(plan_, {.nodes = nodes_, .notify = listener.notify}, sample.slices.empty());
   const std::unique_ptr<write::Builder> builder = staging->NewBuilder(
       {plan_.recipe, engine_, share_, build_dir.path(), [&](const std::vector<BuiltPart>& parts) {
          watch.See(parts);
@@ -327,7 +323,7 @@ Trial BatchStager::Try(const Batch& sample, const StageListener& listener) {
       if (!field.name.starts_with(types::kDefaultMaskPrefix)) columns.insert(field.name);
     }
     meter.Build([&] {
-      watch.See(block);
+      if (block.rows > 0) staging->Watch(block, watch);
       AppendWithin(share_, *builder, block);
     });
   });

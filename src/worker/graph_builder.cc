@@ -13,8 +13,10 @@
 #include "model/copies.h"
 #include "model/definition.h"
 #include "route/budget.h"
+#include "route/views/copier.h"
 #include "route/views/feeder.h"
 #include "route/views/install.h"
+#include "route/views/read_columns.h"
 
 namespace partload::worker {
 namespace {
@@ -32,49 +34,52 @@ struct Graph {
   write::BuildContext context;
   BuilderMaker make;
   uint64_t lookup_bytes = route::InstallLookups(context.engine, plan.recipe);
-  std::list<Plan> tables;  // One for each turn. Its feeds refer to it after the turn.
+  std::list<Plan> tables;  // Those of the turns. A turn's feeds refer to them afterwards.
 };
 
 // Some rows' way into one table, and through its views.
 class Turn {
  public:
-  // A `shard` other than 0 gets all the rows. Without `feeds`, the views have seen them already.
-  Turn(Graph& graph, const std::string& key, int shard, bool feeds)
-      : table_(graph.tables.emplace_back(BuildPlan(graph.plan, key))) {
+  // The rows go to the shards that `way` says. Without `feeds`, the views have seen them already.
+  Turn(Graph& graph, const route::Feed& way, bool feeds)
+      : table_(graph.tables.emplace_back(BuildPlan(graph.plan, way.table))) {
+    const std::string& key = way.table;
     Layout& layout = table_.recipe.layout;
-    if (shard != 0) PinToShard(layout, shard);
+    if (way.shard != 0) PinToShard(layout, way.shard);
+    if (!way.sharding_key.empty()) layout.sharding_key = way.sharding_key;
     const write::BuildContext& context = graph.context;
+    const std::string work_dir = fmt::format("{}/{}", context.work_dir, graph.tables.size());
     Share share = context.share;
-    uint64_t taken = graph.lookup_bytes;
     bool builds = !layout.local.discards();
     if (feeds && std::ranges::count(graph.plan.recipe.views, key, &View::source) > 0) {
+      const bool repeatable = route::RoutesRepeatably(layout);
+      if (repeatable) copier_.emplace(graph.plan, layout, work_dir);
       // Else the table and its views could disagree on a rand() or a now().
-      const bool keep_rows = builds && !route::RoutesRepeatably(layout);
-      feeder_.emplace(context.engine, graph.plan, table_,
-                      route::FeederOptions{keep_rows, ViewBlockBytes(share)});
-      builds &= !keep_rows;
-      taken += kCopiesOfBlock * ViewBlockBytes(share);
+      StartFeeder(graph, builds && !repeatable);
+      builds &= repeatable;
     }
+    const uint64_t taken =
+        graph.lookup_bytes + (feeder_ ? kCopiesOfBlock * ViewBlockBytes(share) : 0);
     if (!builds) return;
     share.memory_bytes -= std::min(taken, share.memory_bytes / 2);
     const auto sink = [&context, key](std::vector<BuiltPart> parts) {
       for (BuiltPart& part : parts) part.table = key;
       context.sink(std::move(parts));
     };
-    builder_ = graph.make(key, {table_.recipe, context.engine, share,
-                                fmt::format("{}/{}", context.work_dir, graph.tables.size()), sink,
-                                context.spill_listener});
+    builder_ = graph.make(
+        key, {table_.recipe, context.engine, share, work_dir, sink, context.spill_listener});
   }
 
   void Append(const types::Block& block) {
     if (block.rows == 0) return;
     rows_ += block.rows;
     if (builder_) builder_->Append(block);
+    if (copier_) copier_->Append(block);
     if (feeder_) feeder_->Append(block);
   }
 
-  void Take(route::RowFile& rows, const Share& share) {
-    rows.Drain([&](const types::Block& block) {
+  void Take(const route::Feed& feed, const Share& share) {
+    feed.drain([&](const types::Block& block) {
       Append(block);
       if (ResidentBytes() > route::CrowdedBytes(share)) MakeRoom();
     });
@@ -87,6 +92,7 @@ class Turn {
 
   // Adds its feeds to `feeds`. Rows that it has kept for a later turn count only as read.
   RowCounts Finish(std::vector<route::Feed>& feeds) {
+    if (copier_) std::ranges::move(copier_->Finish(), std::back_inserter(feeds));
     if (feeder_) std::ranges::move(feeder_->Finish(), std::back_inserter(feeds));
     feeder_.reset();
     RowCounts counts = builder_ ? builder_->Finish() : RowCounts{};
@@ -98,7 +104,25 @@ class Turn {
   double Fullness() const { return builder_ ? builder_->Fullness() : 0; }
 
  private:
+  // For the views that the copier does not take, if there are any.
+  void StartFeeder(Graph& graph, bool keep_rows) {
+    route::FeederOptions options{.keep_rows = keep_rows,
+                                 .block_bytes = ViewBlockBytes(graph.context.share)};
+    std::vector<std::string> selects;
+    const std::vector<View>& views = graph.plan.recipe.views;
+    for (int i = 0; i < std::ssize(views); ++i) {
+      if (views[i].source != table_.table || (copier_ && copier_->TryToTake(views[i]))) continue;
+      options.views.push_back(i);
+      selects.push_back(views[i].select);
+    }
+    if (selects.empty()) return;
+    Plan& seen = graph.tables.emplace_back(table_);
+    if (!keep_rows) route::KeepReadColumns(selects, seen.recipe.layout);
+    feeder_.emplace(graph.context.engine, graph.plan, seen, std::move(options));
+  }
+
   Plan& table_;
+  std::optional<route::Copier> copier_;
   std::optional<route::Feeder> feeder_;
   std::unique_ptr<write::Builder> builder_;
   uint64_t rows_ = 0;
@@ -108,7 +132,7 @@ class GraphBuilder : public write::Builder {
  public:
   GraphBuilder(const Plan& plan, write::BuildContext context, BuilderMaker make)
       : graph_{plan, std::move(context), std::move(make)},
-        first_(std::make_unique<Turn>(graph_, "", 0, true)) {}
+        first_(std::make_unique<Turn>(graph_, route::Feed{}, true)) {}
 
   void Append(const types::Block& block) override { first_->Append(block); }
   void MakeRoom() override { first_->MakeRoom(); }
@@ -139,17 +163,18 @@ class GraphBuilder : public write::Builder {
     return counts;
   }
 
-  // One turn for each shard that has feeds for the table.
+  // One turn for each way in which feeds come to the table's shards.
   RowCounts RunTurns(const std::string& key, bool feeds) {
-    std::map<int, std::vector<route::RowFile>> by_shard;
+    std::map<std::pair<int, std::string>, std::vector<route::Feed>> by_way;
     for (const route::Feed& feed : feeds_) {
-      if (feed.table == key) by_shard[feed.shard].push_back(feed.rows);
+      if (feed.table == key) by_way[{feed.shard, feed.sharding_key}].push_back(feed);
     }
     std::erase_if(feeds_, [&](const route::Feed& feed) { return feed.table == key; });
     RowCounts counts;
-    for (auto& [shard, files] : by_shard) {
-      Turn turn(graph_, key, shard, feeds);
-      for (route::RowFile& file : files) turn.Take(file, graph_.context.share);
+    for (auto& [way, its_feeds] : by_way) {
+      Turn turn(graph_, its_feeds[0], feeds);
+      for (const route::Feed& feed : its_feeds) turn.Take(feed, graph_.context.share);
+      its_feeds.clear();  // That frees their files.
       counts += turn.Finish(feeds_);
       if (key.empty()) fullness_ += turn.Fullness();
     }
@@ -174,9 +199,9 @@ void TryFedTables(const Plan& plan, const write::BuildContext& context, const Bu
   const auto try_table = [&](const std::string& key, const Layout& layout) {
     const int shard = key.empty() || layout.target.distributed() ? 0 : 1;
     if (!key.empty() && std::ranges::count(plan.recipe.views, key, &View::source) > 0) {
-      const Turn views(graph, key, shard, true);
+      const Turn views(graph, {key, shard}, true);
     }
-    const Turn parts(graph, key, shard, false);
+    const Turn parts(graph, {key, shard}, false);
   };
   if (!plan.fed.empty()) try_table("", plan.recipe.layout);
   for (const FedTable& table : plan.fed) try_table(table.key, table.layout);

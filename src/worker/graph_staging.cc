@@ -10,7 +10,11 @@ GraphStaging::GraphStaging(const Plan& plan, const Maker& make, bool trial)
   for (const Plan& table : tables_) stagings_[table.table] = make(table);
 }
 
-std::unique_ptr<write::Builder> GraphStaging::NewBuilder(write::BuildContext context) const {
+void GraphStaging::Watch(const types::Block& block, RowWatch& watch) {
+  if (const auto own = stagings_.find(""); own != stagings_.end()) own->second->Watch(block, watch);
+}
+
+std::unique_ptr<write::Builder> GraphStaging::NewBuilder(write::BuildContext context) {
   const BuilderMaker make = [this](const std::string& key, write::BuildContext its) {
     return stagings_.at(key)->NewBuilder(std::move(its));
   };

@@ -18,7 +18,8 @@ class GraphStaging : public Staging {
   // `plan` outlives it. In a `trial`, NewBuilder() tries every table at once.
   GraphStaging(const Plan& plan, const Maker& make, bool trial);
 
-  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const override;
+  void Watch(const types::Block& block, RowWatch& watch) override;
+  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) override;
   std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
 
  private:

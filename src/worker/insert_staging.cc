@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "commit/insert/block_file.h"
@@ -66,7 +67,11 @@ class BlockFileSink : public route::RoutedSink {
 
 }  // namespace
 
-std::unique_ptr<write::Builder> InsertStaging::NewBuilder(write::BuildContext context) const {
+void InsertStaging::Watch(const types::Block& block, RowWatch& watch) {
+  if (!std::exchange(seen_block_, true)) watch.FindExpiry(block);
+}
+
+std::unique_ptr<write::Builder> InsertStaging::NewBuilder(write::BuildContext context) {
   return write::NewRoutingBuilder(
       context, commit::MostPartitionsInFile(plan_),
       std::make_unique<BlockFileSink>(plan_, context.work_dir, std::move(context.sink)));

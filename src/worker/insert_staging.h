@@ -9,11 +9,13 @@ class InsertStaging : public Staging {
  public:
   explicit InsertStaging(const Plan& plan) : plan_(plan) {}
 
-  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const override;
+  void Watch(const types::Block& block, RowWatch& watch) override;
+  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) override;
   std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
 
  private:
   const Plan& plan_;
+  bool seen_block_ = false;
 };
 
 }  // namespace partload::worker

@@ -1,6 +1,7 @@
 #include "worker/part_staging.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace partload::worker {
 
@@ -11,7 +12,8 @@ void SplitOffDates(StagedPart& part) {
   part.partition_id.resize(kMonthDigits);
 }
 
-std::unique_ptr<write::Builder> PartStaging::NewBuilder(write::BuildContext context) const {
+std::unique_ptr<write::Builder> PartStaging::NewBuilder(write::BuildContext context) {
+  context.sender = std::bind_front(&store::Shipper::SendAsWritten, &shipper_);
   return write::NewPartBuilder(std::move(context));
 }
 

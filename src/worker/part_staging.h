@@ -11,11 +11,9 @@ void SplitOffDates(StagedPart& part);
 // Makes parts, which wait in the replicas' detached/ folders.
 class PartStaging : public Staging {
  public:
-  PartStaging(const Plan& plan, store::Nodes& nodes, uint64_t bytes_per_second,
-              const Notify& notify)
-      : shipper_(plan, nodes, bytes_per_second, notify) {}
+  PartStaging(const Plan& plan, const store::ShipContext& context) : shipper_(plan, context) {}
 
-  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const override;
+  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) override;
   std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
 
  private:

@@ -7,10 +7,6 @@
 
 namespace partload::worker {
 
-bool IsRehearsal(const Plan& plan) {
-  return plan.recipe.method == Method::kParts && !plan.placement.spool_dir.empty();
-}
-
 std::vector<BuiltPart> RehearsedParts(const Plan& plan, const std::vector<StagedPart>& parts) {
   std::vector<BuiltPart> built;
   built.reserve(parts.size());
@@ -22,7 +18,11 @@ std::vector<BuiltPart> RehearsedParts(const Plan& plan, const std::vector<Staged
   return built;
 }
 
-std::unique_ptr<write::Builder> RehearsalStaging::NewBuilder(write::BuildContext context) const {
+void RehearsalStaging::Watch(const types::Block& block, RowWatch& watch) {
+  watch.FindDefaulted(block);
+}
+
+std::unique_ptr<write::Builder> RehearsalStaging::NewBuilder(write::BuildContext context) {
   return write::NewPartBuilder(std::move(context));
 }
 

@@ -10,8 +10,6 @@
 
 namespace partload::worker {
 
-bool IsRehearsal(const Plan& plan);
-
 // Where the parts of a rehearsal's manifest are.
 std::vector<BuiltPart> RehearsedParts(const Plan& plan, const std::vector<StagedPart>& parts);
 
@@ -19,7 +17,8 @@ class RehearsalStaging : public Staging {
  public:
   explicit RehearsalStaging(const Plan& plan) : plan_(plan) {}
 
-  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const override;
+  void Watch(const types::Block& block, RowWatch& watch) override;
+  std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) override;
   std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
 
  private:

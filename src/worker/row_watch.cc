@@ -8,32 +8,13 @@
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "worker/rehearsal_staging.h"
 #include "write/expiry.h"
 
 namespace partload::worker {
-namespace {
-
-std::string MaskOf(const std::string& column) {
-  return std::string(types::kDefaultMaskPrefix) + column;
-}
-
-bool HasField(const types::Block& block, const std::string& name) {
-  return std::ranges::count(block.fields, name, &types::Field::name) > 0;
-}
-
-}  // namespace
-
-void RowWatch::See(const types::Block& block) {
-  if (block.rows == 0) return;
-  if (IsRehearsal(plan_)) FindDefaulted(block);
-  if (plan_.recipe.method == Method::kInsert && !std::exchange(seen_block_, true))
-    FindExpiry(block);
-}
 
 void RowWatch::See(const std::vector<BuiltPart>& parts) {
   for (const BuiltPart& part : parts) {
-    if (!part.table.empty() || !IsDirectory(part.path)) continue;
+    if (!part.table.empty() || part.sent || !IsDirectory(part.path)) continue;
     first_expiry_ = write::Earlier(first_expiry_, write::FirstExpiry(part.path));
   }
 }
@@ -42,8 +23,8 @@ void RowWatch::FindExpiry(const types::Block& block) {
   const Layout& layout = plan_.recipe.layout;
   if (!layout.local.engine.ends_with("MergeTree")) return;
   const auto is_given = [&](const std::string& name) {
-    return HasField(block, name) && route::FindColumn(layout.target, name)->type ==
-                                        route::FindColumn(layout.local, name)->type;
+    return HasField(block.fields, name) && route::FindColumn(layout.target, name)->type ==
+                                               route::FindColumn(layout.local, name)->type;
   };
   for (auto [moment, condition] :
        write::DeleteRulesOf(Definition::Parse(layout.local.create_query))) {
@@ -55,9 +36,9 @@ void RowWatch::FindExpiry(const types::Block& block) {
     }
     route::Names fields = columns;
     for (const std::string& column : columns) {
-      if (!HasField(block, MaskOf(column))) continue;
-      fields.insert(MaskOf(column));
-      condition = fmt::format("({}) AND NOT {}", condition, SqlName(MaskOf(column)));
+      if (!HasField(block.fields, types::MaskOf(column))) continue;
+      fields.insert(types::MaskOf(column));
+      condition = fmt::format("({}) AND NOT {}", condition, SqlName(types::MaskOf(column)));
     }
     const std::string first =
         fmt::format("minIf(toInt64(toDateTime64({}, 0)), ({}) != 0)", moment, condition);
@@ -72,12 +53,12 @@ void RowWatch::FindDefaulted(const types::Block& block) {
   route::Names masks;
   for (const ColumnDef& column : plan_.recipe.layout.target.columns) {
     if (column.default_expression.empty() || defaulted_.contains(column.name)) continue;
-    if (!HasField(block, column.name)) {
+    if (!HasField(block.fields, column.name)) {
       defaulted_.insert(column.name);
-    } else if (HasField(block, MaskOf(column.name))) {
+    } else if (HasField(block.fields, types::MaskOf(column.name))) {
       masked.push_back(column.name);
-      masks.insert(MaskOf(column.name));
-      values.push_back(fmt::format("max({})", SqlName(MaskOf(column.name))));
+      masks.insert(types::MaskOf(column.name));
+      values.push_back(fmt::format("max({})", SqlName(types::MaskOf(column.name))));
     }
   }
   if (masked.empty()) return;

@@ -19,7 +19,8 @@ class RowWatch {
   RowWatch(const Plan& plan, const engine::Engine& engine) : plan_(plan), engine_(engine) {}
 
   // One thread at a time calls each of these.
-  void See(const types::Block& block);
+  void FindExpiry(const types::Block& block);
+  void FindDefaulted(const types::Block& block);
   void See(const std::vector<BuiltPart>& parts);
 
   // As in Manifest. Without parts to read it from, the expiry is that of the first block.
@@ -27,8 +28,6 @@ class RowWatch {
   std::vector<std::string> defaulted() const { return {defaulted_.begin(), defaulted_.end()}; }
 
  private:
-  void FindExpiry(const types::Block& block);
-  void FindDefaulted(const types::Block& block);
   // The one row of `SELECT values` over the block, of which only `columns` are read.
   std::vector<std::string> Aggregate(const types::Block& block, const route::Names& columns,
                                      const std::vector<std::string>& values);
@@ -36,7 +35,6 @@ class RowWatch {
   const Plan& plan_;
   const engine::Engine& engine_;
   std::optional<route::ScratchDatabase> scratch_;
-  bool seen_block_ = false;
   std::atomic<int64_t> first_expiry_ = 0;
   route::Names defaulted_;
 };

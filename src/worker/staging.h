@@ -6,6 +6,7 @@
 
 #include "model/plan.h"
 #include "store/shipper.h"
+#include "worker/row_watch.h"
 #include "write/builder.h"
 
 namespace partload::worker {
@@ -15,7 +16,9 @@ class Staging {
  public:
   virtual ~Staging() = default;
 
-  virtual std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) const = 0;
+  // Has `watch` look at a block for what the builder's output will not show.
+  virtual void Watch(const types::Block& /*block*/, RowWatch& /*watch*/) {}
+  virtual std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) = 0;
   // Puts what its builder made where the commit will look, synced. One thread at a time calls it.
   virtual std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) = 0;
 };

@@ -38,10 +38,20 @@ uint64_t SpillBytesOf(const BuildContext& context) {
   return route::SpillBytesFor(context.share.spill_limit, context.work_dir, 1);
 }
 
+// Each writer runs the user's program, which takes memory before it has any rows.
+route::Budget BudgetBesidePrograms(Share share) {
+  constexpr uint64_t kShareOfProgram = 768 * kMiB;
+  const int programs = static_cast<int>(
+      std::clamp<uint64_t>(share.memory_bytes / kShareOfProgram, 1, share.threads));
+  share.memory_bytes -= (programs - 1) * route::EngineBytes();
+  return {share, programs};
+}
+
 struct RoutingShape {
   route::Budget budget;
   uint64_t most_partitions;
   uint64_t spill_bytes;
+  route::RowPath::End end = route::RowPath::End::kHere;
 };
 
 class RoutingBuilder : public Builder {
@@ -51,7 +61,7 @@ class RoutingBuilder : public Builder {
 
   RoutingBuilder(const BuildContext& context, const RoutingShape& shape, const SinkMaker& make_sink)
       : engine_(context.engine),
-        row_path_(context.recipe),
+        row_path_(context.recipe, shape.end),
         scratch_(std::make_shared<route::ScratchDatabase>(context.engine, context.recipe)),
         routing_{row_path_, *scratch_, shape.budget, SlotExpressionFor(row_path_, *scratch_),
                  shape.most_partitions},
@@ -164,32 +174,33 @@ class RoutingBuilder : public Builder {
 
 }  // namespace
 
-engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& /*share*/,
-                                       const std::string& path) {
-  engine::EngineOptions options{
-      .path = path, .time_zone = recipe.layout.time_zone, .config = kEngineConfig};
-  if (recipe.method == Method::kParts) {
-    options.config += PartConfig(recipe.layout, Definition::Parse(recipe.layout.local.create_query),
-                                 AbsolutePath(path));
-  }
+engine::EngineOptions EngineForRouting(const Layout& layout, const std::string& path) {
+  return {.path = path, .time_zone = layout.time_zone, .config = kEngineConfig};
+}
+
+engine::EngineOptions EngineForParts(const Layout& layout, const std::string& path) {
+  engine::EngineOptions options = EngineForRouting(layout, path);
+  options.config +=
+      PartConfig(layout, Definition::Parse(layout.local.create_query), AbsolutePath(path));
   return options;
 }
 
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
   MakeDirectories(context.work_dir);
   const bool embedded = context.recipe.build.clickhouse_local.empty();
-  const route::Budget budget(context.share, embedded ? context.share.threads : 1);
+  const route::Budget budget = embedded ? route::Budget(context.share, context.share.threads)
+                                        : BudgetBesidePrograms(context.share);
   const auto make_sink = [&](const route::RowPath& row_path,
                              const std::shared_ptr<route::ScratchDatabase>& scratch) {
-    const WriterContext writing{context.recipe, row_path.local(), budget, context.work_dir};
+    const WriterContext writing{context.recipe, row_path.local(), budget, context.work_dir,
+                                context.sender};
     // The router's database is idle while parts are written, so the first writer shares it.
     const auto make_writer = [embedded, writing, &engine = context.engine, scratch](size_t number) {
-      if (!embedded) return NewExternalWriter(writing);
       auto database =
           number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.recipe);
-      return writing.recipe.build.only_engine_writes
-                 ? NewEmbeddedWriter(writing, std::move(database))
-                 : NewWideWriter(writing, std::move(database));
+      auto general = embedded ? NewEmbeddedWriter(writing, database) : NewExternalWriter(writing);
+      if (writing.recipe.build.only_engine_writes) return general;
+      return NewWideWriter(writing, std::move(database), std::move(general));
     };
     return std::make_unique<PartCollector>(context.recipe.layout, row_path.local().collapses(),
                                            make_writer, budget, std::move(context.sink));
@@ -202,7 +213,9 @@ std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t
                                            std::unique_ptr<route::RoutedSink> sink) {
   MakeDirectories(context.work_dir);
   return std::make_unique<RoutingBuilder>(
-      context, RoutingShape{route::Budget(context.share, 1), most_partitions, 0},
+      context,
+      RoutingShape{route::Budget(context.share, 1), most_partitions, 0,
+                   route::RowPath::End::kServer},
       [&](const route::RowPath&, const std::shared_ptr<route::ScratchDatabase>&) {
         return std::move(sink);
       });

@@ -16,9 +16,10 @@
 
 namespace partload::write {
 
-// How a worker must start its engine to build for this recipe, with its data in `path`.
-engine::EngineOptions EngineOptionsFor(const Recipe& recipe, const Share& share,
-                                       const std::string& path);
+// How a worker must start its engine, with its data in `path`: for NewRoutingBuilder(), and for
+// NewPartBuilder().
+engine::EngineOptions EngineForRouting(const Layout& layout, const std::string& path);
+engine::EngineOptions EngineForParts(const Layout& layout, const std::string& path);
 
 struct BuildContext {
   const Recipe& recipe;
@@ -27,6 +28,7 @@ struct BuildContext {
   std::string work_dir;  // Private to this builder, and on the file system of the engine's data.
   PartSink sink;
   route::SpillListener spill_listener = [](uint64_t, uint64_t) {};  // Any thread may call it.
+  PartSender sender;                                                // May be empty.
 };
 
 // Builds one batch. It stays within its share of memory however many rows it is given, by spilling
@@ -43,10 +45,10 @@ class Builder : public types::BlockSink {
   virtual double Fullness() const = 0;
 };
 
-// For Method::kParts. Throws kCheck, naming the clause, if the table cannot be built here.
+// Throws kCheck, naming the clause, if the table cannot be built here.
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
 
-// For Method::kInsert: the same defaults, constraints and routing, but the rows go to `sink`, in
+// For INSERTs: the same defaults, constraints and routing, but the rows go to `sink`, in
 // input order within each shard unless they span more than `most_partitions`. BuildContext::sink is
 // not used.
 std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,

@@ -38,10 +38,14 @@ constexpr ChangedFeature kChangedFeatures[] = {
 
 // Each of these returns what it found, or throws.
 
+std::string CheckDefinition(const Plan& plan) {
+  Definition::Parse(plan.recipe.layout.local.create_query);
+  return plan.recipe.layout.local.engine;
+}
+
 std::string CheckEngine(const Plan& plan) {
   const Table& local = plan.recipe.layout.local;
   const Definition table = Definition::Parse(local.create_query);
-  if (plan.recipe.method == Method::kInsert) return local.engine;
   if (local.discards() && !(plan.table.empty() && plan.recipe.views.empty())) return local.engine;
   if (std::ranges::count(kEngines, table.engine) == 0) {
     throw Error(ErrorKind::kCheck,
@@ -73,7 +77,8 @@ route::Names FeaturesOf(const Table& local) {
   return words;
 }
 
-void RequireReadableFeatures(const Plan& plan, Release oldest) {
+void RequireReadableFeatures(const Plan& plan) {
+  const Release oldest = OldestRelease(plan.recipe.layout);
   const route::Names features = FeaturesOf(plan.recipe.layout.local);
   for (const ChangedFeature& feature : kChangedFeatures) {
     if (!features.contains(feature.word) || oldest >= feature.since) continue;
@@ -85,7 +90,7 @@ void RequireReadableFeatures(const Plan& plan, Release oldest) {
   }
 }
 
-std::string CheckVersion(const Plan& plan) {
+std::string CheckRelease(const Plan& plan) {
   const Release oldest = OldestRelease(plan.recipe.layout);
   std::string name = fmt::format("ClickHouse {}.{}", oldest.year, oldest.month);
   if (oldest < kOldestServed) {
@@ -94,7 +99,12 @@ std::string CheckVersion(const Plan& plan) {
                             kOldestServed.year, kOldestServed.month),
                 "upgrade the server");
   }
-  if (plan.recipe.method == Method::kInsert || plan.recipe.layout.local.discards()) return name;
+  return name;
+}
+
+std::string CheckPartForm(const Plan& plan) {
+  std::string name = CheckRelease(plan);
+  if (plan.recipe.layout.local.discards()) return name;
   for (const Shard& shard : plan.placement.shards) {
     for (const Replica& replica : shard.replicas) {
       if (!replica.problem.empty() || !replica.merge_tree_settings.empty()) continue;
@@ -112,18 +122,18 @@ std::string CheckVersion(const Plan& plan) {
                             column.name, state),
                 kUseInsert);
   }
-  if (plan.recipe.build.clickhouse_local.empty()) RequireReadableFeatures(plan, oldest);
+  if (plan.recipe.build.clickhouse_local.empty()) RequireReadableFeatures(plan);
   return "parts in the form that " + name + " reads";
 }
 
-std::string CheckSchema(const Plan& plan) {
+std::string CheckSchema(const Plan& plan, route::RowPath::End end) {
   std::vector<types::Field> fields;
   for (const ColumnDef& column : plan.recipe.layout.target.columns) {
     if (column.insertable() && route::UnknownStateIn(column.type).empty())
       fields.push_back({column.name, column.type});
   }
   std::vector<std::string> converted;
-  for (const types::Field& field : route::RowPath(plan.recipe).Sent(fields)) {
+  for (const types::Field& field : route::RowPath(plan.recipe, end).Sent(fields)) {
     if (route::FindColumn(plan.recipe.layout.target, field.name)->type == field.type) continue;
     converted.push_back(fmt::format("{} to {}", field.name, field.type));
   }
@@ -131,13 +141,13 @@ std::string CheckSchema(const Plan& plan) {
   return converted.empty() ? columns : columns + "; the shards convert " + Join(converted, ", ");
 }
 
-std::string CheckShardingKey(const Plan& plan) {
+std::string CheckShardingKey(const Plan& plan, const char* way_around) {
   const route::Sharding sharding(plan.recipe.layout);
   if (sharding.key().empty()) return fmt::format("every row goes to shard {}", sharding.ShardOf(0));
   if (const std::string need = route::ServerOnlyIn(sharding.key()); !need.empty()) {
-    throw Error(
-        ErrorKind::kCheck, fmt::format("the sharding key uses {}, which only the server has", need),
-        plan.recipe.method == Method::kParts ? kUseInsert : "load each shard's local table");
+    throw Error(ErrorKind::kCheck,
+                fmt::format("the sharding key uses {}, which only the server has", need),
+                way_around);
   }
   return fmt::format("{} over {}", sharding.key(),
                      FormatCount(plan.placement.shards.size(), "shard"));
@@ -182,34 +192,55 @@ std::string CheckBuilder(const Plan& plan) {
   return Join(LocalCommand(plan.recipe.build.clickhouse_local), " ");
 }
 
-}  // namespace
+class CheckList {
+ public:
+  explicit CheckList(const Plan& plan) : plan_(plan) {}
 
-std::vector<Check> CheckTable(const Plan& plan) {
-  std::vector<Check> checks;
-  const auto passes = [&](const char* id, std::string (*check)(const Plan&)) {
+  // Adds the outcome of `check`, and returns whether it passed.
+  template <typename... More>
+  bool Run(const char* id, std::string (*check)(const Plan&, More...), More... more) {
     try {
-      checks.push_back({id, Check::Level::kOk, check(plan)});
+      checks.push_back({id, Check::Level::kOk, check(plan_, more...)});
     } catch (const Error& error) {
       checks.push_back({id, Check::Level::kFail, error.message(), error.hint()});
     }
     return checks.back().level == Check::Level::kOk;
-  };
-  if (!passes("engine", CheckEngine)) return checks;
-  passes("version", CheckVersion);
-  if (passes("sharding-key", CheckShardingKey)) passes("schema", CheckSchema);
-  if (plan.recipe.method == Method::kInsert) return checks;
-  passes("time-zone", CheckTimeZone);
-  passes("expressions", CheckExpressions);
-  if (!plan.recipe.build.clickhouse_local.empty()) passes("builder", CheckBuilder);
-  return checks;
+  }
+
+  std::vector<Check> checks;
+
+ private:
+  const Plan& plan_;
+};
+
+}  // namespace
+
+std::vector<Check> CheckTableForParts(const Plan& plan) {
+  CheckList list(plan);
+  if (!list.Run("engine", CheckEngine)) return list.checks;
+  list.Run("version", CheckPartForm);
+  if (list.Run("sharding-key", CheckShardingKey, kUseInsert))
+    list.Run("schema", CheckSchema, route::RowPath::End::kHere);
+  list.Run("time-zone", CheckTimeZone);
+  list.Run("expressions", CheckExpressions);
+  if (!plan.recipe.build.clickhouse_local.empty()) list.Run("builder", CheckBuilder);
+  return list.checks;
+}
+
+std::vector<Check> CheckTableForInserts(const Plan& plan) {
+  CheckList list(plan);
+  if (!list.Run("engine", CheckDefinition)) return list.checks;
+  list.Run("version", CheckRelease);
+  if (list.Run("sharding-key", CheckShardingKey, "load each shard's local table"))
+    list.Run("schema", CheckSchema, route::RowPath::End::kServer);
+  return list.checks;
 }
 
 bool BuilderIsNeedless(const Plan& plan) {
-  if (plan.recipe.method != Method::kParts || plan.recipe.build.clickhouse_local.empty())
-    return false;
+  if (plan.recipe.build.clickhouse_local.empty()) return false;
   Plan embedded = plan;
   embedded.recipe.build.clickhouse_local.clear();
-  return std::ranges::count(CheckTable(embedded), Check::Level::kFail, &Check::level) == 0;
+  return std::ranges::count(CheckTableForParts(embedded), Check::Level::kFail, &Check::level) == 0;
 }
 
 }  // namespace partload::write

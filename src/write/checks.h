@@ -9,11 +9,13 @@
 
 namespace partload::write {
 
-// The checks "engine", "version", "schema", "sharding-key", "time-zone", "expressions" and, with
-// an external builder, "builder"; those that apply to the plan's method. Does not throw.
-std::vector<Check> CheckTable(const Plan& plan);
+// The checks "engine", "version", "sharding-key" and "schema". Neither throws. The first adds
+// "time-zone", "expressions" and, with an external builder, "builder".
+std::vector<Check> CheckTableForParts(const Plan& plan);
+std::vector<Check> CheckTableForInserts(const Plan& plan);
 
-// Whether the plan names an external builder for a table that the embedded engine could write.
+// Whether a plan for parts names an external builder for a table that the embedded engine could
+// write.
 bool BuilderIsNeedless(const Plan& plan);
 
 }  // namespace partload::write

@@ -21,7 +21,7 @@ std::string Failures(const std::string& type, const std::string& version,
                                         .time_zone = "UTC"}},
                   .placement = {shards}};
   std::string ids;
-  for (const Check& check : CheckTable(plan)) {
+  for (const Check& check : CheckTableForParts(plan)) {
     if (check.level == Check::Level::kFail) ids += check.id;
   }
   return ids;

@@ -125,7 +125,7 @@ Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& 
     return route::Names(names.begin(), names.end());
   }();
   Settings settings =
-      PartSettings(context.recipe.layout, context.table, known, context.recipe.build.part_uuids);
+      PartSettings(context.recipe.layout, context.table, known, context.recipe.build);
   FitPartWidth(context.recipe.layout, context.budget, RaiseOpenFileLimit(), settings);
   return settings;
 }

@@ -67,7 +67,7 @@ class ExternalWriter : public PartWriter {
     }
     prologue_ += context_.table.CreateQuery(
         fmt::format("{}.parts", kExternalDatabase),
-        PartSettings(layout, context_.table, known.table, context_.recipe.build.part_uuids));
+        PartSettings(layout, context_.table, known.table, context_.recipe.build));
     prologue_ += ";\nSYSTEM STOP MERGES;\n";
     prologue_ += fmt::format("SYSTEM STOP MERGES {}.parts;\n", kExternalDatabase);
   }

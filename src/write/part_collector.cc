@@ -135,7 +135,7 @@ size_t PartCollector::Mergeable(const std::vector<BuiltPart>& parts) const {
   for (const BuiltPart& part : parts) {
     bytes += 2 * std::min(part.rows, kGranuleRows) * row_bytes_ +
              layout_.local.columns.size() * kColumnReaderBytes;
-    if (part.bytes >= kLargePartBytes || bytes > budget_.buffer_bytes) break;
+    if (part.sent || part.bytes >= kLargePartBytes || bytes > budget_.buffer_bytes) break;
     ++count;
   }
   return count;
@@ -163,7 +163,9 @@ void PartCollector::Release(Partitions& held, bool everything, PartWriter& write
       CountCollapsed(Total(to_merge, &BuiltPart::rows), merged);
       MoveParts(merged, merged.size(), ready);
     }
-    for (const BuiltPart& part : ready) FitToShard(part, layout_);
+    for (const BuiltPart& part : ready) {
+      if (!part.sent) FitToShard(part, layout_);
+    }
     counts_.staged += Total(ready, &BuiltPart::rows);
     if (!ready.empty()) sink_(std::move(ready));
   }

@@ -78,7 +78,7 @@ void WriteMetadataVersion(const std::string& directory, int64_t version) {
   for (const std::string& name : ListDirectory(directory)) {
     const std::string path = directory + "/" + name;
     if (name.ends_with(".proj")) WriteMetadataVersion(path, version);
-    if (name == "metadata_version.txt") WriteFile(path, std::to_string(version));
+    if (name == kMetadataVersionFile) WriteFile(path, std::to_string(version));
   }
 }
 

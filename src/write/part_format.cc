@@ -154,7 +154,7 @@ std::string PolicyConfig(const Layout& layout, const std::string& path) {
 }  // namespace
 
 Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known,
-                      bool part_uuids) {
+                      const BuildOptions& build) {
   if (table.old_style()) return {};
   Settings settings = table.settings;
   for (const char* name : {"storage_policy", "disk", "table_disk"}) settings.erase(name);
@@ -166,8 +166,16 @@ Settings PartSettings(const Layout& layout, const Definition& table, const route
   for (const auto& [name, value] : ScratchSettings()) {
     if (known.contains(name)) settings[name] = SqlString(value);
   }
+  // A size that the table or the server's configuration has chosen stands.
+  constexpr char kLeastWide[] = "min_bytes_for_wide_part";
+  if (const auto least = settings.find(kLeastWide);
+      build.least_wide_bytes != 0 && !table.settings.contains(kLeastWide) &&
+      least != settings.end() && least->second == "'10485760'") {
+    least->second = std::to_string(build.least_wide_bytes);
+  }
   // A Replicated ATTACH silently drops a part whose files equal those of an earlier one.
-  if (part_uuids || (layout.local.replicated() && AllReplicasHave(layout, "assign_part_uuids"))) {
+  if (build.part_uuids ||
+      (layout.local.replicated() && AllReplicasHave(layout, "assign_part_uuids"))) {
     settings["assign_part_uuids"] = "1";
   }
   return settings;
@@ -197,7 +205,7 @@ std::vector<std::string> UnknownFiles(const Layout& layout) {
   const Release oldest = OldestRelease(layout);
   std::vector<std::string> files;
   if (oldest < Release{25, 8}) files.emplace_back("columns_substreams.txt");
-  if (oldest < Release{23, 4}) files.emplace_back("metadata_version.txt");
+  if (oldest < Release{23, 4}) files.emplace_back(kMetadataVersionFile);
   if (oldest < Release{20, 9}) files.emplace_back("default_compression_codec.txt");
   return files;
 }

@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "model/definition.h"
+#include "model/options.h"
 #include "model/table.h"
 #include "route/expression.h"
 
 namespace partload::write {
+
+constexpr const char* kMetadataVersionFile = "metadata_version.txt";
 
 // The builder's storage policy, for a table whose TTL moves parts.
 constexpr char kBuildPolicy[] = "partload";
@@ -18,7 +21,7 @@ constexpr char kBuildPolicy[] = "partload";
 // from the replicas; one that a replica lacks gets the value from before it existed. Apart from
 // the table's own, only those in `known` are set.
 Settings PartSettings(const Layout& layout, const Definition& table, const route::Names& known,
-                      bool part_uuids = false);
+                      const BuildOptions& build = {});
 
 // XML for the builder's configuration: a policy with the names of the server's volumes and disks,
 // all in `path`, and the settings that an old-style table cannot take in SQL.

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "route/rows/native.h"
+#include "base/native.h"
 
 namespace partload::write {
 namespace {
@@ -28,8 +28,8 @@ std::string DecodeFrames(std::string_view frames) {
     if (frames.size() < kHashBytes + kFrameHeadBytes) RefuseShortFile("checksums.txt");
     frames.remove_prefix(kHashBytes);
     const auto codec = static_cast<uint8_t>(frames[0]);
-    const auto stored = route::Load<uint32_t>(frames.data() + 1);
-    const auto size = route::Load<uint32_t>(frames.data() + 5);
+    const auto stored = Load<uint32_t>(frames.data() + 1);
+    const auto size = Load<uint32_t>(frames.data() + 5);
     if (stored < kFrameHeadBytes || stored > frames.size()) RefuseShortFile("checksums.txt");
     const std::string_view data = frames.substr(kFrameHeadBytes, stored - kFrameHeadBytes);
     frames.remove_prefix(stored);
@@ -57,7 +57,7 @@ void CheckFileSizes(const std::string& directory) {
   if (!checksums.starts_with(kChecksumsHeader)) RefuseShortFile("checksums.txt");
   const std::string entries =
       DecodeFrames(std::string_view(checksums).substr(kChecksumsHeader.size()));
-  route::NativeCursor in(entries);
+  NativeCursor in(entries);
   for (uint64_t left = in.Varint(); left > 0; --left) {
     const std::string name(in.String());
     const uint64_t size = in.Varint();

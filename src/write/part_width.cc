@@ -41,7 +41,7 @@ void FitPartWidth(const Layout& layout, const route::Budget& budget, uint64_t mo
                   Settings& settings) {
   uint64_t streams = 0;
   for (const ColumnDef& column : layout.local.columns) {
-    if (column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL") continue;
+    if (!column.stored()) continue;
     streams += StreamsOf(types::ParseType(column.type));
   }
   const uint64_t files = kOtherOpenFiles + streams * kOpenFilesOfStream * budget.writers;

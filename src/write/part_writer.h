@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/folder_writer.h"
 #include "model/definition.h"
 #include "model/manifest.h"
 #include "route/budget.h"
@@ -18,10 +19,15 @@ namespace partload::write {
 // may wait, which holds the builder back. Calls come from any thread, but one at a time.
 using PartSink = std::function<void(std::vector<BuiltPart>)>;
 
+// For a part of so many files and about so many bytes: what sends them to that shard as they are
+// written, or null if they must go to the work folder. Any thread may call it.
+using PartSender =
+    std::function<std::unique_ptr<FolderWriter>(int shard, size_t files, uint64_t bytes)>;
+
 class PartWriter {
  public:
   virtual ~PartWriter() = default;
-  // Gives the parts oldest first, in the work folder.
+  // Gives the parts oldest first. They are in the work folder, unless they are sent.
   virtual std::vector<BuiltPart> Write(const route::RoutedRows& rows) = 0;
   // Whether it makes one part of these rows, in little memory, however many they are.
   virtual bool TakesWhole(const route::RoutedRows& /*rows*/) const { return false; }
@@ -39,6 +45,7 @@ struct WriterContext {
   const Definition& table;
   route::Budget budget;
   std::string work_dir;
+  PartSender sender;  // May be empty.
 };
 
 // All throw kCheck if the table cannot be created. Writers that work side by side each need a
@@ -46,9 +53,10 @@ struct WriterContext {
 std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch);
 std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
-// Writes the wide parts of a plain table by itself, and leaves all others to the embedded engine.
+// Writes the wide parts of a plain table by itself, and leaves all others to `others`.
 std::unique_ptr<PartWriter> NewWideWriter(const WriterContext& context,
-                                          std::shared_ptr<route::ScratchDatabase> scratch);
+                                          std::shared_ptr<route::ScratchDatabase> scratch,
+                                          std::unique_ptr<PartWriter> others);
 
 // The table settings that the embedded engine builds with.
 Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& scratch);

@@ -67,11 +67,13 @@ class RandomViews:
         self.twins = twins
         self.views = 0
         self.plain = []  # Tables whose rows do not depend on where blocks end, in order.
+        self.columns_of = {}
         layout = self.random.choice(["HASHED", "FLAT", "SPARSE_HASHED", "COMPLEX_KEY_HASHED"])
         twins.define(*(sql.replace("{layout}", layout) for sql in LOOKUPS))
         self.add_plain_table()
         for _ in range(self.random.randint(1, 5)):
-            self.random.choice([self.add_copy, self.add_copy, self.add_roll_up, self.add_inner])()
+            kinds = [self.add_copy, self.add_whole_copy, self.add_roll_up, self.add_inner]
+            self.random.choices(kinds, [3, 2, 2, 2])[0]()
         self.add_roll_up()
 
     def define(self, sql):
@@ -86,7 +88,7 @@ class RandomViews:
     def columns(self):
         return COLUMNS.format(tag=self.random.choice(TAG_TYPES))
 
-    def add_plain_table(self):
+    def add_plain_table(self, columns=None):
         name = f"t{len(self.plain)}"
         extra = self.random.sample(EXTRA_COLUMNS, self.random.randint(0, 1))
         wide = f"SETTINGS min_bytes_for_wide_part = {self.random.choice([0, 10 << 20])}"
@@ -99,7 +101,8 @@ class RandomViews:
                 "Null",
             ]
         )
-        self.create(name, ", ".join([self.columns(), *extra]), engine)
+        self.columns_of[name] = columns or ", ".join([self.columns(), *extra])
+        self.create(name, self.columns_of[name], engine)
         self.plain.append(name)
 
     def source(self, before):
@@ -135,6 +138,15 @@ class RandomViews:
         target = len(self.plain) - 1
         self.add_view(self.way_into(self.plain[target]), self.plain_select(target))
 
+    def add_whole_copy(self):
+        """A view that passes on all of a table's rows and columns, perhaps into another order."""
+        source = self.random.choice(self.plain)
+        alike = self.random.random() < 0.7
+        self.add_plain_table(self.columns_of[source] if alike else None)
+        items = self.random.choice(["*", "n, tag, day, k"]) if alike else "n, tag, day, k"
+        table = source if source == "t0" and self.random.random() < 0.25 else f"{source}_local"
+        self.add_view(self.way_into(self.plain[-1]), f"SELECT {items} FROM {table}")
+
     def add_inner(self):
         shared = self.random.choice(["", "UUID {uuid} "])
         engine = f"{shared}ENGINE = MergeTree {self.random.choice(PARTITIONS)} ORDER BY k"
@@ -154,7 +166,9 @@ class RandomViews:
             engine = "AggregatingMergeTree"
             values += ["max(s.n) AS n", *(f"{STATES[s]} AS a{i}" for i, s in enumerate(states))]
         self.create(name, columns, f"{engine} {partition} ORDER BY (k, day, tag)")
-        select = f"SELECT {', '.join(values)} FROM {self.source(len(self.plain))} GROUP BY 1, 2, 3"
+        # A shard that gets its rows from another server takes no numbers in a view's GROUP BY.
+        keys = ", ".join(value.rpartition(" AS ")[0] for value in values[:3])
+        select = f"SELECT {', '.join(values)} FROM {self.source(len(self.plain))} GROUP BY {keys}"
         self.add_view(self.way_into(name), select)
 
     def rows(self):

@@ -54,19 +54,19 @@ class Attacher {
   }
 
   ServerParts WaitForRoom(std::span<const journal::PartRecord> group) {
-    const Duration start = target_.timer.Uptime();
+    const Duration start = target_.clock.Uptime();
     for (int round = 0;; ++round) {
       ServerParts listed = ListServerParts(group);
       if (listed.Room(group, limit_) > 0) return listed;
       const std::string crowded =
           fmt::format("partition {} on {} has {} parts or more", group[0].part.partition_id,
                       target_.replica.endpoint, limit_.parts);
-      if (target_.timer.Uptime() - start > target_.patience.timeout) {
+      if (target_.clock.Uptime() - start > target_.patience.timeout) {
         throw Error(ErrorKind::kTemporary, crowded + ", and more would hinder other INSERTs",
                     "let its merges catch up, then run the same command again");
       }
       if (round == 0) target_.notify(crowded + "; waiting for merges");
-      target_.timer.Sleep(Duration(500));
+      target_.clock.Sleep(Duration(500));
     }
   }
 
@@ -81,13 +81,13 @@ class Attacher {
   }
 
   void RecordIntent(std::span<journal::PartRecord> group, const ServerParts& before) {
-    const int64_t clock = target_.table.replicated() ? target_.server.State().log_index : 0;
+    const int64_t log_index = target_.table.replicated() ? target_.server.State().log_index : 0;
     for (journal::PartRecord& record : group) {
       record.state = journal::PartState::kIntent;
       record.n = FreshNumber(record.part, record.n);
       if (record.doubted) continue;
-      record.sent = target_.timer.UnixSeconds();
-      record.dedup_clock = clock;
+      record.sent = target_.clock.UnixSeconds();
+      record.dedup_clock = log_index;
       record.last_block = before.LastBlock(record.part.partition_id);
     }
     target_.log.Save({group.begin(), group.end()});
@@ -173,7 +173,7 @@ class Attacher {
     // A TTL may have dropped a part, long before a resume looks for it.
     constexpr int64_t kRecentSeconds = 60;
     if (!missing || (MergesDropRows(target_.table) &&
-                     target_.timer.UnixSeconds() - missing->sent > kRecentSeconds)) {
+                     target_.clock.UnixSeconds() - missing->sent > kRecentSeconds)) {
       return;
     }
     target_.log.AddMismatch(fmt::format(
@@ -213,7 +213,7 @@ void Attach(const Target& target, std::vector<journal::PartRecord>& parts, Attac
   };
   try {
     while (more) {
-      Retry({.retries = target.patience.retries, .timer = &target.timer},
+      Retry({.retries = target.patience.retries, .clock = &target.clock},
             "attach on " + target.replica.endpoint, target.notify, advance);
     }
   } catch (const Error&) {

@@ -23,7 +23,7 @@ enum class Engine { kPlain, kReplicated, kReplicatedWithoutDeduplication };
 
 // The server follows what ClickHouse was seen to do. It takes its steps whenever the coordinator
 // calls anything, so they fall between any two of the coordinator's.
-class Simulation : public Server, public journal::PartLog, public Timer {
+class Simulation : public Server, public journal::PartLog, public Clock {
  public:
   Simulation(Engine engine, uint64_t seed) : engine_(engine), random_(seed) {
     table_.engine = engine == Engine::kPlain ? "MergeTree" : "ReplicatedMergeTree";

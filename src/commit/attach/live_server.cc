@@ -17,7 +17,7 @@ LiveServer::LiveServer(const Context& context, const Shard& shard, Replica repli
 
 Target LiveServer::target() {
   return {replica_,        table_,           *this,
-          context_.log,    Timer::Real(),    context_.plan.access.patience,
+          context_.log,    Clock::Real(),    context_.plan.access.patience,
           context_.notify, context_.attached};
 }
 

@@ -50,7 +50,7 @@ void CopyParts(const Context& context, LiveServer& source, const Shard& shard, i
   plan.placement.shards.at(shard.number - 1).destinations = {to};
   const Replica& replica = shard.replicas[to];
   store::Detached destination(context.nodes.For(replica), replica.data_path);
-  store::Shipper shipper(plan, context.nodes, plan.access.ship.bytes_per_second, context.notify);
+  store::Shipper shipper(plan, {context.nodes, plan.access.ship.bytes_per_second, context.notify});
   const TempDir folder(context.work_dir, "relocate-");
   MarkVisited(context.log, shard.number, to);
   for (const journal::PartRecord& record : parts) {

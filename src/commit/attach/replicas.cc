@@ -57,11 +57,11 @@ bool Covers(const std::vector<cluster::ServerPart>& parts, const cluster::Server
 size_t AwaitReplica(const Context& context, const Replica& replica,
                     std::vector<cluster::ServerPart> wanted,
                     const std::set<std::string>& partitions) {
-  Clock::time_point progressed = Clock::now();
+  SteadyClock::time_point progressed = SteadyClock::now();
   for (int round = 1;; ++round) {
     const std::vector<cluster::ServerPart> has = PartsOn(context, replica, partitions);
     if (std::erase_if(wanted, [&](const auto& part) { return Covers(has, part); }) > 0) {
-      progressed = Clock::now();
+      progressed = SteadyClock::now();
     }
     if (wanted.empty() || Since(progressed) > context.plan.access.patience.timeout)
       return wanted.size();
@@ -73,7 +73,7 @@ size_t AwaitReplica(const Context& context, const Replica& replica,
 
 bool FindOnOtherReplicas(const Context& context, const Shard& shard, const Replica& source,
                          const journal::PartRecord& record) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   while (shard.replicas.size() > 1) {
     for (const Replica& replica : shard.replicas) {
       try {

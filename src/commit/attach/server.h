@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/retry.h"
-#include "base/timer.h"
 #include "cluster/parts.h"
 #include "journal/job_log.h"
 #include "store/shell/detached.h"
@@ -47,7 +47,7 @@ struct Target {
   const Table& table;
   Server& server;
   journal::PartLog& log;
-  Timer& timer;
+  Clock& clock;
   Patience patience;
   Notify notify;
   std::function<void(size_t parts)> attached;  // For progress.

@@ -39,7 +39,7 @@ void AskReplica(const Target& target, std::span<const journal::PartRecord> parts
     facts.deduplicates = !record.part.uuid.empty() &&
                          Release::Of(target.replica.version) >= Release{23, 8} &&
                          WindowCovers(target.table, target.replica, record, state->log_index,
-                                      target.timer.UnixSeconds());
+                                      target.clock.UnixSeconds());
     if (!listed) {
       listed.emplace(target.server.ListParts(PartitionsOf(parts)));
     }
@@ -171,10 +171,10 @@ std::vector<journal::PartRecord> Settle(const Target& target,
                                         std::span<journal::PartRecord> parts) {
   std::vector<journal::PartRecord> attached;
   bool checking = false;
-  const Duration start = target.timer.Uptime();
-  for (int round = 0; round < 3 || target.timer.Uptime() - start < target.patience.timeout;
+  const Duration start = target.clock.Uptime();
+  for (int round = 0; round < 3 || target.clock.Uptime() - start < target.patience.timeout;
        ++round) {
-    if (round >= 2) target.timer.Sleep(Duration(std::min(50 * round, 1000)));
+    if (round >= 2) target.clock.Sleep(Duration(std::min(50 * round, 1000)));
     const std::optional<std::vector<Sighting>> sightings = Look(target, parts);
     if (sightings && TakeSteps(target, parts, *sightings, attached)) return attached;
     checking = sightings && std::ranges::any_of(*sightings, [](const Sighting& sighting) {

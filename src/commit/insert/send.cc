@@ -29,7 +29,7 @@ bool WroteNothing(const Error& error, const Table& table) {
 void AwaitOutcome(const Context& context, cluster::Client& client, const Replica& replica,
                   const journal::PartRecord& record) {
   const Table& table = context.plan.recipe.layout.local;
-  for (const Clock::time_point start = Clock::now();; SleepFor(Duration(250))) {
+  for (const SteadyClock::time_point start = SteadyClock::now();; SleepFor(Duration(250))) {
     const bool running = client.IsRunning(QueryId(record.part));
     const bool checking = !running && table.replicated() &&
                           cluster::ReadReplicaState(client, replica.database, table.name).checking;

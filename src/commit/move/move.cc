@@ -127,7 +127,7 @@ class Mover {
   }
 
   MoveSighting LookWhenQuiet() {
-    const Clock::time_point start = Clock::now();
+    const SteadyClock::time_point start = SteadyClock::now();
     std::optional<int64_t> log_index;
     bool pulled = false;
     for (int round = 1;; ++round) {
@@ -213,7 +213,7 @@ class Mover {
 
   ServerParts WaitForRoom(const std::vector<PartRecord>& rest) {
     const PartLimit limit = options_.pace ? PartLimit::Of(table_, replica_) : PartLimit{};
-    const Clock::time_point start = Clock::now();
+    const SteadyClock::time_point start = SteadyClock::now();
     for (int round = 0;; ++round) {
       ServerParts listed(PartsOfTable(rest));
       const size_t room = listed.Room(rest, limit);

@@ -101,7 +101,7 @@ Detected Detect(source::DecodedStream& stream, const Input& input, const Target&
 
 bool SuitsThreads(const Input& input, const ReadOptions& options) {
   if (!input.repeatable || input.ranged || !input.name.starts_with('/') ||
-      !options.transforms.empty() || options.has_expressions())
+      !options.transforms.empty())
     return false;
   try {
     const std::unique_ptr<source::Source> source = source::OpenSource(input, {}, {});

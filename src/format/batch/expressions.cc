@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "format/batch/bad_row_filter.h"
+#include "format/batch/narrow_transformer.h"
 #include "format/batch/slices.h"
 #include "format/batch/transformer.h"
 #include "format/text/binding.h"
@@ -213,24 +214,23 @@ ReadCounts ReadWithExpressions(const ReadContext& context, const Batch& batch,
   const ReadOptions& options = context.recipe.read;
   Expressions expressions(context.recipe);
   expressions.LabelRows(batch);
-  Transformer transformer(context, batch,
-                          {transform::FlagsOfExpressions(options),
-                           "use a function that cannot fail, such as toInt64OrNull, or leave "
-                           "such rows out with --where"},
-                          sink);
-  transformer.Use([&](const std::vector<types::Field>& fields) {
-    return expressions.RewriteFor(fields, transformer.rows());
-  });
+  const Transformer::Wording wording{transform::FlagsOfExpressions(options),
+                                     "use a function that cannot fail, such as toInt64OrNull, or "
+                                     "leave such rows out with --where"};
+  const auto rewrite = std::bind_front(&Expressions::RewriteFor, &expressions);
+  Transformer whole(context, batch, wording, sink);
+  whole.Use([&](const std::vector<types::Field>& fields) { return rewrite(fields, whole.rows()); });
+  NarrowTransformer narrow(context, batch, wording, rewrite, whole, sink);
   ReadContext inner = context.With(expressions.source());
   const Recipe inputs = expressions.InputsAlone();
   if (options.where.empty() || inputs.layout.target.columns.empty())
-    return transformer.Finish(ReadSlices(inner, batch, transformer));
+    return whole.Finish(narrow.Finish(ReadSlices(inner, batch, narrow)));
 
   BadRowFilter filter(context, TargetOf(inputs), [&](const std::string& table) {
-    return transformer.Query(expressions.KeptRows(table));
+    return whole.Query(expressions.KeptRows(table));
   });
   inner.take_bad_row = std::bind_front(&BadRowFilter::Add, &filter);
-  return transformer.Finish(filter.Finish(ReadSlices(inner, batch, transformer)));
+  return whole.Finish(filter.Finish(narrow.Finish(ReadSlices(inner, batch, narrow))));
 }
 
 }  // namespace partload::format

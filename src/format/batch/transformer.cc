@@ -53,6 +53,8 @@ Transformer::Transformer(const ReadContext& context, const Batch& batch, Wording
               {.options = {.settings = transform::QuerySettings(context.recipe.read)}}, 1),
       select_(context.engine, TargetOfResult(context.recipe), 1) {
   worker_.connection().Execute("CREATE DATABASE " + database_ + " ENGINE = Memory");
+  // Blocks of this size are worth their turn, and are not worth joining further.
+  worker_.connection().Execute("SET min_insert_block_size_rows = 16384");
 }
 
 Transformer::~Transformer() {

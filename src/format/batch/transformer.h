@@ -52,13 +52,14 @@ class Transformer : public types::BlockSink {
   std::string Query(const std::string& select);
 
   void Append(const types::Block& block) override;
+  // Passes on the rows that it holds.
+  void Drain();
   // Adds what it left out to the reader's counts.
   ReadCounts Finish(ReadCounts counts);
 
  private:
   void Run(const std::function<void()>& step) const;
   void Prepare(const std::vector<types::Field>& fields);
-  void Drain();
   void Reject(const BadResultRow& row);
 
   const ReadContext& context_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/typed/framing/parquet.h"
+#include "format/typed/parquet/decoder.h"
 
 namespace partload::format {
 
@@ -11,7 +12,8 @@ namespace {
 constexpr EngineFormat kParquet{.name = "Parquet",
                                 .block_per_piece = true,
                                 .first_bytes = kParquetMagic,
-                                .trailer = ParquetTrailer};
+                                .trailer = ParquetTrailer,
+                                .new_decoder = NewParquetDecoder};
 
 class ParquetSplitter : public Splitter {
  public:
@@ -73,11 +75,16 @@ void ReadRowGroups(const Slice& slice, const source::Source& source, uint64_t be
         .rows = group.rows,
         .body = pages.get(),
         .size = group.end - group.begin,
-        .entry = [&](uint64_t at, const File& file) { return MoveRowGroup(group, at, file); }};
-    if (!typed.AddPiece(kParquet, piece, origin)) return;
+        .entry = [&](uint64_t at, const File& file) { return MoveRowGroup(group, at, file); },
+        .metadata = group.encoded,
+        .begin = group.begin,
+        .file = source.file()};
     const uint64_t bytes = std::min(bytes_left, piece.size);
     typed.CountBytes(bytes);
     bytes_left -= bytes;
+    const bool wants_more = typed.AddPiece(kParquet, piece, origin);
+    source.CheckUnchanged();
+    if (!wants_more) return;
   }
   typed.CountBytes(bytes_left);
 }

@@ -12,7 +12,7 @@ Bundle::Bundle(const EngineFormat& format, std::string_view schema, std::string 
     : format_(format),
       schema_(schema),
       directory_(std::move(directory)),
-      file_(source::MakeScratchFile(directory_)) {
+      file_(MakeScratchFile(directory_)) {
   const std::string_view header = format.trailer != nullptr ? format.first_bytes : schema;
   file_.Write(header);
   end_.bytes = header.size();
@@ -47,7 +47,7 @@ const File& Bundle::Finish() {
 
 File Bundle::Prefix(size_t count) const {
   const End& end = ends_.at(count - 1);
-  File prefix = source::MakeScratchFile(directory_);
+  File prefix = MakeScratchFile(directory_);
   const auto whole = source::SourceOfFile(File::OpenToRead(PathOfDescriptor(file_.fd())));
   source::CopyStream(*whole->Open(0, end.bytes), prefix);
   prefix.Write(Trailer(end));

@@ -3,34 +3,17 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/file.h"
 #include "format/typed/engine_format.h"
+#include "format/typed/piece.h"
 #include "model/batch.h"
-#include "source/byte_stream.h"
 #include "source/folder_columns.h"
 
 namespace partload::format {
-
-// Whole rows in one of the formats that can be joined: a row group, a record batch or a block.
-struct Piece {
-  std::string_view schema;  // For Parquet a footer, else what a file starts with.
-  uint64_t rows = 0;
-  // Its bytes: `before`, then `size` bytes from `body`, then `after`.
-  std::string_view before;
-  source::ByteStream* body = nullptr;
-  uint64_t size = 0;
-  std::string_view after;
-  // Its entry in the footer, once it stands at `begin` in `file`. Empty if there is no footer.
-  std::function<std::string(uint64_t begin, const File& file)> entry;
-};
-
-// Takes each piece in turn, and reads its body. Returns false to stop.
-using PieceSink = std::function<bool(const Piece&)>;
 
 // Where a run of a file's rows came from.
 struct Origin {

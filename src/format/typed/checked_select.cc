@@ -11,7 +11,6 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "format/text/binding.h"
-#include "format/typed/projection.h"
 #include "format/typed/varint.h"
 #include "source/source.h"
 
@@ -131,6 +130,17 @@ class CheckedSelect::BlockChecker {
     }
   }
 
+  void Pass(std::string_view native, types::BlockSink& sink) {
+    const types::Block block = Check(native, total_);
+    if (block.rows > 0) sink.Append(block);
+    total_ += rows_;
+    if (selection_.progress) selection_.progress(total_);
+  }
+
+  // With the bad ones.
+  uint64_t total() const { return total_; }
+
+ private:
   // `first` is the index of the block's first row. The result is valid until the next call.
   types::Block Check(std::string_view block, uint64_t first) {
     std::string_view rest = block;
@@ -168,10 +178,6 @@ class CheckedSelect::BlockChecker {
     return {fields_, rows - bad.size(), kept_};
   }
 
-  // Of the last block, with its bad ones.
-  uint64_t rows() const { return rows_; }
-
- private:
   void Admit(uint64_t bytes) const {
     if (selection_.admit) selection_.admit(rows_, bytes);
   }
@@ -237,7 +243,8 @@ class CheckedSelect::BlockChecker {
   StringParser parser_;
   std::vector<types::Field> given_fields_;  // Without kProblemColumn.
   std::vector<types::Field> fields_;
-  uint64_t rows_ = 0;
+  uint64_t rows_ = 0;  // Of the last block.
+  uint64_t total_ = 0;
   types::Bytes parsed_;
   std::string kept_;
   std::string json_;
@@ -258,17 +265,28 @@ std::vector<types::Field> CheckedSelect::Describe(const std::string& source) {
   return fields;
 }
 
+Projection CheckedSelect::ProjectionOf(const Selection& selection) const {
+  return Project(selection.sql, selection.columns, target_,
+                 {.rules = {.raw_dates = selection.raw_dates,
+                            .integer_ticks = selection.integer_ticks,
+                            .far_years = target_.far_years,
+                            .skip_unknown = target_.options.skip_unknown_columns,
+                            .round = target_.options.round},
+                  .whole_rows = selection.whole_rows,
+                  .extras = selection.extras,
+                  .carried = selection.carried,
+                  .dictionaries = selection.dictionaries});
+}
+
+void CheckedSelect::RunOn(const Selection& selection, const Projection& projection,
+                          const std::function<std::string_view()>& next, types::BlockSink& sink) {
+  BlockChecker checker(*this, selection, projection);
+  for (std::string_view native = next(); !native.empty(); native = next())
+    checker.Pass(native, sink);
+}
+
 uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) {
-  const Projection projection =
-      Project(selection.sql, selection.columns, target_,
-              {.rules = {.raw_dates = selection.raw_dates,
-                         .integer_ticks = selection.integer_ticks,
-                         .far_years = target_.far_years,
-                         .skip_unknown = target_.options.skip_unknown_columns,
-                         .round = target_.options.round},
-               .whole_rows = selection.whole_rows,
-               .extras = selection.extras,
-               .carried = selection.carried});
+  const Projection projection = ProjectionOf(selection);
   std::string sql = projection.sql;
   if (selection.row_limit != 0) sql += fmt::format(" LIMIT {}", selection.row_limit);
   std::vector<std::string> settings;
@@ -277,16 +295,11 @@ uint64_t CheckedSelect::Run(const Selection& selection, types::BlockSink& sink) 
     settings.push_back(fmt::format("{} = {}", name, value));
   }
   if (!settings.empty()) sql += " SETTINGS " + Join(settings, ", ");
-  uint64_t total = 0;
   BlockChecker checker(*this, selection, projection);
   // Each piece is one Native block: the numbers of columns and rows, then each column in turn.
-  connection_.Stream(sql, "Native", [&](std::string_view native, uint64_t) {
-    const types::Block block = checker.Check(native, total);
-    if (block.rows > 0) sink.Append(block);
-    total += checker.rows();
-    if (selection.progress) selection.progress(total);
-  });
-  return total;
+  connection_.Stream(sql, "Native",
+                     [&](std::string_view native, uint64_t) { checker.Pass(native, sink); });
+  return checker.total();
 }
 
 engine::Connection& CheckedSelect::Spare() {

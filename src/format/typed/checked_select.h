@@ -11,6 +11,7 @@
 
 #include "engine/engine.h"
 #include "format/target.h"
+#include "format/typed/projection.h"
 #include "model/recipe.h"
 #include "types/block.h"
 
@@ -34,6 +35,7 @@ struct Selection {
   // See ProjectionOptions.
   std::vector<std::pair<std::string, std::string>> extras;
   size_t carried = 0;
+  bool dictionaries = false;
   uint64_t row_limit = 0;  // 0 means all.
   bool in_order = false;   // Keeps to one thread, for a SELECT whose order is not an ORDER BY.
   Settings settings;       // Of this run alone. The values are SQL.
@@ -64,6 +66,13 @@ class CheckedSelect {
   // the SELECT gave, bad ones included. Throws kCheck if the columns don't suit the table, and
   // the engine's own errors as they are.
   uint64_t Run(const Selection& selection, types::BlockSink& sink);
+
+  // What Run() would have the engine give. Throws as Run() does for unsuitable columns.
+  Projection ProjectionOf(const Selection& selection) const;
+  // Run(), with the projection's blocks from `next`, which gives none at the end. They have no row
+  // that the engine would find bad, and so the projection must not be `checked`.
+  void RunOn(const Selection& selection, const Projection& projection,
+             const std::function<std::string_view()>& next, types::BlockSink& sink);
 
  private:
   class BlockChecker;

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/file.h"
+#include "format/typed/piece_decoder.h"
 #include "types/block.h"
 
 namespace partload::format {
@@ -33,6 +35,10 @@ struct EngineFormat {
 
   // For a format whose schema says more than the engine hears: corrects the engine's description.
   void (*retype)(std::string_view schema, std::vector<types::Field>& described) = nullptr;
+
+  // For a format with a footer: what decodes its pieces without the engine. It gives null for
+  // columns that it cannot.
+  std::unique_ptr<PieceDecoder> (*new_decoder)(const DecoderRequest& request) = nullptr;
 
   bool NeedsMending(const std::vector<types::Field>& described) const {
     return needs_mending != nullptr && needs_mending(described);

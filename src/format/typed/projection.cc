@@ -21,7 +21,8 @@ struct Offered {
   std::string name;
   std::string expression;
   Type type;
-  bool optional = false;
+  std::optional<size_t> column;  // As in Passage.
+  std::optional<size_t> extra;
 };
 
 std::string InputAlias(size_t index) { return fmt::format("__in{}", index); }
@@ -66,14 +67,15 @@ std::vector<Offered> OfferColumns(const std::vector<types::Field>& columns,
   for (size_t i = 0; i < columns.size(); ++i) {
     if (!renamed.empty() && renamed[i] == "-") continue;
     Offer({renamed.empty() ? columns[i].name : renamed[i], InputAlias(i),
-           types::ParseType(columns[i].type)},
+           types::ParseType(columns[i].type), i},
           known, offered);
   }
-  for (const auto& [name, expression] : options.extras) {
+  for (size_t i = 0; i < options.extras.size(); ++i) {
+    const std::string& name = options.extras[i].first;
     const auto same = [&](const Offered& other) { return types::NamesMatch(other.name, name); };
     if (std::ranges::any_of(offered, same)) continue;
-    offered.push_back({name, fmt::format("toNullable({})", expression),
-                       types::ParseType("Nullable(String)"), true});
+    offered.push_back({name, fmt::format("toNullable({})", options.extras[i].second),
+                       types::ParseType("Nullable(String)"), std::nullopt, i});
   }
   return offered;
 }
@@ -135,8 +137,7 @@ class ProjectionWriter {
       Output(InputAlias(i), columns[i]);
       if (name.starts_with(types::kDefaultMaskPrefix)) continue;
       // A value that is left to its default is left out of a rejected row.
-      const auto mask = std::ranges::find(columns, std::string(types::kDefaultMaskPrefix) + name,
-                                          &types::Field::name);
+      const auto mask = std::ranges::find(columns, types::MaskOf(name), &types::Field::name);
       const bool masked = mask != columns.end();
       const std::string key = JsonKey(name);
       const auto member = [&](const std::string& value, const std::string& absent) {
@@ -164,6 +165,7 @@ class ProjectionWriter {
     outputs.insert(outputs.end(), unparsed_outputs_.begin(), unparsed_outputs_.end());
     outputs.insert(outputs.end(), outputs_.begin(), outputs_.end());
     projection_.sql = fmt::format("SELECT {} FROM {}", Join(outputs, ", "), from);
+    projection_.passages.insert(projection_.passages.end(), passages_.begin(), passages_.end());
     projection_.checked = !checks_.empty();
     projection_.row_json = fmt::format("concat({}, '}}')", Join(given_members_, ", "));
     return std::move(projection_);
@@ -185,6 +187,7 @@ class ProjectionWriter {
     const Conversion result = Convert(source.expression, source.type, optional, options_.rules);
     OutputUnparsed(result.value, {column.name, result.unparsed_type, column.type,
                                   !column.default_expression.empty()});
+    projection_.passages.push_back(PassageOf(source, {column.name, result.unparsed_type}));
     return {result.bad, JsonOf(SqlName(column.name))};
   }
 
@@ -195,7 +198,8 @@ class ProjectionWriter {
                             to.kind != Kind::kVariant;
     const bool masked = loses_null && !column.default_expression.empty();
     // The builder makes the dictionary, once, from all of a batch's values.
-    const bool plain = to.kind == Kind::kLowCardinality && source.type.kind != to.kind;
+    const bool plain = to.kind == Kind::kLowCardinality && source.type.kind != to.kind &&
+                       !(options_.dictionaries && to.name == "LowCardinality(String)");
     const bool unparsed = !result.unparsed_type.empty();
     const std::string& type = unparsed ? result.unparsed_type
                               : plain  ? to.children[0].name
@@ -207,13 +211,17 @@ class ProjectionWriter {
                           CastTo(value, type));
       written.bad = fmt::format("(isNotNull({}) AND {})", x, result.bad);
     }
+    Passage& passage = (unparsed ? projection_.passages : passages_)
+                           .emplace_back(PassageOf(source, {column.name, type}));
+    passage.masked = masked;
+    passage.null_is_zero = masked || (loses_null && null_is_zero_);
     if (unparsed) {
       OutputUnparsed(value, {column.name, type, column.type});
     } else {
       Output(value, {column.name, type});
     }
     if (masked) {
-      const std::string mask = std::string(types::kDefaultMaskPrefix) + column.name;
+      const std::string mask = types::MaskOf(column.name);
       Output(fmt::format("isNull({})", x), {mask, "UInt8"});
       written.json = fmt::format("if({}, 'null', {})", SqlName(mask), written.json);
     }
@@ -235,6 +243,10 @@ class ProjectionWriter {
   void OutputUnparsed(const std::string& value, UnparsedColumn column) {
     unparsed_outputs_.push_back(CastTo(value, column.given_type) + " AS " + SqlName(column.name));
     projection_.unparsed.push_back(std::move(column));
+  }
+
+  static Passage PassageOf(const Offered& source, types::Field to) {
+    return {source.column, source.extra, source.type, std::move(to)};
   }
 
   static std::string JsonOf(const std::string& value) {
@@ -270,6 +282,7 @@ class ProjectionWriter {
   Projection projection_;
   std::vector<std::string> unparsed_outputs_;
   std::vector<std::string> outputs_;
+  std::vector<Passage> passages_;  // To `outputs_`.
   std::string rounded_;
   std::vector<std::string> checks_;
   std::vector<std::string> reasons_;
@@ -302,7 +315,7 @@ Projection Project(const std::string& select, const std::vector<types::Field>& c
   ProjectionWriter writer(options, target.NullIsZero());
   for (size_t i = 0; i < offered.size(); ++i) {
     if (!matches[i]) {
-      if (offered[i].optional || target.options.skip_unknown_columns) continue;
+      if (offered[i].extra || target.options.skip_unknown_columns) continue;
       // A dataframe's index, unless it could be meant for a column that the input lacks.
       if (types::IsIndexName(names[i]) && (all_filled || offered[i].type.bare().kind == Kind::kInt))
         continue;

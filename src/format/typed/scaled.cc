@@ -190,4 +190,20 @@ Conversion ConvertScaled(const std::string& x, const Type& from, const Type& to,
           Either(bad, fmt::format("{} % {} != 0", wide, ten))};
 }
 
+std::optional<Rescaling> RescalingOf(const Type& from, const Type& to, bool far_years) {
+  constexpr int kMostPlaces = 18;
+  const int places = to.scale - from.scale;
+  if (std::abs(places) > kMostPlaces) return std::nullopt;
+  const Limits has = LimitsOf(from, far_years);
+  const Limits takes = LimitsOf(to, far_years);
+  const auto tightest = [&](std::string Limits::* side) {
+    std::string limit = ShiftDigits(std::to_string(INT64_MAX), -std::max(places, 0));
+    for (const std::string& other : {has.*side, ShiftDigits(takes.*side, -places)}) {
+      if (DigitsExceed(limit, other)) limit = other;
+    }
+    return std::stoll(limit);
+  };
+  return Rescaling{-tightest(&Limits::below), tightest(&Limits::above), places};
+}
+
 }  // namespace partload::format

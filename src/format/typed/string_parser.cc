@@ -195,7 +195,7 @@ StringParser::StringParser(const std::vector<UnparsedColumn>& columns,
     fields_.push_back({column.name, node.type()});
     if (!column.has_default) continue;
     node.UseDefault();
-    fields_.push_back({std::string(types::kDefaultMaskPrefix) + column.name, "UInt8"});
+    fields_.push_back({types::MaskOf(column.name), "UInt8"});
   }
 }
 

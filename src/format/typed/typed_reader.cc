@@ -6,13 +6,16 @@
 #include <utility>
 
 #include "base/shortage.h"
+#include "base/task_pool.h"
 #include "base/text.h"
 #include "format/query/engine_inputs.h"
-#include "format/typed/file_selection.h"
 #include "source/folder_columns.h"
 
 namespace partload::format {
 namespace {
+
+constexpr uint64_t kLeastThreadedPieceBytes = 512 * kKiB;
+constexpr uint64_t kResumedBlockRows = 16384;
 
 // No input is to blame for a failure of the next stage.
 class WatchedSink : public types::BlockSink {
@@ -121,7 +124,7 @@ std::unique_ptr<source::Source> TypedReader::LocalCopy(const Slice& slice,
                                                        source::DecodedStream& stream) {
   std::unique_ptr<source::Source> copy;
   if (source.file() == nullptr || !stream.compression().empty()) {
-    File file = source::MakeScratchFile(context_.work_dir);
+    File file = MakeScratchFile(context_.work_dir);
     source::CopyStream(stream.bytes(), file);
     copy = source::SourceOfFile(std::move(file));
   }
@@ -130,19 +133,116 @@ std::unique_ptr<source::Source> TypedReader::LocalCopy(const Slice& slice,
 }
 
 bool TypedReader::AddPiece(const EngineFormat& format, const Piece& piece, Origin& origin) {
+  if (DecoderFor(format, piece, origin) != nullptr) {
+    DecodePiece(format, piece, origin);
+  } else {
+    AddToBundle(format, piece, origin);
+  }
+  origin.first_row += piece.rows;
+  return !tally_.done();
+}
+
+void TypedReader::AddToBundle(const EngineFormat& format, const Piece& piece,
+                              const Origin& origin) {
   if (bundle_) {
     const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
     const bool same_keys = SameFolderKeys(bundle_->origins().back(), origin);
     if (enough || !same_keys || !bundle_->Takes(format, piece)) Flush();
   }
-  if (tally_.done()) return false;
+  if (tally_.done()) return;
   if (!bundle_) bundle_.emplace(format, piece.schema, context_.work_dir);
   bundle_->Add(piece, origin);
-  origin.first_row += piece.rows;
-  return true;
 }
 
-void TypedReader::Flush() {
+PieceDecoder* TypedReader::DecoderFor(const EngineFormat& format, const Piece& piece,
+                                      const Origin& origin) {
+  if (format.new_decoder == nullptr || context_.row_limit != 0 || context_.recipe.read.round)
+    return nullptr;
+  if (!decoding_ || decoding_->schema != piece.schema ||
+      !SameFolderKeys(decoding_->origin, origin)) {
+    if (bundle_) Flush();
+    decoding_ = {.schema = std::string(piece.schema), .origin = origin};
+    PlanDecoding(format);
+  }
+  PieceDecoder* const decoder = decoding_->decoder.get();
+  return decoder != nullptr && decoder->Takes(piece) ? decoder : nullptr;
+}
+
+// The engine says what the columns are, of a file that has no rows.
+void TypedReader::PlanDecoding(const EngineFormat& format) {
+  Bundle empty(format, decoding_->schema, context_.work_dir);
+  const int fd = empty.Finish().fd();
+  const std::string& label = decoding_->origin.slice->input.label;
+  try {
+    const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
+    Selection selection = SelectFile(fd, format, described, {decoding_->origin});
+    selection.dictionaries = true;
+    decoding_->projection = select_.ProjectionOf(selection);
+    decoding_->projection.checked = false;
+    decoding_->decoder = format.new_decoder({decoding_->schema, described, decoding_->projection,
+                                             TargetOf(context_.recipe).far_years, context_.memory});
+  } catch (const Error& error) {
+    if (IsReadFailure(error)) throw FinalError(UnreadableFile(error, format, label));
+    throw error.kind() == ErrorKind::kCheck ? error.Within(label) : error;
+  }
+}
+
+void TypedReader::DecodePiece(const EngineFormat& format, const Piece& piece,
+                              const Origin& origin) {
+  Piece local = piece;
+  std::unique_ptr<source::Source> copy;
+  std::unique_ptr<source::ByteStream> body;
+  if (piece.file == nullptr) {
+    File file = MakeScratchFile(context_.work_dir);
+    if (source::CopyStream(*piece.body, file, piece.size) != piece.size)
+      ThrowTruncated("a block of rows");
+    copy = source::SourceOfFile(std::move(file));
+    body = copy->Open(0, piece.size);
+    local.body = body.get();
+  }
+  decoding_->decoder->Start(piece, copy ? *copy->file() : *piece.file, copy ? 0 : piece.begin,
+                            origin.folders);
+  const uint64_t done = RunDecoder(piece, origin);
+  if (done == piece.rows) return;
+  AddToBundle(format, local, origin);
+  if (done > 0) ReadBundle(done);
+}
+
+uint64_t TypedReader::RunDecoder(const Piece& piece, const Origin& origin) {
+  PieceDecoder& decoder = *decoding_->decoder;
+  const std::string_view first = decoder.Next();
+  if (first.empty()) return 0;
+  if (bundle_) Flush();  // Its rows come first.
+
+  const std::vector<Origin> origins = {origin};
+  uint64_t done = 0;
+  Selection selection;
+  Follow(selection, origins, piece.rows, done);
+  selection.admit = [&](uint64_t /*rows*/, uint64_t bytes) {
+    if (bytes > context_.memory.LargestBlock()) throw LargeBlock(0);
+  };
+  // With a second thread, each block is decoded while the one before it is passed on.
+  std::optional<TaskPool> pool;
+  if (context_.threads > 1 && piece.size >= kLeastThreadedPieceBytes) pool.emplace(1, 1);
+  std::future<std::string_view> coming;
+  const auto next = [&] {
+    const std::string_view block = !coming.valid() ? first : coming.get();
+    const auto decode = [&] { return decoder.Next(); };
+    if (!block.empty())
+      coming = pool ? pool->Run(decode) : std::async(std::launch::deferred, decode);
+    return block;
+  };
+  WatchedSink sink(sink_);
+  try {
+    select_.RunOn(selection, decoding_->projection, next, sink);
+  } catch (const LargeBlock&) {  // NOLINT(bugprone-empty-catch): the engine makes smaller ones.
+  }
+  return done;
+}
+
+void TypedReader::Flush() { ReadBundle(0); }
+
+void TypedReader::ReadBundle(uint64_t skipped) {
   if (!bundle_) {
     if (held_bytes_ > 0) tally_.Add(0, std::exchange(held_bytes_, 0));
     return;
@@ -161,7 +261,9 @@ void TypedReader::Flush() {
     const std::vector<Origin>& origins = bundle_->origins();
     const bool small = format.block_per_piece && bundle_->pieces() > 16 &&
                        bundle_->rows() / bundle_->pieces() < 4096;
-    const uint64_t rows = RunFile(file.fd(), format, described_, origins, small);
+    const uint64_t rows = RunFile(
+        file.fd(), format, described_, origins,
+        {.joined = small, .most_rows = skipped == 0 ? 0 : kResumedBlockRows, .skipped = skipped});
     if (rows != bundle_->rows() && !tally_.done()) {
       throw Error(
           ErrorKind::kBadInput,
@@ -222,13 +324,13 @@ void TypedReader::ReadLocalFile(const Slice& slice, const EngineFormat& format,
     const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
     File copy;
     if (format.NeedsMending(described)) {
-      copy = source::MakeScratchFile(context_.work_dir);
+      copy = MakeScratchFile(context_.work_dir);
       source::CopyStream(*source.Open(0, source::kToTheEnd), copy);
       format.mend(copy);
       fd = copy.fd();
     }
     const std::vector<Origin> origins = {OriginOf(slice)};
-    RunFile(fd, format, described, origins, false);
+    RunFile(fd, format, described, origins, {});
   } catch (const FinalError&) {
     source.CheckUnchanged();
     throw;
@@ -278,16 +380,18 @@ void TypedReader::ReadEngineInput(const Slice& slice) {
 // under a limit, and after a failure it is read on from the same row in smaller blocks.
 uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
                               const std::vector<types::Field>& described,
-                              const std::vector<Origin>& origins, bool small_pieces) {
+                              const std::vector<Origin>& origins, Blocking blocking) {
   constexpr uint64_t kFirstCutRows = 1024;
   constexpr uint64_t kShrinking = 16;
   constexpr uint64_t kColumnBytes = 96 * kKiB;  // Its pages, and its share of the query's plan.
   const ReadMemory& memory = context_.memory;
   uint64_t limit = std::min(memory.UsualDecodingBytes() + described.size() * kColumnBytes,
                             memory.MostDecodingBytes());
-  uint64_t done = 0;
-  for (Blocking blocking{.joined = small_pieces};; blocking.skipped = done) {
+  for (uint64_t done = blocking.skipped;; blocking.skipped = done) {
     Selection selection = SelectFile(fd, format, described, origins, blocking);
+    // Blocks of other fields than the decoder's would take another route.
+    selection.dictionaries =
+        bundle_ && decoding_ && decoding_->decoder && decoding_->schema == bundle_->schema();
     selection.settings["max_memory_usage"] = std::to_string(limit);
     selection.admit = [&](uint64_t rows, uint64_t bytes) {
       if (rows > 1 && bytes > memory.LargestBlock()) {
@@ -320,15 +424,12 @@ uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
   }
 }
 
-void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done) {
-  if (columns_wanted_ != nullptr) {
-    *columns_wanted_ = selection.columns;
-    return tally_.Add(1, 0);
-  }
+void TypedReader::Follow(Selection& selection, const std::vector<Origin>& origins, uint64_t rows,
+                         uint64_t& done) {
   const uint64_t skipped = done;
   selection.row_limit = tally_.rows_left();
   selection.whole_rows = tally_.wants_bad_rows();
-  selection.bad_row = [&](const BadResultRow& row) {
+  selection.bad_row = [&, skipped](const BadResultRow& row) {
     const std::string& label = OriginOfRow(origins, skipped + row.index).slice->input.label;
     const std::string place = PlaceOfRow(origins, skipped + row.index);
     try {
@@ -338,16 +439,23 @@ void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, u
       throw FinalError(error);
     }
   };
-  selection.progress = [&](uint64_t selected) {
-    const uint64_t rows = skipped + selected;
-    const uint64_t step = rows - done;
-    // The bundle's bytes are told in step with its rows.
-    const uint64_t rows_left = bundle_ ? std::max(bundle_->rows(), rows) - done : 0;
+  selection.progress = [&, skipped, rows](uint64_t selected) {
+    const uint64_t step = skipped + selected - done;
+    // The held bytes are told in step with the rows.
+    const uint64_t rows_left = rows == 0 ? 0 : std::max(rows - std::min(rows, done), step);
     const uint64_t bytes = rows_left == 0 ? 0 : held_bytes_ / rows_left * step;
     held_bytes_ -= bytes;
-    done = rows;
+    done += step;
     tally_.Add(step, bytes);
   };
+}
+
+void TypedReader::Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done) {
+  if (columns_wanted_ != nullptr) {
+    *columns_wanted_ = selection.columns;
+    return tally_.Add(1, 0);
+  }
+  Follow(selection, origins, bundle_ ? bundle_->rows() : 0, done);
   WatchedSink sink(sink_);
   try {
     select_.Run(selection, sink);

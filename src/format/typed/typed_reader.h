@@ -10,6 +10,7 @@
 #include "format/tally.h"
 #include "format/typed/bundle.h"
 #include "format/typed/checked_select.h"
+#include "format/typed/file_selection.h"
 #include "source/decoded_stream.h"
 #include "source/source.h"
 
@@ -41,7 +42,8 @@ class TypedReader {
                                             source::DecodedStream& stream);
 
   // For a caller that finds the pieces itself. AddPiece() moves `origin` on, and returns false once
-  // no more rows are wanted. CountBytes() tells how many stored bytes the pieces stand for.
+  // no more rows are wanted. CountBytes() tells beforehand how many stored bytes a piece stands
+  // for.
   Origin OriginOf(const Slice& slice) const;
   bool AddPiece(const EngineFormat& format, const Piece& piece, Origin& origin);
   void CountBytes(uint64_t bytes) { held_bytes_ += bytes; }
@@ -54,19 +56,42 @@ class TypedReader {
   void OnlyDescribe(std::vector<types::Field>& columns) { columns_wanted_ = &columns; }
 
  private:
+  // How the pieces with one schema and one set of folder keys are decoded.
+  struct Decoding {
+    std::string schema;
+    Origin origin;
+    Projection projection;
+    std::unique_ptr<PieceDecoder> decoder;  // Null if only the engine can.
+  };
+
+  // Null if the engine must read the piece.
+  PieceDecoder* DecoderFor(const EngineFormat& format, const Piece& piece, const Origin& origin);
+  void PlanDecoding(const EngineFormat& format);
+  void DecodePiece(const EngineFormat& format, const Piece& piece, const Origin& origin);
+  // Returns how many rows the decoder gave.
+  uint64_t RunDecoder(const Piece& piece, const Origin& origin);
+  void AddToBundle(const EngineFormat& format, const Piece& piece, const Origin& origin);
+  // Leaves out its first `skipped` rows.
+  void ReadBundle(uint64_t skipped);
   void ReadLocalFile(const Slice& slice, const EngineFormat& format, const source::Source& source);
   const Origin& FindDamage(const Bundle& bundle, const std::vector<types::Field>& described);
-  // Reads the open file `fd` in blocks that fit the memory. Returns the number of rows.
+  // Reads the open file `fd` as `blocking` says, or else in blocks that fit the memory. Returns how
+  // many rows it has.
   uint64_t RunFile(int fd, const EngineFormat& format, const std::vector<types::Field>& described,
-                   const std::vector<Origin>& origins, bool small_pieces);
+                   const std::vector<Origin>& origins, Blocking blocking);
   // `done` is how many of the origins' rows come before the selection's, and grows with each block.
   void Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done);
+  // Has the selection's rows counted, and its bad rows reported. The origins have `rows` in all, or
+  // 0 if that is not known.
+  void Follow(Selection& selection, const std::vector<Origin>& origins, uint64_t rows,
+              uint64_t& done);
 
   const ReadContext& context_;
   Tally& tally_;
   types::BlockSink& sink_;
   CheckedSelect select_;
 
+  std::optional<Decoding> decoding_;
   std::optional<Bundle> bundle_;
   uint64_t held_bytes_ = 0;  // Stored bytes that are read once the bundle is.
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/native.h"
 
 namespace partload::format {
 
@@ -49,11 +50,6 @@ inline std::string_view TakeNativeString(std::string_view& bytes) {
 }
 
 inline int64_t TakeZigzag(std::string_view& bytes) { return FromZigzag(TakeVarint(bytes)); }
-
-inline void PutVarint(std::string& bytes, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  bytes += static_cast<char>(value);
-}
 
 inline void PutZigzag(std::string& bytes, int64_t value) {
   PutVarint(bytes, (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));

@@ -4,7 +4,7 @@
 #include <bit>
 #include <type_traits>
 
-#include "route/rows/native.h"
+#include "base/native.h"
 
 namespace partload::route {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "route/rows/native.h"
+#include "base/native.h"
 
 namespace partload::route {
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/native.h"
 #include "route/rows/cells.h"
 #include "route/rows/dictionary.h"
-#include "route/rows/native.h"
 #include "route/rows/row_layout.h"
 #include "types/block.h"
 

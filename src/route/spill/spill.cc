@@ -1,11 +1,8 @@
 #include "route/spill/spill.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "base/parallel.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "route/rows/gatherer.h"
 #include "route/spill/merge.h"
@@ -19,13 +16,6 @@ constexpr uint64_t kExtentBytesOfStream = 2 * kKiB;
 constexpr uint64_t kReadBytes = kMiB;
 // A copy that fails is repeated whole.
 constexpr uint64_t kLargestPartBytes = 32 * kGiB;
-
-File MakeNamelessFile(const std::string& folder) {
-  const std::string path = folder + "/spill-" + RandomHex(16);
-  File file = File::Open(path, O_RDWR | O_CREAT | O_EXCL);
-  RemoveTree(path);
-  return file;
-}
 
 }  // namespace
 
@@ -74,7 +64,7 @@ void Spill::Add(const Round& round) {
     fields_.assign(round[0].fields.begin(), round[0].fields.end());
     layout_ = round[0].produce_sorted ? RowLayout::For(fields_, table_) : std::nullopt;
     files_.emplace([this](size_t) {
-      return std::make_unique<SpillFile>(SpillFile{MakeNamelessFile(folder_)});
+      return std::make_unique<SpillFile>(SpillFile{MakeScratchFile(folder_)});
     });
   }
   PARTLOAD_CHECK(std::ranges::equal(round[0].fields, fields_));

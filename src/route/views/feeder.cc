@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/native.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "route/slot.h"
 #include "route/state_versions.h"
+#include "route/views/row_file.h"
 #include "route/views/view_select.h"
 
 namespace partload::route {
@@ -24,9 +26,7 @@ constexpr const char* kSelectSettings[] = {"empty_result_for_aggregation_by_empt
 
 std::vector<ColumnDef> StoredColumns(const Table& table) {
   std::vector<ColumnDef> columns = table.columns;
-  std::erase_if(columns, [](const ColumnDef& column) {
-    return column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL";
-  });
+  std::erase_if(columns, [](const ColumnDef& column) { return !column.stored(); });
   return columns;
 }
 
@@ -69,8 +69,7 @@ bool RoutesRepeatably(const Layout& layout) {
 Feeder::Feeder(const engine::Engine& engine, const Plan& plan, const Plan& table,
                FeederOptions options)
     : plan_(plan),
-      table_(table),
-      options_(options),
+      options_(std::move(options)),
       row_path_(table.recipe),
       scratch_(std::make_shared<ScratchDatabase>(engine, table.recipe)),
       slot_(SlotExpressionFor(row_path_, *scratch_)),
@@ -93,10 +92,8 @@ Feeder::Feeder(const engine::Engine& engine, const Plan& plan, const Plan& table
         fmt::format("to_seen_{}", shard), seen,
         fmt::format("SELECT {} FROM {} WHERE __slot = {}", values, scratch_->Name("local"), slot));
     if (!options_.keep_rows) continue;
-    feeds_.push_back(
-        {table.table, shard,
-         RowFile(scratch_, fmt::format("own_{}", shard), StoredColumns(layout.local))});
-    Connect(fmt::format("to_own_{}", shard), feeds_.back().rows.inlet(),
+    Connect(fmt::format("to_own_{}", shard),
+            AddFeed(table.table, shard, fmt::format("own_{}", shard), StoredColumns(layout.local)),
             fmt::format("SELECT {} FROM {}", values, seen));
   }
 }
@@ -106,13 +103,22 @@ void Feeder::Connect(const std::string& view, const std::string& to, const std::
       fmt::format("CREATE MATERIALIZED VIEW {} TO {} AS {}", scratch_->Name(view), to, select));
 }
 
+// Returns the engine's table that takes its rows.
+std::string Feeder::AddFeed(const std::string& table, int shard, const std::string& name,
+                            const std::vector<ColumnDef>& columns) {
+  const auto file = std::make_shared<RowFile>(scratch_, name, columns);
+  feeds_.push_back(
+      {.table = table, .shard = shard, .drain = std::bind_front(&RowFile::Drain, file)});
+  return file->inlet();
+}
+
 void Feeder::AddViews(int shard) {
   const Table& source = shard == 0 ? row_path_.layout().target : row_path_.layout().local;
   const std::string seen = scratch_->Name(fmt::format("seen_{}", shard));
   scratch_->Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", seen, SeenElements(source)));
   const std::vector<View>& views = plan_.recipe.views;
-  for (int i = 0; i < std::ssize(views); ++i) {
-    if (views[i].source != table_.table || views[i].before_sharding != (shard == 0)) continue;
+  for (const int i : options_.views) {
+    if (views[i].before_sharding != (shard == 0)) continue;
     has_views_before_sharding_ |= shard == 0;
     try {
       AddView(i, shard, source, seen);
@@ -150,53 +156,51 @@ void Feeder::AddView(int index, int shard, const Table& source, const std::strin
   }
   if (given.empty()) throw Error(ErrorKind::kCheck, "it gives none of its table's columns");
 
-  feeds_.push_back({view.target, target.distributed() ? 0 : to_shard,
-                    RowFile(scratch_, fmt::format("fed_{}_{}", index, shard), given)});
-  Connect(fmt::format("{}{}_{}", kUserViewPrefix, index, shard), feeds_.back().rows.inlet(),
+  Connect(fmt::format("{}{}_{}", kUserViewPrefix, index, shard),
+          AddFeed(view.target, target.distributed() ? 0 : to_shard,
+                  fmt::format("fed_{}_{}", index, shard), given),
           select);
 }
 
-void Feeder::OpenEntrance() {
-  for (const char* name : {"to_target", "to_local", "to_seen_0", "input", "target"}) {
+void Feeder::OpenEntrance(const std::vector<types::Field>& fields) {
+  if (entrance_) {
     scratch_->connection().Execute(
-        fmt::format("DROP TABLE IF EXISTS {} SYNC", scratch_->Name(name)));
+        fmt::format("DROP TABLE IF EXISTS {} SYNC", scratch_->Name("to_seen_0")));
+    entrance_->Drop();
   }
-  const Table& target = row_path_.layout().target;
-  std::vector<std::string> inputs;
-  std::vector<std::string> to_target;
-  for (const types::Field& field : fields_) {
-    const std::string mask = std::string(types::kDefaultMaskPrefix) + field.name;
-    const bool masked =
-        std::ranges::count(fields_, mask, &types::Field::name) > 0 && IsMask(mask, target);
-    inputs.push_back(SqlName(field.name) + " " + field.type);
-    to_target.push_back(SqlName(field.name) + " AS " +
-                        SqlName(masked ? RowPath::GivenName(field.name) : field.name));
-  }
-  std::vector<std::string> to_local = {"__slot"};
-  for (const types::Field& field : sent_) {
-    to_local.push_back(Converted(*FindColumn(target, field.name), field.type) + " AS " +
-                       SqlName(field.name));
-  }
-  const std::string input = scratch_->Name("input");
-  const std::string entered = scratch_->Name("target");
-  scratch_->Define(fmt::format("CREATE TABLE {} ({}) ENGINE = Null", input,
-                               PinStateVersions(Join(inputs, ", "))));
-  scratch_->Define(fmt::format("CREATE TABLE {} (__slot UInt64 DEFAULT {}, {}) ENGINE = Null",
-                               entered, row_path_.sharding().FirstSlotExpression(slot_),
-                               row_path_.TargetElements(fields_)));
-  Connect("to_target", entered, fmt::format("SELECT {} FROM {}", Join(to_target, ", "), input));
-  Connect("to_local", scratch_->Name("local"),
-          fmt::format("SELECT {} FROM {} AS __source", Join(to_local, ", "), entered));
+  entrance_.emplace(row_path_, *scratch_, fields, slot_, sent_, scratch_->Name("local"));
   if (!has_views_before_sharding_) return;
   Connect("to_seen_0", scratch_->Name("seen_0"),
-          fmt::format("SELECT {} FROM {}", StoredValues(target), entered));
+          fmt::format("SELECT {} FROM {}", StoredValues(row_path_.layout().target),
+                      entrance_->target()));
+}
+
+// The held blocks, with the fields that the entrance takes.
+std::string_view Feeder::WantedColumns() {
+  if (!cutter_) return held_;
+  std::vector<size_t> places;
+  for (const types::Field& field : entrance_->fields())
+    places.push_back(std::ranges::find(fields_, field) - fields_.begin());
+  wanted_.clear();
+  for (const types::CutBlock& block : cutter_->Cut(held_)) {
+    PutVarint(wanted_, places.size());
+    PutVarint(wanted_, block.rows);
+    for (const size_t place : places) wanted_ += block.columns[place];
+  }
+  return wanted_;
 }
 
 void Feeder::Append(const types::Block& block) {
   if (block.fields != fields_) {
     Flush();
     fields_ = block.fields;
-    OpenEntrance();
+    std::vector<types::Field> wanted = fields_;
+    std::erase_if(wanted, [&](const types::Field& field) {
+      return !TakesField(row_path_.layout().target, field.name);
+    });
+    if (wanted.empty()) wanted = {fields_[0]};  // A block needs a column.
+    cutter_ = wanted == fields_ ? std::nullopt : types::BlockCutter::For(fields_);
+    OpenEntrance(cutter_ ? wanted : fields_);
   }
   held_ += block.native;
   if (held_.size() >= options_.block_bytes) Flush();
@@ -207,14 +211,14 @@ std::string Feeder::Insert(const std::string& table) const {
   return fmt::format(
       "INSERT INTO {} SETTINGS min_insert_block_size_rows = 1048576, min_insert_block_size_bytes = "
       "{}, min_insert_block_size_bytes_for_materialized_views = 4194304{}",
-      scratch_->Name(table), 4 * options_.block_bytes, SessionZoneSetting(row_path_.layout()));
+      table, 4 * options_.block_bytes, SessionZoneSetting(row_path_.layout()));
 }
 
 void Feeder::Flush() {
   if (held_.empty()) return;
   try {
-    engine::InsertStream stream(scratch_->connection(), Insert("input"), "Native");
-    stream.Append(held_);
+    engine::InsertStream stream(scratch_->connection(), Insert(entrance_->input()), "Native");
+    stream.Append(WantedColumns());
     stream.Finish();
   } catch (const Error& error) {
     throw Explained(error);
@@ -231,17 +235,18 @@ std::vector<Feed> Feeder::Finish() {
 std::string Feeder::FailingRow() {
   engine::Connection& connection = scratch_->connection();
   const std::string failed = scratch_->Name("failed");
+  OpenEntrance(fields_);  // The row is shown whole.
   connection.Execute(
-      fmt::format("CREATE TABLE {} AS {} ENGINE = Memory", failed, scratch_->Name("input")));
+      fmt::format("CREATE TABLE {} AS {} ENGINE = Memory", failed, entrance_->input()));
   {
-    engine::InsertStream stream(connection, Insert("failed"), "Native");
+    engine::InsertStream stream(connection, Insert(failed), "Native");
     stream.Append(held_);
     stream.Finish();
   }
   const auto fails = [&](uint64_t first, uint64_t count) {
     try {
-      connection.Execute(
-          fmt::format("{} SELECT * FROM {} LIMIT {}, {}", Insert("input"), failed, first, count));
+      connection.Execute(fmt::format("{} SELECT * FROM {} LIMIT {}, {}", Insert(entrance_->input()),
+                                     failed, first, count));
       return false;
     } catch (const Error&) {
       return true;

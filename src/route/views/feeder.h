@@ -6,24 +6,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/plan.h"
+#include "route/entrance.h"
 #include "route/row_path.h"
-#include "route/views/row_file.h"
+#include "route/views/feed.h"
 #include "types/block.h"
+#include "types/block_cutter.h"
 
 namespace partload::route {
 
-// Rows for one of the plan's tables.
-struct Feed {
-  std::string table;  // Its key.
-  int shard = 0;      // 0 if the table's sharding key chooses.
-  RowFile rows;
-};
-
 struct FeederOptions {
+  std::vector<int> views;  // Those to run, by their places in the recipe.
   // Whether to keep the table's own rows too, with the shards and the defaults that the views saw.
   bool keep_rows = false;
   uint64_t block_bytes = 0;  // The views see about this much input at a time.
@@ -34,8 +31,9 @@ bool RoutesRepeatably(const Layout& layout);
 
 class Feeder {
  public:
-  // `table` is a BuildPlan() of `plan`, whose lookups are installed. Both outlive the feeder and
-  // its feeds. Throws kCheck, with the view's name, if the engine cannot run one.
+  // `table` is a BuildPlan() of `plan`, whose lookups are installed. It may lack columns that
+  // nothing reads. Both outlive the feeder and its feeds. Throws kCheck, with the view's name, if
+  // the engine cannot run one.
   Feeder(const engine::Engine& engine, const Plan& plan, const Plan& table, FeederOptions options);
 
   // These throw kBadInput, with the row, if a view or the table refuses one.
@@ -49,13 +47,15 @@ class Feeder {
   void Connect(const std::string& view, const std::string& to, const std::string& select);
   void AddViews(int shard);
   void AddView(int index, int shard, const Table& source, const std::string& seen);
-  void OpenEntrance();
+  std::string AddFeed(const std::string& table, int shard, const std::string& name,
+                      const std::vector<ColumnDef>& columns);
+  void OpenEntrance(const std::vector<types::Field>& fields);
+  std::string_view WantedColumns();
   std::string Insert(const std::string& table) const;
   std::string FailingRow();
   Error Explained(const Error& error);
 
   const Plan& plan_;
-  const Plan& table_;
   const FeederOptions options_;
   const RowPath row_path_;
   const std::shared_ptr<ScratchDatabase> scratch_;
@@ -64,8 +64,11 @@ class Feeder {
   bool has_views_before_sharding_ = false;
   std::vector<Feed> feeds_;
 
-  std::vector<types::Field> fields_;  // That the entrance takes.
   std::string held_;                  // Blocks that the views have yet to see.
+  std::vector<types::Field> fields_;  // Theirs.
+  std::optional<Entrance> entrance_;
+  std::optional<types::BlockCutter> cutter_;  // If the entrance takes only some of the fields.
+  std::string wanted_;
 };
 
 }  // namespace partload::route

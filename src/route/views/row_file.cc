@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/native.h"
 #include "base/quote.h"
 #include "base/sql_lexer.h"
 #include "base/text.h"
-#include "route/rows/native.h"
 #include "route/state_versions.h"
 
 namespace partload::route {

@@ -124,7 +124,7 @@ struct HttpResponse::Transfer {
     try {
       const size_t count = transfer.request.upload(transfer.uploaded, buffer, size);
       transfer.uploaded += count;
-      transfer.last_sign = Clock::now();
+      transfer.last_sign = SteadyClock::now();
       return count;
     } catch (...) {
       transfer.failure = std::current_exception();
@@ -158,7 +158,7 @@ struct HttpResponse::Transfer {
   void Receive() {
     body.clear();
     used = 0;
-    last_sign = Clock::now();
+    last_sign = SteadyClock::now();
     while (!ended) {
       int running = 0;
       curl_multi_perform(pool.get(), &running);
@@ -189,8 +189,8 @@ struct HttpResponse::Transfer {
   std::string body;
   size_t used = 0;
   uint64_t uploaded = 0;
-  Clock::time_point last_sign;  // Of life.
-  std::exception_ptr failure;   // Of `upload`.
+  SteadyClock::time_point last_sign;  // Of life.
+  std::exception_ptr failure;         // Of `upload`.
   bool ended = false;
   bool refused = false;
   CURLcode result = CURLE_OK;

@@ -100,7 +100,7 @@ std::vector<Input> Arrivals::List(const std::string& argument) {
 
 // Returns the files that are new, have changed, or have yet to arrive.
 std::vector<Input> Arrivals::ListAll() {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   next_listing_ = start;  // In case this one fails.
   folders_.Restart();
   std::map<std::string, Seen> now;
@@ -118,9 +118,9 @@ std::vector<Input> Arrivals::ListAll() {
   // A folder's time shows neither that a loaded file has changed, nor anything at all on some FUSE
   // file systems. Listing now and then does, in a small share of the time. A bucket has no times.
   constexpr int kPausePerListing = 500;
-  constexpr Clock::duration kLongestPause = std::chrono::minutes(1);
+  constexpr SteadyClock::duration kLongestPause = std::chrono::minutes(1);
   if (std::ranges::none_of(arguments_, IsRemote))
-    next_listing_ += std::min(kPausePerListing * (Clock::now() - start), kLongestPause);
+    next_listing_ += std::min(kPausePerListing * (SteadyClock::now() - start), kLongestPause);
   return open;
 }
 
@@ -135,7 +135,7 @@ std::vector<Input> Arrivals::RestatPending() {
 
 bool Arrivals::HasArrived(const Input& input) {
   Seen& seen = seen_[input.name];
-  if (!seen.Matches(input)) seen = {input.size, input.version, Clock::now()};
+  if (!seen.Matches(input)) seen = {input.size, input.version, SteadyClock::now()};
   // An empty file is most likely one that is about to be written.
   seen.given = IsRemote(input.name) ||
                (input.size > 0 && Since(seen.since) >= settle_ && !IsOpenForWriting(input.name));
@@ -143,7 +143,7 @@ bool Arrivals::HasArrived(const Input& input) {
 }
 
 std::vector<Input> Arrivals::Poll() {
-  const bool list = Clock::now() >= next_listing_ || folders_.MayHaveChanged();
+  const bool list = SteadyClock::now() >= next_listing_ || folders_.MayHaveChanged();
   std::vector<Input> inputs = list ? ListAll() : RestatPending();
   std::vector<Input> arrived;
   pending_.clear();

@@ -29,7 +29,7 @@ class Arrivals {
   struct Seen {
     uint64_t size = 0;
     std::string version;
-    Clock::time_point since;
+    SteadyClock::time_point since;
     bool given = false;
 
     bool Matches(const Input& input) const {
@@ -50,7 +50,7 @@ class Arrivals {
   std::map<std::string, Seen> seen_;  // Only the files of the last listing.
   std::vector<Input> pending_;        // Those of them that have not arrived.
   FolderWatch folders_;
-  Clock::time_point next_listing_;  // Even if no folder has changed.
+  SteadyClock::time_point next_listing_;  // Even if no folder has changed.
   uint64_t waiting_ = 0;
 };
 

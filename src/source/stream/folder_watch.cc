@@ -30,7 +30,7 @@ void FolderWatch::Restart() { before_ = std::exchange(noted_, {}); }
 void FolderWatch::Note(const std::string& path, bool listed) {
   const std::pair key(path, listed);
   if (noted_.contains(key)) return;
-  Noted now{StampOf(path, listed), Clock::now()};
+  Noted now{StampOf(path, listed), SteadyClock::now()};
   const auto before = before_.find(key);
   if (before != before_.end() && before->second.stamp == now.stamp)
     now.since = before->second.since;

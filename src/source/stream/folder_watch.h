@@ -25,7 +25,7 @@ class FolderWatch {
   using Stamp = std::array<int64_t, 7>;
   struct Noted {
     Stamp stamp{};
-    Clock::time_point since;  // When the path was first seen with this stamp.
+    SteadyClock::time_point since;  // When the path was first seen with this stamp.
     bool trusted = false;
   };
 

@@ -39,7 +39,7 @@ class SliceConsumer {
   }
 
   void Run(const MessageSink& sink, Duration timeout) {
-    for (Clock::time_point heard = Clock::now(); !open_.empty();) {
+    for (SteadyClock::time_point heard = SteadyClock::now(); !open_.empty();) {
       const KafkaPtr<rd_kafka_message_t, rd_kafka_message_destroy> message(
           rd_kafka_consume_queue(queue_.get(), 200));
       if (message && Take(*message, sink)) {
@@ -47,7 +47,7 @@ class SliceConsumer {
         continue;
       }
       ThrowIfInterrupted();
-      if (heard == Clock::time_point()) heard = Clock::now();
+      if (heard == SteadyClock::time_point()) heard = SteadyClock::now();
       if (Since(heard) > timeout) {
         client_.Check(RD_KAFKA_RESP_ERR__TIMED_OUT,
                       "read " + open_.begin()->second.slice->input.label);

@@ -69,6 +69,13 @@ class RestoringStore final : public PartStore {
   std::string name() const override { return "restore"; }
   std::string description() const override { return "RESTORE"; }
 
+  void Shape(BuildOptions& build) const override {
+    build.part_uuids = true;
+    // The server fetches, checks and moves each file by itself. Below about this size, a wide
+    // part's many files cost it more than their bytes do.
+    build.least_wide_bytes = 32 * kMiB;
+  }
+
   Finding Examine(const StoreCheck& check) const override { return TryRestoring(check); }
 
   void Deliver(const Shipment& shipment) const override {

@@ -154,7 +154,7 @@ void Connection::Start(const SpawnOptions& options) {
 
 // ssh makes the socket once it has logged in.
 void Connection::AwaitLogin(const SshTarget& target) {
-  const Clock::time_point start = Clock::now();
+  const SteadyClock::time_point start = SteadyClock::now();
   while (!PathExists(socket_path_)) {
     if (master_->Wait(Duration(3))) throw LoginError(target, Messages());
     if (Since(start) > target.timeout + std::chrono::seconds(2)) {

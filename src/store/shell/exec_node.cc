@@ -69,7 +69,7 @@ RunResult ExecNode::Exchange(const Call& call) {
     const std::lock_guard lock(mutex_);
     if (shell->IsReady()) {
       idle_ = std::move(shell);
-      idle_since_ = Clock::now();
+      idle_since_ = SteadyClock::now();
     }
     return std::move(result);
   }

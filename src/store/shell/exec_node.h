@@ -32,7 +32,7 @@ class ExecNode final : public Node {
   std::vector<std::string> words_;  // All that comes before `sh -c SCRIPT`.
   std::mutex mutex_;
   std::unique_ptr<RemoteShell> idle_;
-  Clock::time_point idle_since_;
+  SteadyClock::time_point idle_since_;
 };
 
 }  // namespace partload::store

@@ -36,7 +36,7 @@ std::string IoCounters(pid_t pid) {
   try {
     return ReadFile(fmt::format("/proc/{}/io", pid));
   } catch (const Error&) {
-    return std::to_string(Clock::now().time_since_epoch().count());
+    return std::to_string(SteadyClock::now().time_since_epoch().count());
   }
 }
 
@@ -122,18 +122,18 @@ std::optional<RunResult> PumpedProgram::Run(const PumpOptions& options) {
   Process& child = *process_;
   Streams streams(options, in_, out_, err_);
   std::string counters;
-  for (Clock::time_point alive = Clock::now(); streams.open();) {
+  for (SteadyClock::time_point alive = SteadyClock::now(); streams.open();) {
     if (options.copies_files) ThrowIfInterrupted();
     if (streams.Move(kTickMilliseconds)) {
       if (options.answered && options.answered(streams.result()))
         return std::move(streams.result());
-      alive = Clock::now();
+      alive = SteadyClock::now();
     } else if (child.Wait(Duration(0))) {
       // The shared connection may hold the pipes open for longer.
       if (!streams.Move(0)) break;
     } else if (options.copies_files && IoCounters(child.pid()) != counters) {
       counters = IoCounters(child.pid());
-      alive = Clock::now();
+      alive = SteadyClock::now();
     } else if (Since(alive) > options.silence) {
       return std::nullopt;
     }

@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "route/rows/native.h"
+#include "base/native.h"
 
 namespace partload::write {
 namespace {
@@ -16,7 +16,7 @@ constexpr uint64_t kPrime2 = 0x9ae16a3b2f90404f;
 constexpr uint64_t kPrime3 = 0xc949d7c7509e6557;
 constexpr size_t kChainStepBytes = 2048;
 
-uint64_t WordAt(const char* at) { return route::Load<uint64_t>(at); }
+uint64_t WordAt(const char* at) { return Load<uint64_t>(at); }
 uint64_t Fold(uint64_t value) { return value ^ (value >> 47); }
 
 uint64_t Combine(uint64_t first, uint64_t second) {
@@ -30,8 +30,8 @@ uint64_t HashUpTo16(const char* data, size_t size) {
     return Combine(WordAt(data), rotr(last + size, static_cast<int>(size))) ^ last;
   }
   if (size >= 4) {
-    const uint64_t first = route::Load<uint32_t>(data);
-    return Combine(size + (first << 3), route::Load<uint32_t>(data + size - 4));
+    const uint64_t first = Load<uint32_t>(data);
+    return Combine(size + (first << 3), Load<uint32_t>(data + size - 4));
   }
   if (size == 0) return kPrime2;
   const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(data[at])}; };

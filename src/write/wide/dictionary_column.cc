@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/native.h"
 #include "base/units.h"
-#include "route/rows/native.h"
 
 namespace partload::write {
 namespace {
@@ -17,8 +17,7 @@ void Renumber(const char* indexes, uint64_t rows, const uint16_t* places, std::s
   out.resize(start + rows * sizeof(To));
   char* const to = out.data() + start;
   for (uint64_t row = 0; row < rows; ++row) {
-    route::Store<To>(to + row * sizeof(To),
-                     places[route::Load<From>(indexes + row * sizeof(From))]);
+    Store<To>(to + row * sizeof(To), places[Load<From>(indexes + row * sizeof(From))]);
   }
 }
 
@@ -27,7 +26,7 @@ void Renumber(const char* indexes, uint64_t rows, const uint16_t* places, std::s
 DictionaryColumn::DictionaryColumn(PartFolder& folder, const std::string& name)
     : dictionary_(folder, name + ".dict"), indexes_(folder, name) {
   std::string version;
-  route::PutWord(version, route::kKeysVersion);
+  PutWord(version, kKeysVersion);
   dictionary_.Append(version);
 }
 
@@ -35,7 +34,7 @@ bool DictionaryColumn::Share(const std::vector<std::string_view>& keys) {
   places_.clear();
   for (size_t i = 0; i < keys.size() && !full_; ++i) {
     const auto [found, added] = shared_.try_emplace(std::string(keys[i]), shared_.size());
-    if (added) route::PutString(shared_keys_, keys[i]);
+    if (added) PutString(shared_keys_, keys[i]);
     places_.push_back(found->second);
     full_ = shared_.size() >= kMostSharedKeys || shared_keys_.size() >= kMostSharedBytes;
   }
@@ -45,7 +44,7 @@ bool DictionaryColumn::Share(const std::vector<std::string_view>& keys) {
 void DictionaryColumn::AddGranule(std::string_view native, uint64_t rows) {
   dictionary_.Mark(rows);
   indexes_.Mark(rows);
-  route::NativeCursor in(native);
+  NativeCursor in(native);
   in.Word();
   const uint64_t width = in.Word() & 0xff;
   const std::string_view with_keys(in.at(), in.left());
@@ -54,13 +53,13 @@ void DictionaryColumn::AddGranule(std::string_view native, uint64_t rows) {
 
   granule_.clear();
   if (!Share(keys)) {
-    route::PutWord(granule_, width | route::kHasOwnKeys);
+    PutWord(granule_, width | kHasOwnKeys);
     return indexes_.Append(granule_.append(with_keys));
   }
   const uint64_t shared_width = shared_.size() <= UINT8_MAX ? 0 : 1;
-  const uint64_t replaces = std::exchange(first_, false) ? route::kReplacesKeys : 0;
-  route::PutWord(granule_, shared_width | route::kNeedsSharedKeys | replaces);
-  route::PutWord(granule_, rows);
+  const uint64_t replaces = std::exchange(first_, false) ? kReplacesKeys : 0;
+  PutWord(granule_, shared_width | kNeedsSharedKeys | replaces);
+  PutWord(granule_, rows);
   // A granule has no more keys than the dictionary, so its indexes are no wider.
   PARTLOAD_CHECK(in.Word() == rows && width <= shared_width);
   const auto renumber = shared_width == 0 ? Renumber<uint8_t, uint8_t>
@@ -72,7 +71,7 @@ void DictionaryColumn::AddGranule(std::string_view native, uint64_t rows) {
 
 void DictionaryColumn::Finish() {
   std::string count;
-  route::PutWord(count, shared_.size());
+  PutWord(count, shared_.size());
   dictionary_.Append(count + shared_keys_);
   dictionary_.Finish();
   indexes_.Finish();

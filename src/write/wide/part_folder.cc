@@ -2,8 +2,7 @@
 
 #include <lz4.h>
 
-#include "base/file.h"
-#include "route/rows/native.h"
+#include "base/native.h"
 #include "write/part_sizes.h"
 
 namespace partload::write {
@@ -11,7 +10,7 @@ namespace {
 
 std::string SizeAndHash(const ChainedHash& hash) {
   std::string entry;
-  route::PutVarint(entry, hash.size());
+  PutVarint(entry, hash.size());
   return entry.append(hash.value().bytes());
 }
 
@@ -26,16 +25,14 @@ void AppendFrame(std::string_view bytes, types::Bytes& out) {
   PARTLOAD_CHECK(packed > 0);
   const uint32_t stored = kFrameHeadBytes + packed;
   head[0] = static_cast<char>(kLz4Codec);
-  route::Store<uint32_t>(head + 1, stored);
-  route::Store<uint32_t>(head + 5, size);
-  route::Store(frame, CityHash128({head, stored}));
+  Store<uint32_t>(head + 1, stored);
+  Store<uint32_t>(head + 5, size);
+  Store(frame, CityHash128({head, stored}));
   out.Resize(out.size() + kHashBytes + stored);
 }
 
-PartFolder::PartFolder(std::string path) : path_(std::move(path)) { MakeDirectories(path_); }
-
 void PartFolder::WriteUnchecked(const std::string& name, std::string_view bytes) {
-  WriteFile(path_ + "/" + name, bytes, kPartFileMode);
+  files_->Append(name, bytes);
   bytes_ += bytes.size();
 }
 
@@ -46,23 +43,28 @@ void PartFolder::WriteChecked(const std::string& name, std::string_view bytes) {
   entries_[name] = SizeAndHash(hash) + '\0';
 }
 
+void PartFolder::AppendFrames(const std::string& name, std::string_view frames) {
+  files_->Append(name, frames);
+}
+
 void PartFolder::AddCompressed(const std::string& name, const ChainedHash& stored,
                                const ChainedHash& plain) {
   entries_[name] = SizeAndHash(stored) + '\1' + SizeAndHash(plain);
   bytes_ += stored.size();
 }
 
-void PartFolder::WriteChecksums() {
+std::string PartFolder::Finish() {
   std::string list;
-  route::PutVarint(list, entries_.size());
+  PutVarint(list, entries_.size());
   for (const auto& [name, entry] : entries_) {
-    route::PutString(list, name);
+    PutString(list, name);
     list += entry;
   }
   types::Bytes file;
   types::PutBytes(kChecksumsHeader, file);
   AppendFrame(list, file);
   WriteUnchecked("checksums.txt", file.bytes());
+  return files_->Finish();
 }
 
 }  // namespace partload::write

@@ -1,10 +1,12 @@
-// A part's directory while it is written, and the checksums of its files.
+// A part's folder while it is written, and the checksums of its files.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "base/folder_writer.h"
 #include "types/buffer.h"
 #include "write/wide/city_hash.h"
 
@@ -15,26 +17,23 @@ void AppendFrame(std::string_view bytes, types::Bytes& out);
 
 class PartFolder {
  public:
-  explicit PartFolder(std::string path);  // Makes the directory.
+  explicit PartFolder(std::unique_ptr<FolderWriter> files) : files_(std::move(files)) {}
 
-  const std::string& path() const { return path_; }
   uint64_t bytes() const { return bytes_; }
 
   // Writes a whole file that the checksums cover, or one that they leave out.
   void WriteChecked(const std::string& name, std::string_view bytes);
   void WriteUnchecked(const std::string& name, std::string_view bytes);
-  // Records a file of frames that the caller has written.
+  // Adds to a file of frames, and records it once it is whole.
+  void AppendFrames(const std::string& name, std::string_view frames);
   void AddCompressed(const std::string& name, const ChainedHash& stored, const ChainedHash& plain);
-  // The last step.
-  void WriteChecksums();
+  // Writes the checksums, and returns what FolderWriter::Finish() does.
+  std::string Finish();
 
  private:
-  const std::string path_;
+  const std::unique_ptr<FolderWriter> files_;
   std::map<std::string, std::string> entries_;  // Of checksums.txt, by file name.
   uint64_t bytes_ = 0;
 };
-
-// As the engine makes a part's files. The folder around the part is private.
-constexpr int kPartFileMode = 0666;
 
 }  // namespace partload::write

@@ -139,7 +139,7 @@ std::optional<PlainTable> PlainTable::Of(const Layout& layout, const Definition&
 
   const route::Names partitioning = route::ColumnsIn(table.partition_key, layout.local);
   for (const ColumnDef& column : layout.local.columns) {
-    if (column.default_kind == "ALIAS" || column.default_kind == "EPHEMERAL") continue;
+    if (!column.stored()) continue;
     plain.columns.push_back({column.name, column.type});
     plain.streams[column.name] = StreamNames(column);
     if (plain.streams[column.name].empty()) return std::nullopt;

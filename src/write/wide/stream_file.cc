@@ -1,7 +1,7 @@
 #include "write/wide/stream_file.h"
 
+#include "base/native.h"
 #include "base/units.h"
-#include "route/rows/native.h"
 
 namespace partload::write {
 namespace {
@@ -14,14 +14,12 @@ constexpr size_t kWriteBytes = 64 * kKiB;
 }  // namespace
 
 StreamFile::StreamFile(PartFolder& folder, std::string name)
-    : folder_(folder),
-      name_(std::move(name)),
-      file_(File::Create(folder.path() + "/" + name_ + ".bin", kPartFileMode)) {}
+    : folder_(folder), name_(std::move(name)) {}
 
 void StreamFile::Mark(uint64_t rows) {
-  route::PutWord(marks_, stored_.size() + frames_.size());
-  route::PutWord(marks_, pending_.size());
-  route::PutWord(marks_, rows);
+  PutWord(marks_, stored_.size() + frames_.size());
+  PutWord(marks_, pending_.size());
+  PutWord(marks_, rows);
 }
 
 void StreamFile::Append(std::string_view bytes) {
@@ -51,7 +49,7 @@ void StreamFile::WritePending() {
 
 void StreamFile::WriteFrames() {
   stored_.Add(frames_.bytes());
-  file_.Write(frames_.bytes());
+  folder_.AppendFrames(name_ + ".bin", frames_.bytes());
   frames_.Resize(0);
 }
 

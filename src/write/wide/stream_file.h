@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
 #include "types/buffer.h"
 #include "write/wide/part_folder.h"
 
@@ -27,7 +26,6 @@ class StreamFile {
 
   PartFolder& folder_;
   const std::string name_;
-  const File file_;
   types::Bytes pending_;  // Too little for a frame.
   types::Bytes frames_;   // Too little for a write.
   std::string marks_;

@@ -55,7 +55,6 @@ void WidePart::Finish() {
   }
   folder_.WriteUnchecked("columns.txt", columns);
   folder_.WriteUnchecked("default_compression_codec.txt", "CODEC(LZ4)");
-  folder_.WriteUnchecked("metadata_version.txt", "0");
 }
 
 }  // namespace partload::write

@@ -19,7 +19,7 @@ class WidePart {
 
   // The rows come in the order of the sorting key. The gatherer holds them afterwards.
   void AddGranule(route::Gatherer& gatherer, std::span<const uint32_t> rows);
-  // Writes every file but those of the partition, and the checksums.
+  // Writes every file that depends on the rows alone, but for those of the partition.
   void Finish();
 
   uint64_t rows() const { return rows_; }

@@ -5,12 +5,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
 #include <optional>
 #include <utility>
 
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "write/part_format.h"
 #include "write/part_writer.h"
 #include "write/wide/wide_part.h"
 
@@ -19,6 +21,8 @@ namespace {
 
 constexpr size_t kPartitionPieceBytes = kMiB;
 constexpr uint64_t kPartitionBlockBytes = 8 * kMiB;
+// As the engine makes a part's files. The folder around the part is private.
+constexpr int kPartFileMode = 0666;
 
 Definition PartitionTable(const Definition& table, const PlainTable& plain) {
   Definition partitions{
@@ -32,20 +36,42 @@ Definition PartitionTable(const Definition& table, const PlainTable& plain) {
   return partitions;
 }
 
-// Appends a Native block with these of the columns that the gatherer holds.
-void AppendColumns(const route::Gatherer& gatherer, uint64_t rows,
-                   const std::vector<types::Field>& columns, std::string& out) {
-  const route::RowLayout& layout = gatherer.store().layout();
-  route::PutVarint(out, columns.size());
-  route::PutVarint(out, rows);
-  for (const types::Field& column : columns) {
-    const size_t field = std::ranges::find(layout.output, column) - layout.output.begin();
-    route::PutString(out, column.name);
-    route::PutString(out, column.type);
-    for (size_t at = layout.first_streams[field]; at < layout.first_streams[field + 1]; ++at) {
-      out += gatherer.stream(at);
-    }
+// The different values among these days. A part seldom has more than a few dozen.
+std::string DifferentDays(std::string_view days) {
+  std::bitset<size_t{UINT16_MAX} + 1> seen;
+  std::string different;
+  for (size_t at = 0; at < days.size(); at += sizeof(uint16_t)) {
+    const auto day = Load<uint16_t>(days.data() + at);
+    if (seen[day]) continue;
+    seen[day] = true;
+    different += days.substr(at, sizeof(day));
   }
+  return different;
+}
+
+// Appends a Native block with these of the columns that the gatherer holds, and returns its rows.
+// It has every value of theirs, but may leave repeats out.
+uint64_t AppendValues(const route::Gatherer& gatherer, uint64_t rows,
+                      const std::vector<types::Field>& columns, std::string& out) {
+  const route::RowLayout& layout = gatherer.store().layout();
+  const auto streams_of = [&](const types::Field& column) {
+    const size_t field = std::ranges::find(layout.output, column) - layout.output.begin();
+    return std::pair(layout.first_streams[field], layout.first_streams[field + 1]);
+  };
+  std::string days;
+  if (columns.size() == 1 && columns[0].type == "Date") {
+    days = DifferentDays(gatherer.stream(streams_of(columns[0]).first));
+    rows = days.size() / sizeof(uint16_t);
+  }
+  PutVarint(out, columns.size());
+  PutVarint(out, rows);
+  for (const types::Field& column : columns) {
+    PutString(out, column.name);
+    PutString(out, column.type);
+    for (auto [at, stop] = streams_of(column); at < stop; ++at)
+      out += days.empty() ? gatherer.stream(at) : days;
+  }
+  return rows;
 }
 
 std::string RandomUuid() {
@@ -56,12 +82,12 @@ std::string RandomUuid() {
 class WideWriter : public PartWriter {
  public:
   WideWriter(const WriterContext& context, PlainTable table,
-             std::shared_ptr<route::ScratchDatabase> scratch)
+             std::shared_ptr<route::ScratchDatabase> scratch, std::unique_ptr<PartWriter> others)
       : context_(context),
         table_(std::move(table)),
         partition_table_(PartitionTable(context.table, table_)),
         scratch_(std::move(scratch)),
-        engine_(NewEmbeddedWriter(context, scratch_)) {}
+        others_(std::move(others)) {}
 
   bool TakesWhole(const route::RoutedRows& rows) const override {
     return rows.produce_sorted && rows.rows >= table_.least_rows &&
@@ -70,29 +96,36 @@ class WideWriter : public PartWriter {
   }
 
   std::vector<BuiltPart> Write(const route::RoutedRows& rows) override {
-    if (!TakesWhole(rows)) return engine_->Write(rows);
-    PartFolder folder(fmt::format("{}/part-{}", context_.work_dir, RandomHex(16)));
+    if (!TakesWhole(rows)) return others_->Write(rows);
+    std::unique_ptr<FolderWriter> files;
+    if (context_.sender) files = context_.sender(rows.shard, table_.streams.size(), rows.bytes());
+    const bool sent = files != nullptr;
+    if (!sent) files = NewLocalFolder(context_.work_dir + "/part-" + RandomHex(16), kPartFileMode);
+    PartFolder folder(std::move(files));
     WidePart wide(table_, rows.fields, folder);
     const std::optional<std::string> partition_id = WriteRows(rows, wide, folder);
-    if (!partition_id) {
-      RemoveTree(folder.path());
-      return engine_->Write(rows);
-    }
+    if (!partition_id) return others_->Write(rows);
     wide.Finish();
     const std::string uuid = table_.has_uuids ? RandomUuid() : "";
     if (!uuid.empty()) folder.WriteChecked("uuid.txt", uuid);
-    folder.WriteChecksums();
-    return {{.path = folder.path(),
+    const Layout& layout = context_.recipe.layout;
+    if (std::ranges::count(UnknownFiles(layout), kMetadataVersionFile) == 0) {
+      folder.WriteUnchecked(kMetadataVersionFile,
+                            std::to_string(layout.shards.metadata_versions.at(rows.shard - 1)));
+    }
+    return {{.path = folder.Finish(),
              .shard = rows.shard,
              .partition_id = *partition_id,
              .rows = wide.rows(),
              .bytes = folder.bytes(),
-             .uuid = uuid}};
+             .uuid = uuid,
+             .sent = sent}};
   }
 
-  bool CanMerge() const override { return engine_->CanMerge(); }
+  uint64_t PieceBytes() const override { return others_->PieceBytes(); }
+  bool CanMerge() const override { return others_->CanMerge(); }
   std::vector<BuiltPart> Merge(const std::vector<BuiltPart>& parts) override {
-    return engine_->Merge(parts);
+    return others_->Merge(parts);
   }
 
  private:
@@ -121,12 +154,15 @@ class WideWriter : public PartWriter {
       partitions_ = NewEmbeddedWriter(
           {context_.recipe, partition_table_, context_.budget, context_.work_dir}, scratch_);
     }
+    uint64_t given = 0;
     const auto produce = [&](const route::ByteSink& consume) {
       std::string piece;
       uint64_t count = 0;
       WriteGranules(rows, wide, [&](route::Gatherer& gatherer, std::span<const uint32_t> granule) {
-        AppendColumns(gatherer, granule.size(), table_.partition_columns, piece);
-        count += granule.size();
+        const uint64_t values =
+            AppendValues(gatherer, granule.size(), table_.partition_columns, piece);
+        count += values;
+        given += values;
         if (piece.size() < kPartitionPieceBytes) return;
         consume(piece, std::exchange(count, 0));
         piece.clear();
@@ -141,7 +177,7 @@ class WideWriter : public PartWriter {
     if (parts.size() > 1) parts = partitions_->Merge(parts);
     const bool one = parts.size() == 1;
     if (one) {
-      PARTLOAD_CHECK(parts[0].rows == wide.rows());
+      PARTLOAD_CHECK(parts[0].rows == given);
       for (const std::string& name : ListDirectory(parts[0].path)) {
         if (name != "partition.dat" && !name.starts_with("minmax_")) continue;
         folder.WriteChecked(name, ReadFile(parts[0].path + "/" + name));
@@ -155,18 +191,20 @@ class WideWriter : public PartWriter {
   const PlainTable table_;
   const Definition partition_table_;
   const std::shared_ptr<route::ScratchDatabase> scratch_;
-  const std::unique_ptr<PartWriter> engine_;
+  const std::unique_ptr<PartWriter> others_;
   std::unique_ptr<PartWriter> partitions_;  // Writes `partition_table_`; made when first needed.
 };
 
 }  // namespace
 
 std::unique_ptr<PartWriter> NewWideWriter(const WriterContext& context,
-                                          std::shared_ptr<route::ScratchDatabase> scratch) {
+                                          std::shared_ptr<route::ScratchDatabase> scratch,
+                                          std::unique_ptr<PartWriter> others) {
   std::optional<PlainTable> plain =
       PlainTable::Of(context.recipe.layout, context.table, EmbeddedSettings(context, *scratch));
-  if (!plain) return NewEmbeddedWriter(context, std::move(scratch));
-  return std::make_unique<WideWriter>(context, std::move(*plain), std::move(scratch));
+  if (!plain) return others;
+  return std::make_unique<WideWriter>(context, std::move(*plain), std::move(scratch),
+                                      std::move(others));
 }
 
 }  // namespace partload::write

@@ -25,7 +25,9 @@ enum GroupField { kGroupColumns = 1, kGroupBytes, kGroupRows };
 enum ChunkField { kChunkPath = 1, kChunkOffset, kChunkMeta, kChunkIndex, kChunkIndexBytes };
 enum MetaField {
   kMetaType = 1,
-  kMetaValues = 5,
+  kMetaEncodings,
+  kMetaCodec = 4,
+  kMetaValues,
   kMetaPlainBytes,
   kMetaStoredBytes,
   kMetaDataPage = 9,
@@ -138,6 +140,26 @@ std::string MoveChunk(std::string_view encoded, const RowGroup& group, int64_t d
 }
 
 }  // namespace
+
+std::vector<ColumnChunk> ChunksOf(std::string_view entry) {
+  std::vector<ColumnChunk> chunks;
+  for (const std::string_view column : ThriftStruct(entry).List(kGroupColumns)) {
+    const ThriftStruct meta(ThriftStruct(column).Find(kChunkMeta));
+    ColumnChunk chunk{.codec = static_cast<int>(meta.Integer(kMetaCodec).value_or(-1)),
+                      .values = RequiredCount(meta, kMetaValues),
+                      .begin = ChunkBegin(meta),
+                      .decoded_bytes = DecodedChunkBytes(meta)};
+    chunk.end = chunk.begin + RequiredCount(meta, kMetaStoredBytes);
+    for (std::string_view encoding : meta.List(kMetaEncodings))
+      chunk.encodings.push_back(static_cast<int>(TakeZigzag(encoding)));
+    chunks.push_back(std::move(chunk));
+  }
+  return chunks;
+}
+
+std::vector<std::string_view> SchemaElements(std::string_view schema) {
+  return ThriftStruct(schema).List(kFileSchema);
+}
 
 ParquetFooter::ParquetFooter(const source::Source& source)
     : bytes_(ReadParquetFooter(source)), root_(bytes_) {

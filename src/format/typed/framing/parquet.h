@@ -21,6 +21,22 @@ struct RowGroup {
   std::string_view encoded;    // Its entry in the footer.
 };
 
+// One column of a row group.
+struct ColumnChunk {
+  int codec = 0;  // These are parquet.thrift's numbers.
+  std::vector<int> encodings;
+  uint64_t values = 0;
+  uint64_t begin = 0;  // Where its pages are in the file.
+  uint64_t end = 0;
+  uint64_t decoded_bytes = 0;  // An estimate.
+};
+
+// `entry` is RowGroup::encoded, of a group that has rows.
+std::vector<ColumnChunk> ChunksOf(std::string_view entry);
+
+// The encoded elements of a ParquetFooter::Schema(), depth first.
+std::vector<std::string_view> SchemaElements(std::string_view schema);
+
 class ParquetFooter {
  public:
   // Throws kBadInput if the file is truncated, damaged or encrypted.

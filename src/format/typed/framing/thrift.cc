@@ -125,6 +125,13 @@ std::optional<int64_t> ThriftStruct::Integer(int id) const {
   return FromZigzag(*encoded);
 }
 
+std::optional<bool> ThriftStruct::Flag(int id) const {
+  for (const ThriftField& field : fields_) {
+    if (field.id == id) return field.type == kThriftTrue;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string_view> ThriftStruct::List(int id) const {
   std::vector<std::string_view> items;
   std::string_view value = Find(id);

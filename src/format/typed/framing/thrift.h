@@ -34,6 +34,7 @@ class ThriftStruct {
   // The encoded value; empty if the field is absent.
   std::string_view Find(int id) const;
   std::optional<int64_t> Integer(int id) const;
+  std::optional<bool> Flag(int id) const;
   // The encoded items; none if the field is absent. Throws kBadInput if it is no list.
   std::vector<std::string_view> List(int id) const;
 

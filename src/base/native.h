@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace partload::route {
+namespace partload {
 
 template <typename T>
 T Load(const char* bytes) {
@@ -75,4 +75,4 @@ inline void PutString(std::string& out, std::string_view value) {
   out += value;
 }
 
-}  // namespace partload::route
+}  // namespace partload

@@ -1,4 +1,4 @@
-#include "base/timer.h"
+#include "base/clock.h"
 
 #include <ctime>
 
@@ -7,18 +7,18 @@
 namespace partload {
 namespace {
 
-class RealTimer : public Timer {
+class RealClock : public Clock {
  public:
-  Duration Uptime() override { return Since(Clock::time_point()); }
+  Duration Uptime() override { return Since(SteadyClock::time_point()); }
   int64_t UnixSeconds() override { return std::time(nullptr); }
   void Sleep(Duration duration) override { SleepFor(duration); }
 };
 
 }  // namespace
 
-Timer& Timer::Real() {
-  static RealTimer timer;
-  return timer;
+Clock& Clock::Real() {
+  static RealClock clock;
+  return clock;
 }
 
 }  // namespace partload

@@ -7,12 +7,12 @@
 namespace partload {
 
 // Tells the time and waits, so that a test can do both at no cost.
-class Timer {
+class Clock {
  public:
-  virtual ~Timer() = default;
+  virtual ~Clock() = default;
 
   // The machine's. Its Sleep() throws kInterrupted as SleepFor() does.
-  static Timer& Real();
+  static Clock& Real();
 
   virtual Duration Uptime() = 0;  // Never goes back.
   virtual int64_t UnixSeconds() = 0;
