@@ -46,6 +46,26 @@ def test_renames_derives_and_filters(db, partload, tmp_path, format):
     assert partload.run("diff", "--json", *FLAGS, twins.table, "*.in").summary["status"] == "equal"
 
 
+@pytest.mark.parametrize(
+    "format", ["CSVWithNames", pytest.param("Parquet", marks=pytest.mark.long)]
+)
+def test_columns_that_no_expression_reads_keep_their_rows(db, partload, tmp_path, format):
+    columns = (
+        "id UInt32, half UInt32, s Nullable(String), kind LowCardinality(String), "
+        "a Array(Nullable(Int8)), m Map(String, UInt8), t DateTime64(3), f FixedString(2)"
+    )
+    twins = db.twins(columns, "MergeTree ORDER BY id", "id")
+    rows = """SELECT toUInt32(number) AS id, if(id % 5, toString(id), NULL) AS s,
+        toString(id % 300) AS kind, arrayMap(x -> toInt8(nullIf(x, 1)), range(id % 4)) AS a,
+        map(kind, toUInt8(id)) AS m, toDateTime64(id, 3) AS t,
+        leftPad(toString(id % 99), 2, 'x') AS f FROM numbers(60000)"""
+    (tmp_path / "a.in").write_bytes(db.query_bytes(f"{rows} FORMAT {format}"))
+    where = "id % 3 != 0 AND id NOT BETWEEN 10000 AND 40000"
+    twins.insert_select(f"SELECT id, intDiv(id, 2), * EXCEPT id FROM ({rows}) WHERE {where}")
+    partload.load("--compute=half=intDiv(id, 2)", "--where", where, twins.table, "a.in")
+    twins.assert_same()
+
+
 def test_bad_rows_and_bad_results_are_named_and_saved(db, partload, tmp_path):
     table = db.create("t", "id UInt8, twice UInt8, note String DEFAULT 'none'")
     (tmp_path / "a.csv").write_text("id,n,note\n1,1,x\n")

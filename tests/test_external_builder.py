@@ -64,3 +64,16 @@ def test_its_failure_stops_the_job(twins, db, partload, body, message):
 def test_a_missing_program_is_refused(twins, partload):
     result = partload.load("--clickhouse-local=./nowhere local", twins.table, "rows.csv", code=4)
     assert "./nowhere" in result.output
+
+
+@pytest.mark.parametrize(("flags", "asked"), [((), False), (("--writer=engine",), True)])
+def test_wide_parts_of_a_plain_table_need_no_program(db, partload, flags, asked):
+    program = script(partload.folder / "clickhouse", f'exec {BINARY} "$@"')
+    engine = "MergeTree ORDER BY k SETTINGS min_bytes_for_wide_part = 0"
+    twins = db.twins("k Int8, ts DateTime, s Nullable(String)", engine, "k")
+    (partload.folder / "rows.csv").write_text(ROWS)
+    twins.insert(ROWS)
+    partload.load("--clickhouse-local", program, *flags, twins.table, "rows.csv")
+    twins.assert_same()
+    log = program.with_suffix(".log")
+    assert (log.exists() and "INSERT INTO" in log.read_text()) == asked

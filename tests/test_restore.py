@@ -65,6 +65,20 @@ def refusal(partload, *words, code=4):
     return f"{error['message']}\n{error['next']}"
 
 
+@long
+@pytest.mark.parametrize(
+    ("setting", "form"), [("", "Compact"), ("SETTINGS min_bytes_for_wide_part = 1000", "Wide")]
+)
+def test_a_middling_part_is_compact_unless_the_table_chooses(db, partload, tmp_path, setting, form):
+    t = db.twins("id UInt32, s String", f"MergeTree ORDER BY id {setting}")
+    (tmp_path / "a.csv").write_text("id,s\n" + "".join(f"{i},{i:0999}\n" for i in range(15_000)))
+    t.insert(tmp_path / "a.csv")
+    partload.load(*SERVE, t.table, "a.csv")
+    assert_loaded(t, partload)
+    parts = f"SELECT part_type FROM system.parts WHERE database = '{db}' AND table = '{t.local}'"
+    assert db.rows(parts) == [(form,)]
+
+
 def test_later_rows_win_in_a_replacing_table(db, partload, tmp_path):
     columns = f"{COLUMNS}, `a b.c` UInt8 DEFAULT 1, none Array(UInt8), INDEX i note TYPE set(0)"
     t = db.twins(columns, f"ReplacingMergeTree {KEYS} SETTINGS min_bytes_for_wide_part = 0")

@@ -118,6 +118,26 @@ def test_every_kind_of_view_is_fed(twins, partload, tmp_path):
     partload.assert_clean(db)
 
 
+@pytest.mark.parametrize("source", ["t_local", pytest.param("t", marks=pytest.mark.long)])
+def test_views_that_only_copy_rows(twins, partload, tmp_path, source):
+    wide = " SETTINGS min_bytes_for_wide_part = 0"
+    table = twins.create("t", COLUMNS, BY_MONTH + wide, "id")
+    twins.create("by_user", COLUMNS, f"MergeTree PARTITION BY user % 3 ORDER BY user{wide}", "user")
+    twins.create("last", COLUMNS, "ReplacingMergeTree(id) ORDER BY user", "user")
+    twins.create("turned", "amount UInt32, user UInt32, ts DateTime, id UInt64", BY_MONTH, "id")
+    twins.define(
+        f"CREATE MATERIALIZED VIEW to_by_user TO by_user AS SELECT * FROM {source}",
+        f"CREATE MATERIALIZED VIEW to_last TO last_local AS SELECT * FROM {source}",
+        f"CREATE MATERIALIZED VIEW to_turned TO turned_local AS SELECT * FROM {source}",
+        "CREATE MATERIALIZED VIEW swapped TO last AS "
+        "SELECT id, ts, b.amount AS user, b.user AS amount FROM by_user_local AS b",
+    )
+    partload.load(table, write(twins, tmp_path / "a.csv", rows=3000))
+    twins.twin.on_all("SYSTEM FLUSH DISTRIBUTED last")
+    totals = twins.assert_same()
+    assert totals["by_user_local"] == totals["turned_local"] == 3000
+
+
 @pytest.mark.long
 def test_a_dry_run_draws_the_tree_and_the_summary_counts_it(twins, partload, tmp_path):
     table, db = with_daily(twins), twins.db

@@ -255,7 +255,7 @@ class Run:
             return self.spoil_a_fetch(words)
         if fault == "ssh":
             with FaultyRelay(self.sshd, "cut", self.random.randint(3000, 40000), 3) as cutter:
-                method = self.random.choice(["tar", "scp", "rsync"])
+                method = self.random.choice(["tar", "tar", "scp", "rsync"])
                 flags = ["--copy-method", method, *cutter.flags]
                 return self.partload.run(*words, *flags, code=None)
         if fault in ("keeper-commit", "keeper-outage"):

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -175,30 +174,18 @@ std::set<std::string> TableIdsBehind(const Servers& servers, const std::string& 
   // A balancer that picks one of two servers at random passes for one server once in 32,768 times.
   constexpr size_t kConnections = 16;
   constexpr size_t kAtOnce = 4;  // A user may be allowed few queries at a time.
-  const auto answers = [&](const std::function<std::string(Client&)>& ask) {
-    std::vector<std::string> found(kConnections);
-    const auto connect = [&](size_t i) {
-      Client client = servers.Connect(endpoint);
-      found[i] = ask(client);
-    };
-    InParallel(kConnections, connect, kAtOnce);
-    return std::set(found.begin(), found.end());
-  };
-  const auto table_id = [&](Client& client) {
-    const std::vector<Record> found = TableRecords(client, table.database, table.name, kIdColumns);
-    if (found.empty()) throw NoSuchTable(client, table.database, table.name);
-    return LocalTableId(found[0]);
-  };
-  // A server names itself for far less than it looks a table up.
-  const auto server_id = [](Client& client) {
-    return client.SelectValue("SELECT concat(toString(serverUUID()), hostName())");
-  };
-  Client client = servers.Connect(endpoint);
-  if (client.profile().release >= kFirstWithServerUuid) {
-    const std::set<std::string> ids = answers(server_id);
-    if (ids.size() == 1 && !ids.begin()->starts_with(kNoUuid)) return {table_id(client)};
-  }
-  return answers(table_id);
+  std::vector<std::string> ids(kConnections);
+  InParallel(
+      kConnections,
+      [&](size_t i) {
+        Client client = servers.Connect(endpoint);
+        const std::vector<Record> found =
+            TableRecords(client, table.database, table.name, kIdColumns);
+        if (found.empty()) throw NoSuchTable(client, table.database, table.name);
+        ids[i] = LocalTableId(found[0]);
+      },
+      kAtOnce);
+  return {ids.begin(), ids.end()};
 }
 
 std::string KeeperProblem(Client& client, const std::string& database, const std::string& name) {

@@ -243,9 +243,13 @@ void DistrustIfBalanced(const Servers& servers, Member& member) {
   member.failure = endpoint + " leads to several servers";
 }
 
-void IdentifyEntry(const Servers& servers, Discovery& discovery) {
+void IdentifyEntry(const Servers& servers, const Replica* earlier, Discovery& discovery) {
   Replica& entry = discovery.entry;
-  std::set<std::string> ids = TableIdsBehind(servers, entry.endpoint, discovery.layout.target);
+  // An endpoint that led to one server, and leads to it again, is not put to the test twice.
+  const bool known = earlier != nullptr && !earlier->balanced &&
+                     earlier->endpoint == entry.endpoint && earlier->table_id == entry.table_id;
+  std::set<std::string> ids;
+  if (!known) ids = TableIdsBehind(servers, entry.endpoint, discovery.layout.target);
   ids.insert(entry.table_id);
   entry.balanced = ids.size() > 1;
   for (const std::string& id : ids) {
@@ -280,7 +284,7 @@ std::vector<Member> ClusterMembers(const Servers& servers, Client& client, Disco
   return members;
 }
 
-Discovery DiscoverFrom(const Servers& servers, Description target) {
+Discovery DiscoverFrom(const Servers& servers, Description target, const Replica* earlier) {
   Discovery discovery{.entry = target.replica};
   Layout& layout = discovery.layout;
   layout.target = target.table;
@@ -288,7 +292,7 @@ Discovery DiscoverFrom(const Servers& servers, Description target) {
   layout.time_zone = target.replica.time_zone;
   Client client = servers.Connect(target.replica.endpoint);
   layout.settings = client.profile().Changed();
-  IdentifyEntry(servers, discovery);
+  IdentifyEntry(servers, earlier, discovery);
   if (layout.target.distributed()) {
     AddMembers(ClusterMembers(servers, client, discovery), discovery);
   } else {
@@ -301,15 +305,16 @@ Discovery DiscoverFrom(const Servers& servers, Description target) {
 
 }  // namespace
 
-Discovery Discover(const Servers& servers, const std::string& database, const std::string& table) {
+Discovery Discover(const Servers& servers, const std::string& database, const std::string& table,
+                   const Replica* earlier) {
   const Servers look = servers.ForOneLook();
-  return DiscoverFrom(look, DescribeOnFirstEntry(look, database, table));
+  return DiscoverFrom(look, DescribeOnFirstEntry(look, database, table), earlier);
 }
 
 Discovery DiscoverAt(const Servers& servers, const std::string& endpoint,
                      const std::string& database, const std::string& table) {
   Client client = servers.Connect(endpoint);
-  return DiscoverFrom(servers, Describe(client, database, table));
+  return DiscoverFrom(servers, Describe(client, database, table), nullptr);
 }
 
 std::string ClusterNameOf(Client& client, const Table& distributed) {

@@ -24,8 +24,10 @@ struct Discovery {
   bool knows_internal_replication = true;
 };
 
-// Asks the first --host entry that answers, then every replica. Changes nothing.
-Discovery Discover(const Servers& servers, const std::string& database, const std::string& table);
+// Asks the first --host entry that answers, then every replica. Changes nothing. `earlier` is the
+// entry of an earlier discovery, if there was one.
+Discovery Discover(const Servers& servers, const std::string& database, const std::string& table,
+                   const Replica* earlier = nullptr);
 
 // To the first --host entry that answers. Throws kTemporary if none does.
 Client ConnectToFirstEntry(const Servers& servers);

@@ -75,7 +75,7 @@ Discovery DiscoveryCache::Get() {
   const std::lock_guard lock(mutex_);
   const std::string state = known_ ? StateOfServers(servers_, *known_) : "";
   if (state.empty() || state != state_) {
-    known_ = Discover(servers_, database_, table_);
+    known_ = Discover(servers_, database_, table_, known_ ? &known_->entry : nullptr);
     state_ = state;
   }
   return *known_;

@@ -12,7 +12,8 @@
 
 namespace partload::precheck {
 
-Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& plan) {
+Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& plan,
+                  std::set<std::string>& asked) {
   const std::vector<const Replica*> destinations = plan.placement.destinations();
   std::mutex mutex;
   std::set<std::string> missing;
@@ -26,8 +27,10 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& p
     };
     const std::string table = SqlName(replica.database, plan.recipe.layout.local.name);
     need({"INSERT"}, table);
-    need({"SELECT"}, "system.parts");
-    if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
+    if (!asked.contains(replica.endpoint)) {
+      need({"SELECT"}, "system.parts");
+      if (!client.KeepsQueryIds()) need({"SELECT"}, "system.processes");
+    }
     if (job.restores()) {
       need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT", "ALTER DELETE"},
            SqlName(replica.database) + ".*");
@@ -39,6 +42,7 @@ Check CheckGrants(const Job& job, const cluster::Servers& servers, const Plan& p
       need({"CREATE TABLE", "DROP TABLE", "INSERT", "SELECT"}, SqlName(replica.database) + ".*");
     }
   });
+  for (const Replica* replica : destinations) asked.insert(replica->endpoint);
   if (missing.empty())
     return {"grants", Check::Level::kOk, job.server.user + " may load the table"};
   return {"grants", Check::Level::kFail,

@@ -14,8 +14,9 @@ std::vector<Check> CheckCluster(const Job& job, const cluster::Servers& servers,
                                 const placement::Draft& draft) {
   std::vector<Check> checks = {CheckServer(draft)};
   std::ranges::move(CheckReplicas(draft), std::back_inserter(checks));
+  std::set<std::string> asked;
   const auto check = [&](const Plan& table) {
-    std::vector<Check> found = {CheckGrants(job, servers, table)};
+    std::vector<Check> found = {CheckGrants(job, servers, table, asked)};
     std::ranges::move(commit::CommitterFor(job).Precheck(job, servers, table),
                       std::back_inserter(found));
     return found;

@@ -40,6 +40,7 @@ class DirectRouter : public Router {
         layout_(std::move(layout)),
         most_bytes_(std::min(context_.budget.stored_bytes, RowStore::kMostBytes / 2)),
         keys_table_(context_.scratch.Name("keys")) {
+    TakeSpareMemory();
     const RowPath& row_path = context_.row_path;
     const std::vector<types::Field>& fields = layout_.output;
     const std::string partition = row_path.PartitionExpression(fields);
@@ -64,6 +65,10 @@ class DirectRouter : public Router {
         "CREATE TABLE {} ({}__group UInt64 DEFAULT bitShiftLeft({}, 32) + toUInt32({})) "
         "ENGINE = Memory",
         keys_table_, columns, row_path.sharding().FirstSlotExpression(context_.slot), partition));
+  }
+
+  ~DirectRouter() override {
+    if (context_.spare != nullptr && store_) *context_.spare = store_->TakeMapping();
   }
 
   bool Add(const types::Block& block) override {
@@ -116,7 +121,6 @@ class DirectRouter : public Router {
       }
       take(round);
     }
-    // Fresh memory would have to be cleared by the kernel, which is a tenth of a load's work.
     store_->Clear();
     grouped_rows_ = 0;
   }
@@ -126,6 +130,16 @@ class DirectRouter : public Router {
   }
 
  private:
+  // Only if it is nearly as large as the budget allows.
+  void TakeSpareMemory() {
+    if (context_.spare == nullptr) return;
+    Mapping spare = std::move(*context_.spare);
+    if (spare.size() <= most_bytes_ / 4 * 3 || spare.size() > most_bytes_ + RowStore::kOverrun)
+      return;
+    most_bytes_ = spare.size() - RowStore::kOverrun;
+    store_.emplace(layout_, std::move(spare), kBytesBesideRow);
+  }
+
   bool empty() const { return !store_ || store_->rows() == 0; }
 
   void SendKeys() {
@@ -202,7 +216,7 @@ class DirectRouter : public Router {
 
   const RouterContext context_;
   const RowLayout layout_;
-  const uint64_t most_bytes_;
+  uint64_t most_bytes_;
   const std::string keys_table_;
   std::vector<size_t> key_fields_;
   std::vector<std::string> key_names_;

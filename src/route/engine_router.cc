@@ -188,6 +188,7 @@ class EngineRouter : public Router {
 }  // namespace
 
 std::unique_ptr<Router> NewEngineRouter(RouterContext context) {
+  if (context.spare != nullptr) *context.spare = {};
   return std::make_unique<EngineRouter>(std::move(context));
 }
 

@@ -5,6 +5,7 @@
 #include "route/budget.h"
 #include "route/routed.h"
 #include "route/row_path.h"
+#include "route/rows/mapping.h"
 #include "route/scratch_database.h"
 #include "types/block.h"
 
@@ -16,6 +17,9 @@ struct RouterContext {
   Budget budget;
   std::string slot;          // SQL for a row's slot, over the target's columns.
   uint64_t most_partitions;  // In one RoutedRows.
+  // If not null, a router that keeps rows outside the engine takes this memory for them, and leaves
+  // its own here when it ends.
+  Mapping* spare = nullptr;
 };
 
 // Holds rows in memory, and gives them out by shard.

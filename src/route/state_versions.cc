@@ -45,14 +45,18 @@ bool HasLaterStateForm(std::string_view type) {
   });
 }
 
+bool IsVersioned(std::string_view function) {
+  return std::ranges::any_of(kVersionedFamilies,
+                             [&](std::string_view family) { return function.starts_with(family); });
+}
+
 std::string UnknownStateIn(std::string_view type) {
   const std::vector<SqlToken> tokens = TokenizeSql(type);
   for (const size_t at : StateTypesIn(tokens)) {
     const uint64_t version = ParseUnsigned(tokens[at].text).value_or(0);
     if (version == 0) continue;
     const std::string_view function = tokens.at(at + 2).text;
-    const auto is_family = [&](std::string_view family) { return function.starts_with(family); };
-    if (version > 1 || std::ranges::none_of(kVersionedFamilies, is_family)) {
+    if (version > 1 || !IsVersioned(function)) {
       return fmt::format("version {} of {}", version, function);
     }
   }

@@ -15,6 +15,9 @@ std::string PinStateVersions(std::string_view sql);
 // block.
 bool HasLaterStateForm(std::string_view type);
 
+// Whether the engine has more than one form for the states of this function.
+bool IsVersioned(std::string_view function);
+
 // The first form in `type` that is newer than the engine, as "version 1 of uniq"; or "".
 std::string UnknownStateIn(std::string_view type);
 

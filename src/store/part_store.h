@@ -76,6 +76,8 @@ class PartStore {
 
   // Asks for the form of part that it needs.
   virtual void Shape(BuildOptions& /*build*/) const {}
+  // So many bytes of parts are worth waiting for, because each delivery is costly.
+  virtual uint64_t worthwhile_bytes() const { return 0; }
   // Whether an Uplink can take its place for the parts that partload writes itself.
   virtual bool takes_uplink() const { return false; }
 

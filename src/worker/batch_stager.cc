@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -14,7 +12,6 @@
 #include "base/failpoint.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/queue.h"
 #include "base/shortage.h"
 #include "cluster/parts.h"
 #include "format/batch/read.h"
@@ -24,6 +21,8 @@
 #include "route/budget.h"
 #include "store/stores.h"
 #include "worker/memory_keeper.h"
+#include "worker/meter.h"
+#include "worker/outbox.h"
 #include "worker/rehearsal_staging.h"
 #include "worker/rejects.h"
 #include "worker/resources.h"
@@ -35,67 +34,6 @@ namespace partload::worker {
 namespace {
 
 constexpr uint64_t kSampleRows = 20'000;
-// Handovers that may wait for the shipper, which bounds the temp folder.
-constexpr size_t kShipQueueLength = 8;
-
-// Keeps one attempt's progress, and charges the reading thread's time to what it waits on.
-class Meter {
- public:
-  explicit Meter(const StageListener& listener) : listener_(listener) {}
-
-  template <typename Change>
-  void Update(const Change& change) {
-    const std::lock_guard lock(mutex_);
-    change(progress_);
-    listener_.progress(progress_);
-  }
-
-  // Runs a step of the builder in the middle of reading.
-  template <typename Step>
-  void Build(const Step& step) {
-    Enter("build");
-    step();
-    Enter("read");
-  }
-
-  void Read(const format::ReadCounts& counts) {
-    Update([&](StageProgress& progress) {
-      progress.rows_read = counts.rows;
-      progress.bytes_read = counts.bytes;
-    });
-  }
-
-  void Spill(uint64_t spilled_rows, uint64_t returned_rows) {
-    Update([&](StageProgress& progress) {
-      progress.rows_spilled += spilled_rows;
-      progress.rows_unspilled += returned_rows;
-    });
-  }
-
-  void Ship(size_t parts, Duration took) {
-    Update([&](StageProgress& progress) {
-      progress.parts_staged += parts;
-      progress.shipping += took;
-    });
-  }
-
-  void Enter(const char* stage) {
-    Update([&](StageProgress& progress) {
-      const SteadyClock::time_point now = SteadyClock::now();
-      spent_[progress.waiting_on] += now - std::exchange(entered_, now);
-      progress.waiting_on = stage;
-      progress.reading = std::chrono::duration_cast<Duration>(spent_["read"]);
-      progress.building = std::chrono::duration_cast<Duration>(spent_["build"]);
-    });
-  }
-
- private:
-  const StageListener& listener_;
-  std::mutex mutex_;
-  StageProgress progress_;
-  SteadyClock::time_point entered_ = SteadyClock::now();
-  std::map<std::string, SteadyClock::duration> spent_;
-};
 
 class CallingSink : public types::BlockSink {
  public:
@@ -121,66 +59,6 @@ format::ReadMemory MemoryForReading(const Share& share, std::function<void()> ma
           .reserved_bytes = route::EngineBytes() + kCoordinatorMemory,
           .make_room = std::move(make_room)};
 }
-
-// Ships parts on a thread of its own while the next ones are built.
-class Outbox {
- public:
-  Outbox(Staging& staging, StagedName last_name, Meter& meter)
-      : staging_(staging), name_(std::move(last_name)), meter_(meter) {}
-  ~Outbox() { queue_.Close(); }
-
-  void Add(std::vector<BuiltPart> parts) {
-    meter_.Update([&](StageProgress& progress) { progress.parts_built += parts.size(); });
-    Failpoint("stage.built");
-    meter_.Enter("ship");
-    if (!queue_.Push(std::move(parts))) shipped_.get();
-    meter_.Enter("build");
-  }
-
-  std::vector<StagedPart> Finish() {
-    meter_.Enter("ship");
-    queue_.Close();
-    return shipped_.get();
-  }
-
- private:
-  std::vector<StagedPart> Deliver(std::vector<BuiltPart> parts) {
-    std::vector<store::NamedPart> parcels;
-    parcels.reserve(parts.size());
-    for (BuiltPart& part : parts) {
-      ++name_.part;
-      parcels.push_back({std::move(part), name_.ToString()});
-    }
-    return staging_.Deliver(parcels);
-  }
-
-  std::vector<StagedPart> Run() {
-    std::vector<StagedPart> staged;
-    try {
-      // What has piled up goes together: in fewer deliveries, and to several shards at once.
-      for (auto waiting = queue_.PopAll(); !waiting.empty(); waiting = queue_.PopAll()) {
-        const SteadyClock::time_point start = SteadyClock::now();
-        std::vector<BuiltPart> parts;
-        for (std::vector<BuiltPart>& each : waiting)
-          std::ranges::move(each, std::back_inserter(parts));
-        const size_t count = parts.size();
-        std::ranges::move(Deliver(std::move(parts)), std::back_inserter(staged));
-        meter_.Ship(count, Since(start));
-      }
-    } catch (...) {
-      queue_.Close();
-      throw;
-    }
-    return staged;
-  }
-
-  Staging& staging_;
-  StagedName name_;
-  Meter& meter_;
-  Queue<std::vector<BuiltPart>> queue_{kShipQueueLength};
-  std::future<std::vector<StagedPart>> shipped_ =
-      std::async(std::launch::async, [this] { return Run(); });
-};
 
 void CheckBatchAccount(const Manifest& manifest) {
   uint64_t in_parts = 0;

@@ -35,6 +35,7 @@ struct Graph {
   BuilderMaker make;
   uint64_t lookup_bytes = route::InstallLookups(context.engine, plan.recipe);
   std::list<Plan> tables;  // Those of the turns. A turn's feeds refer to them afterwards.
+  route::Mapping spare;    // From a turn to the next, which copies its rows.
 };
 
 // Some rows' way into one table, and through its views.
@@ -66,8 +67,14 @@ class Turn {
       for (BuiltPart& part : parts) part.table = key;
       context.sink(std::move(parts));
     };
-    builder_ = graph.make(
-        key, {table_.recipe, context.engine, share, work_dir, sink, context.spill_listener});
+    builder_ = graph.make(key, {table_.recipe,
+                                context.engine,
+                                share,
+                                work_dir,
+                                sink,
+                                context.spill_listener,
+                                {},
+                                copier_ || way.copied ? &graph.spare : nullptr});
   }
 
   void Append(const types::Block& block) {
@@ -143,20 +150,30 @@ class GraphBuilder : public write::Builder {
     fullness_ = first_->Fullness();
     first_.reset();
     own += BuildKept("");
+    // A copy waits for no other table, and goes first, while its source's memory is at hand.
     for (const FedTable& table : graph_.plan.fed) {
-      try {
-        RowCounts counts = RunTurns(table.key, true);
-        counts += BuildKept(table.key);
-        PARTLOAD_CHECK(counts.AddsUp());
-        own.fed += counts.staged;
-      } catch (const Error& error) {
-        throw error.Within("feeding " + table.label);
-      }
+      const auto copies = [&](const route::Feed& feed) {
+        return feed.copied && feed.table == table.key;
+      };
+      if (std::ranges::any_of(feeds_, copies)) own.fed += BuildFed(table);
     }
+    for (const FedTable& table : graph_.plan.fed) own.fed += BuildFed(table);
     return own;
   }
 
  private:
+  // Returns the rows of its parts.
+  uint64_t BuildFed(const FedTable& table) {
+    try {
+      RowCounts counts = RunTurns(table.key, true);
+      counts += BuildKept(table.key);
+      PARTLOAD_CHECK(counts.AddsUp());
+      return counts.staged;
+    } catch (const Error& error) {
+      throw error.Within("feeding " + table.label);
+    }
+  }
+
   RowCounts BuildKept(const std::string& key) {
     RowCounts counts = RunTurns(key, false);
     counts.read = 0;  // They were counted when the views saw them.
@@ -172,6 +189,7 @@ class GraphBuilder : public write::Builder {
     std::erase_if(feeds_, [&](const route::Feed& feed) { return feed.table == key; });
     RowCounts counts;
     for (auto& [way, its_feeds] : by_way) {
+      if (!its_feeds[0].copied) graph_.spare = {};
       Turn turn(graph_, its_feeds[0], feeds);
       for (const route::Feed& feed : its_feeds) turn.Take(feed, graph_.context.share);
       its_feeds.clear();  // That frees their files.

@@ -22,6 +22,10 @@ std::unique_ptr<write::Builder> GraphStaging::NewBuilder(write::BuildContext con
   return NewGraphBuilder(plan_, std::move(context), make);
 }
 
+uint64_t GraphStaging::worthwhile_bytes() const {
+  return stagings_.empty() ? 0 : stagings_.begin()->second->worthwhile_bytes();
+}
+
 std::vector<StagedPart> GraphStaging::Deliver(const std::vector<store::NamedPart>& parts) {
   std::map<std::string, std::vector<store::NamedPart>> by_table;
   for (const store::NamedPart& named : parts) by_table[named.part.table].push_back(named);

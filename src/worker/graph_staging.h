@@ -20,6 +20,7 @@ class GraphStaging : public Staging {
 
   void Watch(const types::Block& block, RowWatch& watch) override;
   std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) override;
+  uint64_t worthwhile_bytes() const override;
   std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) override;
 
  private:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "store/stores.h"
+
 namespace partload::worker {
 
 void SplitOffDates(StagedPart& part) {
@@ -11,6 +13,10 @@ void SplitOffDates(StagedPart& part) {
   part.dates = part.partition_id;
   part.partition_id.resize(kMonthDigits);
 }
+
+PartStaging::PartStaging(const Plan& plan, const store::ShipContext& context)
+    : worthwhile_bytes_(store::StoresNamed(context.nodes.options()).front()->worthwhile_bytes()),
+      shipper_(plan, context) {}
 
 std::unique_ptr<write::Builder> PartStaging::NewBuilder(write::BuildContext context) {
   context.sender = std::bind_front(&store::Shipper::SendAsWritten, &shipper_);

@@ -19,6 +19,8 @@ class Staging {
   // Has `watch` look at a block for what the builder's output will not show.
   virtual void Watch(const types::Block& /*block*/, RowWatch& /*watch*/) {}
   virtual std::unique_ptr<write::Builder> NewBuilder(write::BuildContext context) = 0;
+  // See store::PartStore.
+  virtual uint64_t worthwhile_bytes() const { return 0; }
   // Puts what its builder made where the commit will look, synced. One thread at a time calls it.
   virtual std::vector<StagedPart> Deliver(const std::vector<store::NamedPart>& parts) = 0;
 };

@@ -63,8 +63,12 @@ class RoutingBuilder : public Builder {
       : engine_(context.engine),
         row_path_(context.recipe, shape.end),
         scratch_(std::make_shared<route::ScratchDatabase>(context.engine, context.recipe)),
-        routing_{row_path_, *scratch_, shape.budget, SlotExpressionFor(row_path_, *scratch_),
-                 shape.most_partitions},
+        routing_{row_path_,
+                 *scratch_,
+                 shape.budget,
+                 SlotExpressionFor(row_path_, *scratch_),
+                 shape.most_partitions,
+                 context.spare},
         spill_(row_path_.layout().local, shape.budget, context.work_dir, shape.spill_bytes,
                context.spill_listener) {
     sink_ = make_sink(row_path_, scratch_);

@@ -10,6 +10,7 @@
 #include "model/manifest.h"
 #include "model/recipe.h"
 #include "route/routed.h"
+#include "route/rows/mapping.h"
 #include "route/spill/run.h"
 #include "types/block.h"
 #include "write/part_writer.h"
@@ -29,6 +30,7 @@ struct BuildContext {
   PartSink sink;
   route::SpillListener spill_listener = [](uint64_t, uint64_t) {};  // Any thread may call it.
   PartSender sender;                                                // May be empty.
+  route::Mapping* spare = nullptr;                                  // See route::RouterContext.
 };
 
 // Builds one batch. It stays within its share of memory however many rows it is given, by spilling

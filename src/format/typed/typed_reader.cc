@@ -15,6 +15,7 @@ namespace partload::format {
 namespace {
 
 constexpr uint64_t kLeastThreadedPieceBytes = 512 * kKiB;
+constexpr uint64_t kFewestDecodedRows = 256;
 constexpr uint64_t kResumedBlockRows = 16384;
 
 // No input is to blame for a failure of the next stage.
@@ -158,6 +159,8 @@ PieceDecoder* TypedReader::DecoderFor(const EngineFormat& format, const Piece& p
                                       const Origin& origin) {
   if (format.new_decoder == nullptr || context_.row_limit != 0 || context_.recipe.read.round)
     return nullptr;
+  // A bundle joins tiny pieces into blocks of a useful size.
+  if (piece.rows < kFewestDecodedRows && piece.size < kLeastThreadedPieceBytes) return nullptr;
   if (!decoding_ || decoding_->schema != piece.schema ||
       !SameFolderKeys(decoding_->origin, origin)) {
     if (bundle_) Flush();

@@ -24,25 +24,25 @@ void OffsetsToLengths(char* values, size_t count) {
 }  // namespace
 
 RowStore::RowStore(const RowLayout& layout, uint64_t capacity, size_t bytes_beside_row)
+    : RowStore(layout, Mapping(capacity + kOverrun), bytes_beside_row) {}
+
+RowStore::RowStore(const RowLayout& layout, Mapping mapping, size_t bytes_beside_row)
     : layout_(layout),
-      capacity_(capacity),
+      capacity_(mapping.size() - kOverrun),
       bytes_beside_row_(bytes_beside_row),
-      heap_start_(capacity),
+      mapping_(std::move(mapping)),
+      memory_(mapping_.data()),
+      heap_start_(capacity_),
       cells_(layout.value_sizes.size()),
       values_(cells_.size()),
       made_(cells_.size()),
       ends_(layout.streams.size()) {
-  PARTLOAD_CHECK(capacity <= kMostBytes);
-  void* const memory = mmap(nullptr, capacity_ + kOverrun, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw SystemError("cannot reserve memory for rows");
-  madvise(memory, capacity_, MADV_HUGEPAGE);  // Only a hint.
-  memory_ = static_cast<char*>(memory);
+  PARTLOAD_CHECK(capacity_ <= kMostBytes);
 }
 
-RowStore::~RowStore() {
+Mapping RowStore::TakeMapping() {
   if (touching_.valid()) touching_.wait();
-  munmap(memory_, capacity_ + kOverrun);
+  return std::move(mapping_);
 }
 
 void RowStore::Clear() {

@@ -11,6 +11,7 @@
 #include "base/native.h"
 #include "route/rows/cells.h"
 #include "route/rows/dictionary.h"
+#include "route/rows/mapping.h"
 #include "route/rows/row_layout.h"
 #include "types/block.h"
 
@@ -30,9 +31,13 @@ class RowStore {
   // Memory is taken as it is used, up to `capacity`, of which each row also costs its owner
   // `bytes_beside_row`. The layout outlives the store.
   RowStore(const RowLayout& layout, uint64_t capacity, size_t bytes_beside_row);
+  // The same in a mapping, which is kOverrun larger than the capacity.
+  RowStore(const RowLayout& layout, Mapping mapping, size_t bytes_beside_row);
   RowStore(const RowStore&) = delete;
   RowStore& operator=(const RowStore&) = delete;
-  ~RowStore();
+
+  // Nothing else may be called afterwards.
+  Mapping TakeMapping();
 
   // The most capacity that these blocks can take.
   static uint64_t BytesFor(const RowLayout& layout, const types::Block& block,
@@ -84,6 +89,7 @@ class RowStore {
   const RowLayout& layout_;
   const uint64_t capacity_;
   const size_t bytes_beside_row_;
+  Mapping mapping_;
   char* memory_;  // Rows grow from its start, and the bytes of indirect streams from its end.
   uint64_t rows_ = 0;
   uint64_t heap_start_;
@@ -93,7 +99,7 @@ class RowStore {
   uint64_t longest_row_bytes_ = 0;             // Or more.
   std::map<size_t, Dictionary> dictionaries_;  // By stream.
   std::pair<uint64_t, uint64_t> touched_steps_;
-  std::future<void> touching_;
+  std::future<void> touching_;  // It ends before the mapping does.
 
   // Of the block that is being added.
   uint64_t longest_new_row_bytes_ = 0;

@@ -121,7 +121,7 @@ bool Copier::TryToTake(const View& view) {
       std::ranges::count(view.shards, 0) > 0 || !KeepsRows(view, layout.target)) {
     return false;
   }
-  Feed feed{.table = view.target};
+  Feed feed{.table = view.target, .copied = true};
   const Sharding sharding(source_);
   if (layout.target.distributed()) {
     feed.shard = 0;

@@ -12,6 +12,7 @@ struct Feed {
   std::string table;  // Its key.
   int shard = 0;      // 0 if a sharding key chooses: this one, or else the table's own.
   std::string sharding_key;
+  bool copied = false;  // They are the very rows of the view's source.
   // Gives the rows in the order in which they came. It is called once, when all have come.
   std::function<void(const std::function<void(const types::Block&)>&)> drain;
 };

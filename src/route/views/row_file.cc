@@ -14,13 +14,14 @@
 namespace partload::route {
 namespace {
 
-// The Native format writes every aggregate state in its version 0, in which a sumMap's sums wrap
-// around. So the states of later versions travel as strings.
+// Aggregate states travel as strings, so that they are not taken apart and put together again on
+// the way. Also, the Native format writes each in its version 0, in which a sumMap's sums wrap
+// around. That serves only a column which has that version.
 std::string CarriedType(const std::string& type) {
   const std::vector<SqlToken> tokens = TokenizeSql(type);
   for (auto token = tokens.begin(); tokens.end() - token > 2; ++token) {
-    if (token->text != "AggregateFunction" || ParseUnsigned(token[2].text).value_or(0) == 0)
-      continue;
+    if (token->text != "AggregateFunction") continue;
+    if (ParseUnsigned(token[2].text).value_or(IsVersioned(token[2].text) ? 0 : 1) == 0) continue;
     const auto close = std::find_if(token + 2, tokens.end(), [&](const SqlToken& other) {
       return other.depth == token->depth;
     });

@@ -69,6 +69,9 @@ class RestoringStore final : public PartStore {
   std::string name() const override { return "restore"; }
   std::string description() const override { return "RESTORE"; }
 
+  // Each takes a staging table, and a dozen statements.
+  uint64_t worthwhile_bytes() const override { return 512 * kMiB; }
+
   void Shape(BuildOptions& build) const override {
     build.part_uuids = true;
     // The server fetches, checks and moves each file by itself. Below about this size, a wide

@@ -35,7 +35,8 @@ umask 022
 mkdir -p "$inbox"
 )sh";
 
-// The input is each piece of a larger file, and then an archive of the whole files.
+// The input is each piece of a larger file, then a full stop, and then an archive of the whole
+// files.
 void SendPieces(const Delivery& delivery, Node& node, std::span<const FilePiece> pieces) {
   std::string script = OpenInboxScript(delivery) + std::string(kPutFunction);
   std::vector<std::string_view> loose;
@@ -56,6 +57,9 @@ void SendPieces(const Delivery& delivery, Node& node, std::span<const FilePiece>
     loose.push_back(piece.bytes);
     bytes += piece.bytes.size();
   }
+  // dd takes an early end of its input for success.
+  script += "[ \"$(dd bs=1 count=1 status=none)\" = . ]\n";
+  bytes += loose.emplace_back(".").size();
   const bool unpacks = !entries.empty();
   Pacer pacer(delivery.bytes_per_second);
   TarStream archive(std::move(entries), pacer.piece_bytes());

@@ -1,9 +1,8 @@
 #include "write/wide/part_folder.h"
 
-#include <lz4.h>
-
 #include "base/native.h"
 #include "write/part_sizes.h"
+#include "write/wide/frame_writer.h"
 
 namespace partload::write {
 namespace {
@@ -15,21 +14,6 @@ std::string SizeAndHash(const ChainedHash& hash) {
 }
 
 }  // namespace
-
-void AppendFrame(std::string_view bytes, types::Bytes& out) {
-  const int size = static_cast<int>(bytes.size());
-  const int bound = LZ4_compressBound(size);
-  char* const frame = out.Room(kHashBytes + kFrameHeadBytes + bound);
-  char* const head = frame + kHashBytes;
-  const int packed = LZ4_compress_default(bytes.data(), head + kFrameHeadBytes, size, bound);
-  PARTLOAD_CHECK(packed > 0);
-  const uint32_t stored = kFrameHeadBytes + packed;
-  head[0] = static_cast<char>(kLz4Codec);
-  Store<uint32_t>(head + 1, stored);
-  Store<uint32_t>(head + 5, size);
-  Store(frame, CityHash128({head, stored}));
-  out.Resize(out.size() + kHashBytes + stored);
-}
 
 void PartFolder::WriteUnchecked(const std::string& name, std::string_view bytes) {
   files_->Append(name, bytes);
@@ -62,7 +46,7 @@ std::string PartFolder::Finish() {
   }
   types::Bytes file;
   types::PutBytes(kChecksumsHeader, file);
-  AppendFrame(list, file);
+  FrameWriter().Append(list, file);
   WriteUnchecked("checksums.txt", file.bytes());
   return files_->Finish();
 }

@@ -7,13 +7,9 @@
 #include <string_view>
 
 #include "base/folder_writer.h"
-#include "types/buffer.h"
 #include "write/wide/city_hash.h"
 
 namespace partload::write {
-
-// Appends one LZ4 frame: a hash, the codec, two sizes, and the compressed bytes.
-void AppendFrame(std::string_view bytes, types::Bytes& out);
 
 class PartFolder {
  public:

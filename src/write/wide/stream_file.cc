@@ -13,8 +13,8 @@ constexpr size_t kWriteBytes = 64 * kKiB;
 
 }  // namespace
 
-StreamFile::StreamFile(PartFolder& folder, std::string name)
-    : folder_(folder), name_(std::move(name)) {}
+StreamFile::StreamFile(PartFolder& folder, std::string name, bool words)
+    : folder_(folder), name_(std::move(name)), framer_(words) {}
 
 void StreamFile::Mark(uint64_t rows) {
   PutWord(marks_, stored_.size() + frames_.size());
@@ -38,7 +38,7 @@ void StreamFile::Append(std::string_view bytes) {
 
 void StreamFile::WriteFrame(std::string_view bytes) {
   plain_.Add(bytes);
-  AppendFrame(bytes, frames_);
+  framer_.Append(bytes, frames_);
   if (frames_.size() >= kWriteBytes) WriteFrames();
 }
 

@@ -5,13 +5,15 @@
 #include <string_view>
 
 #include "types/buffer.h"
+#include "write/wide/frame_writer.h"
 #include "write/wide/part_folder.h"
 
 namespace partload::write {
 
 class StreamFile {
  public:
-  StreamFile(PartFolder& folder, std::string name);
+  // See FrameWriter for `words`.
+  StreamFile(PartFolder& folder, std::string name, bool words = false);
 
   // Starts a granule of that many of the table's rows.
   void Mark(uint64_t rows);
@@ -26,6 +28,7 @@ class StreamFile {
 
   PartFolder& folder_;
   const std::string name_;
+  FrameWriter framer_;
   types::Bytes pending_;  // Too little for a frame.
   types::Bytes frames_;   // Too little for a write.
   std::string marks_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/quote.h"
+#include "types/type.h"
 
 namespace partload::write {
 
@@ -10,11 +11,13 @@ WidePart::WidePart(const PlainTable& table, std::span<const types::Field> fields
                    PartFolder& folder)
     : table_(table), folder_(folder) {
   for (const types::Field& field : fields) {
-    for (const std::string& name : table.streams.at(field.name)) {
+    const std::vector<std::string>& names = table.streams.at(field.name);
+    for (const std::string& name : names) {
+      const bool words = &name == &names.back() && types::ParseType(field.type).bare().size == 8;
       if (field.type == "LowCardinality(String)") {
         outputs_.push_back({.dictionary = std::make_unique<DictionaryColumn>(folder, name)});
       } else {
-        outputs_.push_back({.file = std::make_unique<StreamFile>(folder, name)});
+        outputs_.push_back({.file = std::make_unique<StreamFile>(folder, name, words)});
       }
     }
   }
