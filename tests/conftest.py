@@ -1,5 +1,6 @@
 import pytest
 from harness import S3, Cluster, MariaDb, Partload, Postgres, Sshd
+from harness.events import COLUMNS, ENGINE, write_events
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +15,18 @@ def db(cluster):
     """A new database on every node."""
     with cluster.database() as database:
         yield database
+
+
+@pytest.fixture
+def t(db):
+    """A table of events, and its INSERT twin."""
+    return db.twins(COLUMNS, ENGINE)
+
+
+@pytest.fixture
+def path(t, tmp_path):
+    """A file of events, whose rows the twin has."""
+    return write_events(tmp_path / "a.csv", t)
 
 
 @pytest.fixture

@@ -12,16 +12,6 @@ from harness.http_relay import HttpRelay
 
 
 @pytest.fixture
-def t(db):
-    return db.twins(COLUMNS, ENGINE)
-
-
-@pytest.fixture
-def path(t, tmp_path):
-    return write_events(tmp_path / "a.csv", t)
-
-
-@pytest.fixture
 def relay(cluster):
     with HttpRelay(cluster.nodes) as started:
         yield started

@@ -3,16 +3,11 @@
 import signal
 
 import pytest
-from harness.events import COLUMNS, ENGINE, SMALL_BATCHES, events_csv, kill_at, write_events
+from harness.events import SMALL_BATCHES, events_csv, kill_at, write_events
 from harness.http_relay import HttpRelay
 
 QUERY = "SELECT number AS id, 1 AS day, 'x' AS note FROM numbers(10)"
 LOST = ("--state-dir", "elsewhere")
-
-
-@pytest.fixture
-def t(db):
-    return db.twins(COLUMNS, ENGINE)
 
 
 @pytest.mark.parametrize("failpoint", [None, "attach.replied", "ledger.finished"])

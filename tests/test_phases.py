@@ -3,12 +3,7 @@
 import json
 
 import pytest
-from harness.events import COLUMNS, ENGINE, events_csv, write_events
-
-
-@pytest.fixture
-def t(db):
-    return db.twins(COLUMNS, ENGINE)
+from harness.events import events_csv, write_events
 
 
 def save(partload, name, *words, **options):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import BINARY
-from harness.events import COLUMNS, ENGINE, events_csv, kill_at, only_job, write_events
+from harness.events import events_csv, kill_at, only_job, write_events
 
 FORMS = {
     "dash": 'cat "$1" | "$0" load "$2" -',
@@ -14,11 +14,6 @@ FORMS = {
     "substitution": '"$0" load "$2" <(cat "$1")',
     "named": 'cat "$1" > fifo & "$0" load "$2" fifo; code=$?; kill $! 2>/dev/null; exit $code',
 }
-
-
-@pytest.fixture
-def t(db):
-    return db.twins(COLUMNS, ENGINE)
 
 
 @pytest.mark.parametrize("form", FORMS)

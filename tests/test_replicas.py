@@ -29,11 +29,6 @@ def partload(old, tmp_path):
     runner.close()
 
 
-@pytest.fixture
-def path(t, tmp_path):
-    return write_events(tmp_path / "a.csv", t)
-
-
 def test_every_replica_has_the_rows_when_it_ends(t, path, partload, tmp_path):
     # Equal files make equal parts, which must not be taken for each other's repeats.
     t.insert(write_events(tmp_path / "b.csv"))

@@ -22,11 +22,6 @@ def t(cluster, db):
     cluster.revive()
 
 
-@pytest.fixture
-def path(t, tmp_path):
-    return write_events(tmp_path / "a.csv", t)
-
-
 def ours(db):
     """What is in detached/, but for what a server has itself set aside."""
     return [path for path in db.detached() if not path.name.startswith("ignored_")]

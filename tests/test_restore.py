@@ -23,20 +23,10 @@ from harness.events import (
 from harness.http_relay import HttpRelay
 from harness.manual import Shell, quoted
 from harness.replicated import ReplicatedCluster
-from harness.restore import SERVE, FetchRelay, answer, flip_a_bit, staging_tables
+from harness.restore import SERVE, FetchRelay, answer, flip_a_bit, objects_in, staging_tables
 from harness.sources import free_ports
 
 long = pytest.mark.long
-
-
-@pytest.fixture
-def t(db):
-    return db.twins(COLUMNS, ENGINE)
-
-
-@pytest.fixture
-def path(t, tmp_path):
-    return write_events(tmp_path / "a.csv", t)
 
 
 @pytest.fixture
@@ -49,11 +39,6 @@ def assert_loaded(t, partload):
     t.assert_same()
     partload.assert_clean(t.db)
     assert staging_tables(t.db) == []
-
-
-def objects_in(s3, db):
-    function = f"s3('{s3.endpoint}/{s3.bucket}/{db}/**', '{s3.access_key}', '{s3.secret_key}', One)"
-    return db.value(f"SELECT count() FROM {function}", s3_throw_on_zero_files_match=0)
 
 
 def orphans(partload, *words):

@@ -7,6 +7,7 @@ import pytest
 from harness import Cluster
 from harness.manual import adapted, quoted
 from harness.spark import MASTER, faulty_program, spark_environment
+from harness.view_twins import ViewTwins
 from partload import PartloadError
 from partload.program import flags_of
 from partload.spark import foreach_batch, write
@@ -148,6 +149,25 @@ def test_failed_tasks_and_a_killed_executor(spark, faults, twins, partload, opti
     written += list(partload.state_dir.glob("*.*"))
     assert any("events" in path.parts for path in written)
     assert not [path for path in written if PASSWORD.encode() in path.read_bytes()]
+
+
+@pytest.mark.long
+def test_views_are_fed_once_though_tasks_fail(spark, faults, cluster, db, partload, options):
+    with cluster.database(f"{db}_twin") as twin:
+        twins = ViewTwins(db, twin)
+        table = twins.create("t", COLUMNS, ENGINE, "id")
+        twins.create("sums", "size UInt64, n UInt64", "SummingMergeTree ORDER BY size", "size")
+        twins.define(
+            "CREATE MATERIALIZED VIEW to_sums TO sums AS "
+            "SELECT length(name) AS size, count() AS n FROM t_local GROUP BY size"
+        )
+        twins.insert("t", "id,name\n" + "".join(f"{i},n{i}\n" for i in range(-500, 500)))
+        (faults / "fault-2").write_text("fail")
+        for _ in range(2):
+            write(numbers(spark), table, job_id="with views", **options)
+            twins.assert_same()
+            partload.assert_clean(db)
+    assert not list(faults.glob("fault-*"))
 
 
 def test_killed_during_the_commit(spark, twins, partload, options, monkeypatch):

@@ -399,6 +399,22 @@ def test_a_stream_feeds_views(twins, partload):
 
 
 @pytest.mark.long
+def test_a_job_file_feeds_views(twins, partload, tmp_path):
+    with_daily(twins)
+    (tmp_path / "job.conf").write_text(f"""
+        source {{ LocalFile {{
+            path = "{write(twins, tmp_path / "a.csv")}"
+            file_format_type = csv, skip_header_row_number = 1
+            schema {{ fields {{ id = bigint, ts = timestamp, user = int, amount = int }} }}
+        }} }}
+        sink {{ Clickhouse {{
+            host = "{twins.db.cluster.host}", database = {twins.db}, table = t
+        }} }}""")
+    partload.run("run", "job.conf")
+    twins.assert_same()
+
+
+@pytest.mark.long
 def test_a_scheduler_stages_views_from_the_plan(twins, partload, tmp_path):
     twins.define(*NAMES)
     table = with_daily(twins)

@@ -14,6 +14,11 @@ def staging_tables(db):
     return [name for names in db.on_all("SHOW TABLES LIKE 'partload%'") for name in names.split()]
 
 
+def objects_in(s3, db):
+    function = f"s3('{s3.endpoint}/{s3.bucket}/{db}/**', '{s3.access_key}', '{s3.secret_key}', One)"
+    return db.value(f"SELECT count() FROM {function}", s3_throw_on_zero_files_match=0)
+
+
 class FetchRelay:
     """Stands between the servers and the `port` of --serve. `flags` lead a load through it.
 

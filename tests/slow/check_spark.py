@@ -11,6 +11,7 @@ from harness import wait_until
 from harness.environment import is_running
 from harness.kafka import Kafka
 from harness.manual import Shell, quoted
+from harness.restore import objects_in, staging_tables
 from harness.spark import MASTER, faulty_program, spark_environment, standalone_cluster
 
 DRIVER = """
@@ -79,6 +80,16 @@ def test_objects_load_on_a_standalone_cluster(partload, twins, tmp_path, s3, ssh
         shell.run(quoted("--master spark://"))
     twins.assert_same()
     partload.assert_clean(twins.db)
+
+
+def test_parts_go_through_a_bucket(partload, twins, tmp_path, s3):
+    env, reached = partload.failpoint("stage.shipped")
+    env |= spark_environment(tmp_path) | s3.env
+    via = f"--via=s3://{s3.bucket}/{twins.db}"
+    partload.load(f"--master={MASTER}", via, "--batch-size=1KiB", twins.table, "in", env=env)
+    assert reached()
+    twins.assert_same()
+    assert staging_tables(twins.db) == [] and objects_in(s3, twins.db) == 0
 
 
 def test_a_job_file_streams_kafka(partload, twins, tmp_path):
