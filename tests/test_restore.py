@@ -254,8 +254,13 @@ def test_expired_rows_and_projections(db, partload, tmp_path):
     columns += "PROJECTION p (SELECT note, id ORDER BY note)"
     t = db.twins(columns, f"{ENGINE} TTL d + INTERVAL 1 DAY")
     partload.load(*SERVE, *SMALL_BATCHES, t.table, write_events(tmp_path / "a.csv", t))
-    for table in (t.local, t.twin_local):
+
+    def has_expired(table):
         db.on_all(f"OPTIMIZE TABLE {table} FINAL")
+        return set(db.on_all(f"SELECT count() FROM {table} WHERE day = 1")) == {"0"}
+
+    # A part that the TTL has emptied has no projection, and blocks merges until it is removed.
+    wait_until(lambda: has_expired(t.local) and has_expired(t.twin_local), "the TTL")
     assert_loaded(t, partload)
 
 

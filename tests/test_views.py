@@ -410,7 +410,7 @@ def test_a_job_file_feeds_views(twins, partload, tmp_path):
         sink {{ Clickhouse {{
             host = "{twins.db.cluster.host}", database = {twins.db}, table = t
         }} }}""")
-    partload.run("run", "job.conf")
+    partload.run("run", "-c", "job.conf")
     twins.assert_same()
 
 
