@@ -51,7 +51,4 @@ Discovery DiscoverAt(const Servers& servers, const std::string& endpoint,
 // The cluster that a Distributed table names on this server.
 std::string ClusterNameOf(Client& client, const Table& distributed);
 
-// What makes parts built for `before` wrong for `now`, or nothing. Replicas may come and go.
-std::optional<std::string> LayoutChange(const Plan& before, const Plan& now);
-
 }  // namespace partload::cluster

@@ -5,6 +5,7 @@
 
 #include "base/failpoint.h"
 #include "base/text.h"
+#include "cluster/layout_change.h"
 #include "executor/spark_executor.h"
 #include "format/batch/detect.h"
 #include "job/account.h"

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "cluster/layout_change.h"
 #include "source/stream/kafka.h"
 #include "worker/rejects.h"
 

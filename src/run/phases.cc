@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cluster/layout_change.h"
 #include "executor/spark_executor.h"
 #include "format/batch/cut.h"
 #include "job/dispatch.h"

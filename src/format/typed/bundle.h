@@ -2,6 +2,7 @@
 // It lets the engine read part of a large input, a stream, or thousands of small files at once.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,6 +22,12 @@ struct Origin {
   uint64_t first_row = 1;  // In the input.
   uint64_t start = 0;      // How many rows of the file come before it.
   source::Constants folders;
+
+  // Whether their folders give the same columns.
+  bool HasKeysOf(const Origin& other) const {
+    constexpr auto kKey = &source::Constants::value_type::first;
+    return std::ranges::equal(folders, other.folders, {}, kKey, kKey);
+  }
 };
 
 class Bundle {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/shortage.h"
-#include "base/task_pool.h"
 #include "base/text.h"
 #include "format/query/engine_inputs.h"
 #include "source/folder_columns.h"
@@ -14,41 +13,7 @@
 namespace partload::format {
 namespace {
 
-constexpr uint64_t kLeastThreadedPieceBytes = 512 * kKiB;
-constexpr uint64_t kFewestDecodedRows = 256;
 constexpr uint64_t kResumedBlockRows = 16384;
-
-// No input is to blame for a failure of the next stage.
-class WatchedSink : public types::BlockSink {
- public:
-  explicit WatchedSink(types::BlockSink& sink) : sink_(sink) {}
-
-  void Append(const types::Block& block) override {
-    try {
-      sink_.Append(block);
-    } catch (const Error& error) {
-      throw FinalError(error);
-    }
-  }
-
- private:
-  types::BlockSink& sink_;
-};
-
-bool IsReadFailure(const Error& error) {
-  return error.kind() == ErrorKind::kOther && error.server_code() != 0 &&
-         error.server_code() != kMemoryLimitCode;
-}
-
-bool ReachedMemoryLimit(const Error& error) {
-  return error.kind() == ErrorKind::kOther && error.server_code() == kMemoryLimitCode;
-}
-
-// Stops a run whose blocks are too large.
-struct LargeBlock : std::exception {
-  explicit LargeBlock(uint64_t rows) : fitting_rows(rows) {}
-  uint64_t fitting_rows;
-};
 
 void MakeRoom(const ReadMemory& memory) {
   try {
@@ -67,27 +32,6 @@ std::string PlaceOfRow(const std::vector<Origin>& origins, uint64_t index) {
   const Origin& origin = OriginOfRow(origins, index);
   return fmt::format("{} row {}", origin.slice->input.label,
                      origin.first_row + index - origin.start);
-}
-
-// The engine's complaint about a file, without its scratch path, its code and our SQL.
-Error UnreadableFile(const Error& error, const EngineFormat& format, const std::string& label) {
-  std::string message = error.message();
-  for (const std::string_view lead : {"format file. Error:\n", "DB::Exception: "}) {
-    if (const size_t at = message.find(lead); at != std::string::npos)
-      message.erase(0, at + lead.size());
-  }
-  for (const char* tail : {": (in file/uri", ": While executing", ": while executing", " (version ",
-                           "You can specify the structure", ": In scope ", ". In scope "}) {
-    message = message.substr(0, message.find(tail));
-  }
-  return {ErrorKind::kBadInput,
-          fmt::format("{}: cannot read it as {}: {}", label, format.name, Trim(message)), "",
-          error.server_code()};
-}
-
-bool SameFolderKeys(const Origin& a, const Origin& b) {
-  constexpr auto kKey = &source::Constants::value_type::first;
-  return std::ranges::equal(a.folders, b.folders, {}, kKey, kKey);
 }
 
 }  // namespace
@@ -147,100 +91,12 @@ void TypedReader::AddToBundle(const EngineFormat& format, const Piece& piece,
                               const Origin& origin) {
   if (bundle_) {
     const bool enough = tally_.rows_left() != 0 && bundle_->rows() >= tally_.rows_left();
-    const bool same_keys = SameFolderKeys(bundle_->origins().back(), origin);
+    const bool same_keys = origin.HasKeysOf(bundle_->origins().back());
     if (enough || !same_keys || !bundle_->Takes(format, piece)) Flush();
   }
   if (tally_.done()) return;
   if (!bundle_) bundle_.emplace(format, piece.schema, context_.work_dir);
   bundle_->Add(piece, origin);
-}
-
-PieceDecoder* TypedReader::DecoderFor(const EngineFormat& format, const Piece& piece,
-                                      const Origin& origin) {
-  if (format.new_decoder == nullptr || context_.row_limit != 0 || context_.recipe.read.round)
-    return nullptr;
-  // A bundle joins tiny pieces into blocks of a useful size.
-  if (piece.rows < kFewestDecodedRows && piece.size < kLeastThreadedPieceBytes) return nullptr;
-  if (!decoding_ || decoding_->schema != piece.schema ||
-      !SameFolderKeys(decoding_->origin, origin)) {
-    if (bundle_) Flush();
-    decoding_ = {.schema = std::string(piece.schema), .origin = origin};
-    PlanDecoding(format);
-  }
-  PieceDecoder* const decoder = decoding_->decoder.get();
-  return decoder != nullptr && decoder->Takes(piece) ? decoder : nullptr;
-}
-
-// The engine says what the columns are, of a file that has no rows.
-void TypedReader::PlanDecoding(const EngineFormat& format) {
-  Bundle empty(format, decoding_->schema, context_.work_dir);
-  const int fd = empty.Finish().fd();
-  const std::string& label = decoding_->origin.slice->input.label;
-  try {
-    const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
-    Selection selection = SelectFile(fd, format, described, {decoding_->origin});
-    selection.dictionaries = true;
-    decoding_->projection = select_.ProjectionOf(selection);
-    decoding_->projection.checked = false;
-    decoding_->decoder = format.new_decoder({decoding_->schema, described, decoding_->projection,
-                                             TargetOf(context_.recipe).far_years, context_.memory});
-  } catch (const Error& error) {
-    if (IsReadFailure(error)) throw FinalError(UnreadableFile(error, format, label));
-    throw error.kind() == ErrorKind::kCheck ? error.Within(label) : error;
-  }
-}
-
-void TypedReader::DecodePiece(const EngineFormat& format, const Piece& piece,
-                              const Origin& origin) {
-  Piece local = piece;
-  std::unique_ptr<source::Source> copy;
-  std::unique_ptr<source::ByteStream> body;
-  if (piece.file == nullptr) {
-    File file = MakeScratchFile(context_.work_dir);
-    if (source::CopyStream(*piece.body, file, piece.size) != piece.size)
-      ThrowTruncated("a block of rows");
-    copy = source::SourceOfFile(std::move(file));
-    body = copy->Open(0, piece.size);
-    local.body = body.get();
-  }
-  decoding_->decoder->Start(piece, copy ? *copy->file() : *piece.file, copy ? 0 : piece.begin,
-                            origin.folders);
-  const uint64_t done = RunDecoder(piece, origin);
-  if (done == piece.rows) return;
-  AddToBundle(format, local, origin);
-  if (done > 0) ReadBundle(done);
-}
-
-uint64_t TypedReader::RunDecoder(const Piece& piece, const Origin& origin) {
-  PieceDecoder& decoder = *decoding_->decoder;
-  const std::string_view first = decoder.Next();
-  if (first.empty()) return 0;
-  if (bundle_) Flush();  // Its rows come first.
-
-  const std::vector<Origin> origins = {origin};
-  uint64_t done = 0;
-  Selection selection;
-  Follow(selection, origins, piece.rows, done);
-  selection.admit = [&](uint64_t /*rows*/, uint64_t bytes) {
-    if (bytes > context_.memory.LargestBlock()) throw LargeBlock(0);
-  };
-  // With a second thread, each block is decoded while the one before it is passed on.
-  std::optional<TaskPool> pool;
-  if (context_.threads > 1 && piece.size >= kLeastThreadedPieceBytes) pool.emplace(1, 1);
-  std::future<std::string_view> coming;
-  const auto next = [&] {
-    const std::string_view block = !coming.valid() ? first : coming.get();
-    const auto decode = [&] { return decoder.Next(); };
-    if (!block.empty())
-      coming = pool ? pool->Run(decode) : std::async(std::launch::deferred, decode);
-    return block;
-  };
-  WatchedSink sink(sink_);
-  try {
-    select_.RunOn(selection, decoding_->projection, next, sink);
-  } catch (const LargeBlock&) {  // NOLINT(bugprone-empty-catch): the engine makes smaller ones.
-  }
-  return done;
 }
 
 void TypedReader::Flush() { ReadBundle(0); }

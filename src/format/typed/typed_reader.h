@@ -11,17 +11,11 @@
 #include "format/typed/bundle.h"
 #include "format/typed/checked_select.h"
 #include "format/typed/file_selection.h"
+#include "format/typed/read_failure.h"
 #include "source/decoded_stream.h"
 #include "source/source.h"
 
 namespace partload::format {
-
-// An error to pass on as it is: it names its input already, which need not be the one that is
-// being added, or it concerns none.
-class FinalError : public Error {
- public:
-  explicit FinalError(const Error& error) : Error(error) {}
-};
 
 // Small inputs are held back and read together, so slices must outlive the next Flush().
 class TypedReader {
