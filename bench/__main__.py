@@ -22,7 +22,7 @@ from bench.workloads import WORKLOADS, generate, split
 # partload alone on the CSV workload, in another shape; then measurements of their own.
 VARIANTS = ("shards", "files", "tiny")
 TENFOLD = {"tenfold": "csv", "tenfold-parquet": "parquet"}
-ONLY_CSV = ("engine", "600MiB", "restore", "seatunnel")
+ONLY_CSV = ("engine", "600MiB", "program", "where", "restore", "seatunnel")
 CHARTED = {"csv": "CSV", "parquet": "Parquet", "tenfold": "CSV", "tenfold-parquet": "Parquet"}
 EXTRAS = ("dashboard", "reader", "s3-disk")
 
@@ -91,7 +91,8 @@ class Session:
         for copy in paths:
             copy.unlink(missing_ok=True)
             os.link(path, copy)
-        for contender in ["local", "plain", *["local"] * (self.options.repeats - 1)]:
+        ours = ["local", "engine"] if workload.name == "csv" else ["local"]
+        for contender in [*ours, "plain", *ours * (self.options.repeats - 1)]:
             if contender in self.options.contenders:
                 self.record(self.bench.sample(name, workload, paths, contender), rows * 10)
 

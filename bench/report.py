@@ -72,6 +72,13 @@ class Results:
             ratio(f"{name}: parts against a tenth of the rows", ours, "csv/local", -1, "parts")
             if peak := self.median(name, "local", "loader_peak_bytes"):
                 targets.append(Target(f"{name}: MiB", peak / MIB, MEMORY_LIMIT_MIB, False))
+        ratio(
+            "tenfold: our writer's CPU to the engine's",
+            "tenfold/local",
+            "tenfold/engine",
+            -6 / 7,
+            cpu,
+        )
         ratio("Restore: plain INSERT's CPU to ours", "csv/plain", "csv/restore", 2.5, cpu)
         ratio("Restore: server CPU against plain INSERT", "csv/restore", "csv/plain", -0.1, server)
         if reader_ratio is not None:
