@@ -5,7 +5,7 @@ from harness import BINARY
 
 WRITERS = {
     "embedded": ["--writer=engine"],
-    "wide": [],
+    "plain": [],
     "external": [f"--clickhouse-local={BINARY}"],
 }
 

@@ -1,9 +1,10 @@
 """Replicated tables on the current release, with faults between its servers and Keeper."""
 
 import threading
+from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import restore, wait_until
 from harness.events import COLUMNS, ENGINE, SMALL_BATCHES, kill_at, write_events
 from harness.http_relay import HttpRelay
 from harness.profiles import IMPATIENT
@@ -33,6 +34,25 @@ def test_equal_files_are_both_kept(db, t, path, partload, tmp_path):
     t.assert_same()
     partload.assert_clean(db)
     partload.run("verify", job)
+
+
+@pytest.mark.parametrize("way", ["local", "tar", "restore"])
+def test_a_compact_part_that_partload_writes(db, partload, sshd, tmp_path, way):
+    t = db.twins(
+        "id UInt64, tag LowCardinality(String), note Nullable(String)", "MergeTree ORDER BY id", "0"
+    )
+    path = tmp_path / "rows.csv"
+    path.write_text("id,tag,note\n" + "".join(f"{i},t{i % 7},{i:0150}\n" for i in range(20_000)))
+    t.insert(path)
+    flags = {"local": [], "tar": ["--copy-method=tar", *sshd.flags()], "restore": restore.SERVE}
+    partload.load(*flags[way], t.table, path)
+    parts = f"system.parts WHERE database = '{db.name}' AND table = '{t.local}' AND active"
+    (folder,) = filter(None, db.on_all(f"SELECT path FROM {parts}"))
+    assert (Path(folder) / "data.mrk3").exists()  # The engine compresses its marks.
+    t.assert_same()
+    assert db.value(f"SELECT tag FROM {t.name} WHERE id = 17000") == "t4"
+    assert "0" not in db.on_all(f"CHECK TABLE {t.local}", check_query_single_value_result=1)
+    partload.assert_clean(db)
 
 
 @pytest.mark.parametrize(

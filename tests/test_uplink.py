@@ -1,4 +1,4 @@
-"""By tar, the wide parts that partload writes itself go to the node as they are written."""
+"""By tar, the parts that partload writes itself go to the node as they are written."""
 
 import os
 import random

@@ -64,7 +64,7 @@ class PlainGround:
     @contextlib.contextmanager
     def twins(self, seed):
         with self.cluster.database() as db:
-            # partload writes wide parts itself, and the engine writes compact ones.
+            # partload writes wide parts itself, and the engine writes such small compact ones.
             wide = f"min_bytes_for_wide_part = {0 if seed % 2 else 10 << 20}"
             joint = ", " if "SETTINGS" in self.engine else " SETTINGS "
             t = db.twins(COLUMNS, self.engine + joint + wide)

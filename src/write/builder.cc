@@ -204,7 +204,7 @@ std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
           number == 0 ? scratch : std::make_shared<route::ScratchDatabase>(engine, writing.recipe);
       auto general = embedded ? NewEmbeddedWriter(writing, database) : NewExternalWriter(writing);
       if (writing.recipe.build.only_engine_writes) return general;
-      return NewWideWriter(writing, std::move(database), std::move(general));
+      return NewPlainWriter(writing, std::move(database), std::move(general));
     };
     return std::make_unique<PartCollector>(context.recipe.layout, row_path.local().collapses(),
                                            make_writer, budget, std::move(context.sink));

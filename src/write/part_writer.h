@@ -53,10 +53,10 @@ struct WriterContext {
 std::unique_ptr<PartWriter> NewEmbeddedWriter(WriterContext context,
                                               std::shared_ptr<route::ScratchDatabase> scratch);
 std::unique_ptr<PartWriter> NewExternalWriter(WriterContext context);
-// Writes the wide parts of a plain table by itself, and leaves all others to `others`.
-std::unique_ptr<PartWriter> NewWideWriter(const WriterContext& context,
-                                          std::shared_ptr<route::ScratchDatabase> scratch,
-                                          std::unique_ptr<PartWriter> others);
+// Writes the large parts of a plain table by itself, and leaves all others to `others`.
+std::unique_ptr<PartWriter> NewPlainWriter(const WriterContext& context,
+                                           std::shared_ptr<route::ScratchDatabase> scratch,
+                                           std::unique_ptr<PartWriter> others);
 
 // The table settings that the embedded engine builds with.
 Settings EmbeddedSettings(const WriterContext& context, route::ScratchDatabase& scratch);

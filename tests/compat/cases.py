@@ -87,6 +87,12 @@ CASES = [
         where=("few = '3'", "few = '1' AND t > 1709324000", "d > '2024-03-02'", "many LIKE '77%'"),
     ),
     Case(
+        "Compact parts that partload writes",
+        PLAIN | {"padding String": "repeat('-', 3000)"},  # Smaller parts are the engine's.
+        "MergeTree PARTITION BY toYYYYMM(d) ORDER BY (few, t, k) SETTINGS index_granularity = 64",
+        where=("few = '3'", "few = '1' AND t > 1709324000", "d > '2024-03-02'", "many LIKE '77%'"),
+    ),
+    Case(
         "Indexes, projections, TTL",
         BASIC | INDEXES,
         "MergeTree " + BOTH_FORMS.format("TTL d + INTERVAL 70 YEAR") + ", index_granularity = 64",

@@ -1,5 +1,5 @@
 // A block is a series of sequences: a token, some bytes as they are, and a repeat of earlier bytes.
-#include "write/wide/word_lz4.h"
+#include "write/plain/word_lz4.h"
 
 #include <algorithm>
 #include <array>

@@ -43,10 +43,9 @@ constexpr Kind kKinds[] = {
 };
 
 // What makes the engine's part take the same form.
-constexpr char kSameForm[] =
-    "min_bytes_for_wide_part = 0, index_granularity_bytes = 1000000000, index_granularity = ";
+constexpr char kSameForm[] = "index_granularity_bytes = 1000000000, index_granularity = ";
 
-class WideWriterTest : public BuilderTest {
+class PlainWriterTest : public BuilderTest {
  protected:
   void Define(const std::string& definition) {
     Create(definition);
@@ -59,7 +58,12 @@ class WideWriterTest : public BuilderTest {
   // Loads into test.s1, and renames that.
   void LoadAs(const std::string& name, bool engine, const std::string& select) {
     recipe_.build.only_engine_writes = engine;
+    const size_t before = parts_.size();
     Load({select});
+    // Only this writer gives its folders such a name.
+    own_parts_[name] = std::ranges::count_if(
+        std::span(parts_).subspan(before),
+        [](const BuiltPart& part) { return Contains(part.path, "/work/plain-"); });
     Query(fmt::format("RENAME TABLE test.s1 TO test.{}", name));
     Query(fmt::format("CREATE TABLE test.s1 AS test.{}", name));
     Query("SYSTEM STOP MERGES test.s1");
@@ -87,16 +91,6 @@ class WideWriterTest : public BuilderTest {
     return files;
   }
 
-  // Only the engine lists a part's streams.
-  size_t PartsOfOurOwn(const std::string& table) {
-    const std::string paths = Query(fmt::format(
-        "SELECT path FROM system.parts WHERE active AND database = 'test' AND table = '{}'",
-        table));
-    return std::ranges::count_if(Split(paths, '\n'), [](const std::string& path) {
-      return !PathExists(path + "columns_substreams.txt");
-    });
-  }
-
   void ExpectSame(const std::string& select) {
     const auto digest = [&](const char* table) {
       return Query(fmt::format("SELECT count(), sum(cityHash64(toString(tuple(*)))) FROM ({})",
@@ -104,15 +98,22 @@ class WideWriterTest : public BuilderTest {
     };
     EXPECT_EQ(digest("test.ours"), digest("test.engines")) << select;
   }
+
+  std::map<std::string, size_t> own_parts_;  // By table.
 };
 
-class RandomTableTest : public WideWriterTest, public testing::WithParamInterface<int> {};
+class RandomTableTest : public PlainWriterTest, public testing::WithParamInterface<int> {};
 
 TEST_P(RandomTableTest, HasTheEnginesStreamsAndAnswers) {
   std::mt19937 random(GetParam());
   std::vector<std::string> columns = {"n UInt64"};
   std::vector<std::string> values = {"number AS n"};
   std::vector<std::string> keys;
+  const bool compact = GetParam() % 2 == 1;
+  if (compact) {  // Small compact parts are the engine's.
+    columns.emplace_back("padding String");
+    values.emplace_back("repeat('-', 500) AS padding");
+  }
   for (const Kind& kind : kKinds) {
     if (random() % 2 == 0) continue;
     const bool dictionary = std::string_view(kind.type).starts_with("Low");
@@ -132,16 +133,21 @@ TEST_P(RandomTableTest, HasTheEnginesStreamsAndAnswers) {
       "", "PARTITION BY intDiv(n, 11000)",
       "PARTITION BY (cityHash64(" + partitioned + ") % 2, toString(n > 15000))"};
   const int granules[] = {100, 1000, 8192};
-  Define(fmt::format("({}) ENGINE = MergeTree {} ORDER BY {} SETTINGS {}{}", Join(columns, ", "),
-                     partitions[random() % 3], key, kSameForm, granules[random() % 3]));
+  Define(fmt::format(
+      "({}) ENGINE = MergeTree {} ORDER BY {} SETTINGS min_bytes_for_wide_part = {}, {}{}",
+      Join(columns, ", "), partitions[random() % 3], key, compact ? kGiB : 0, kSameForm,
+      granules[random() % 3]));
   SCOPED_TRACE(recipe_.layout.local.create_query);
   const std::string select = fmt::format("SELECT {} FROM numbers(20000)", Join(values, ", "));
   LoadAs("ours", false, select);
   LoadAs("engines", true, select);
 
-  EXPECT_EQ(PartsOfOurOwn("ours"), parts_.size() / 2);
-  EXPECT_EQ(PartsOfOurOwn("engines"), 0);
-  EXPECT_TRUE(Files("ours") == Files("engines"));
+  EXPECT_GE(own_parts_.at("ours"), compact ? 1 : parts_.size() / 2);
+  EXPECT_EQ(own_parts_.at("engines"), 0);
+  EXPECT_EQ(Query("SELECT DISTINCT part_type FROM system.parts WHERE database = 'test'"),
+            compact ? "Compact" : "Wide");
+  // In a compact part, the engine joins a short last granule to the one before it.
+  EXPECT_TRUE(compact || Files("ours") == Files("engines"));
   EXPECT_EQ(Query("CHECK TABLE test.ours SETTINGS check_query_single_value_result = 1"), "1");
   ExpectSame("SELECT *, _part_offset, _partition_id FROM {}");
   ExpectSame("SELECT * FROM {} WHERE n BETWEEN 10990 AND 11010");
@@ -169,7 +175,33 @@ int TableCount() {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTableTest, testing::Range(0, TableCount()));
 
-TEST_F(WideWriterTest, LeavesRowsOfTwoPartitionsInOneBucketToTheEngine) {
+TEST_F(PlainWriterTest, ACompactPartOfWholeGranulesHasTheEnginesBytes) {
+  std::vector<std::string> columns = {"n UInt64"};
+  std::vector<std::string> values = {"number AS n"};
+  for (const Kind& kind : kKinds) {
+    if (std::string_view(kind.type).starts_with("Low")) continue;
+    const size_t number = columns.size();
+    columns.push_back(fmt::format("c{} {}", number, kind.type));
+    values.push_back(fmt::format("arrayMap(h -> CAST({} AS {}), [cityHash64(number)])[1] AS c{}",
+                                 kind.value, kind.type, number));
+  }
+  std::ranges::reverse(values);
+  Define(fmt::format(
+      "({}) ENGINE = MergeTree ORDER BY (c1, n) SETTINGS min_bytes_for_wide_part = {}, {}1000",
+      Join(columns, ", "), kGiB, kSameForm));
+  const std::string select = fmt::format("SELECT {} FROM numbers(20000)", Join(values, ", "));
+  LoadAs("ours", false, select);
+  LoadAs("engines", true, select);
+
+  EXPECT_EQ(own_parts_.at("ours"), 1);
+  EXPECT_TRUE(Files("ours").contains("all/data.bin"));
+  EXPECT_TRUE(Files("ours") == Files("engines"));
+  EXPECT_EQ(Query("SELECT uniqExact(uncompressed_hash_of_compressed_files, marks, marks_bytes) "
+                  "FROM system.parts WHERE database = 'test'"),
+            "1");
+}
+
+TEST_F(PlainWriterTest, LeavesRowsOfTwoPartitionsInOneBucketToTheEngine) {
   Define(
       "(k UInt64) ENGINE = MergeTree PARTITION BY k ORDER BY k "
       "SETTINGS min_bytes_for_wide_part = 0");
@@ -177,10 +209,10 @@ TEST_F(WideWriterTest, LeavesRowsOfTwoPartitionsInOneBucketToTheEngine) {
   LoadAs("ours", false, "SELECT toUInt64(arrayJoin([81646, 187680])) AS k");
   EXPECT_EQ(Query("SELECT _partition_id FROM test.ours WHERE k = 81646"), "81646");
   EXPECT_EQ(parts_.size(), 2);
-  EXPECT_EQ(PartsOfOurOwn("ours"), 0);
+  EXPECT_EQ(own_parts_.at("ours"), 0);
 }
 
-TEST_F(WideWriterTest, FindsThePartitionsRangeInMoreRowsThanOneBlock) {
+TEST_F(PlainWriterTest, FindsThePartitionsRangeInMoreRowsThanOneBlock) {
   Define(
       "(t DateTime64(3, 'UTC')) ENGINE = MergeTree PARTITION BY toYYYYMM(t) ORDER BY tuple() "
       "SETTINGS min_bytes_for_wide_part = 0");
@@ -188,14 +220,14 @@ TEST_F(WideWriterTest, FindsThePartitionsRangeInMoreRowsThanOneBlock) {
   LoadAs(
       "ours", false,
       "SELECT fromUnixTimestamp64Milli(toInt64(number + 1000), 'UTC') AS t FROM numbers(1500000)");
-  EXPECT_EQ(PartsOfOurOwn("ours"), 1);
+  EXPECT_EQ(own_parts_.at("ours"), 1);
   EXPECT_EQ(
       Query("SELECT partition_id, toUInt32(min_time), toUInt32(max_time), uuid FROM system.parts "
             "WHERE table = 'ours'"),
       "197001\t1\t1500\t" + parts_.at(0).uuid);
 }
 
-TEST_F(WideWriterTest, LeavesWhatItDoesNotKnowToTheEngine) {
+TEST_F(PlainWriterTest, LeavesWhatItDoesNotKnowToTheEngine) {
   const std::string plain = ") ENGINE = MergeTree ORDER BY k";
   int number = 0;
   for (const std::string& definition : {
@@ -217,7 +249,7 @@ TEST_F(WideWriterTest, LeavesWhatItDoesNotKnowToTheEngine) {
     Define(definition + " min_bytes_for_wide_part = 0");
     const std::string name = fmt::format("t{}", ++number);
     LoadAs(name, false, "SELECT number AS k, number AS v FROM numbers(3)");
-    EXPECT_EQ(PartsOfOurOwn(name), 0) << definition;
+    EXPECT_EQ(own_parts_.at(name), 0) << definition;
   }
 }
 

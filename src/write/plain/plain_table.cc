@@ -1,4 +1,4 @@
-#include "write/wide/plain_table.h"
+#include "write/plain/plain_table.h"
 
 #include <fmt/core.h>
 
@@ -16,7 +16,7 @@ namespace partload::write {
 namespace {
 
 // The oldest release that `make compat` gives these parts to.
-constexpr Release kOldestWideRelease{22, 12};
+constexpr Release kOldestPlainRelease{22, 12};
 // ClickHouse stores a longer name under its hash.
 constexpr size_t kLongestStreamName = 100;
 constexpr uint64_t kLargestGranuleBytes = 10 * kMiB;
@@ -94,24 +94,24 @@ std::string FileNameOf(std::string_view column) {
 }
 
 // Empty for a type that is not known here.
-std::vector<std::string> StreamNames(const ColumnDef& column) {
+std::vector<PlainStream> PlainStreams(const ColumnDef& column) {
   using types::Kind;
   const std::string name = FileNameOf(column.name);
   // Arrays with a dot in their names share their lengths.
   if (name.size() > kLongestStreamName || Contains(column.name, ".")) return {};
-  if (column.type == "LowCardinality(String)") return {name};
+  if (column.type == "LowCardinality(String)") return {{name}};
   const types::Type whole = types::ParseType(column.type);
-  std::vector<std::string> streams;
+  std::vector<PlainStream> streams;
   const types::Type* type = &whole;
   for (; type->kind == Kind::kArray; type = &type->children.front()) {
-    streams.push_back(fmt::format("{}.size{}", name, streams.size()));
+    streams.push_back({fmt::format("{}.size{}", name, streams.size())});
   }
   if (type->kind == Kind::kNullable) {
-    streams.push_back(name + ".null");
+    streams.push_back({name + ".null"});
     type = &type->children.front();
   }
   if (!type->children.empty() || (type->kind != Kind::kString && type->size == 0)) return {};
-  streams.push_back(name);
+  streams.push_back({name, whole.bare().size == 8});
   return streams;
 }
 
@@ -120,7 +120,7 @@ std::vector<std::string> StreamNames(const ColumnDef& column) {
 std::optional<PlainTable> PlainTable::Of(const Layout& layout, const Definition& table,
                                          const Settings& settings) {
   if (table.engine != "MergeTree" || table.old_style() ||
-      OldestRelease(layout) < kOldestWideRelease || AsksForMore(table.clauses) ||
+      OldestRelease(layout) < kOldestPlainRelease || AsksForMore(table.clauses) ||
       std::ranges::any_of(table.elements, AsksForMore) || !HasPlainSettings(table, settings)) {
     return std::nullopt;
   }
@@ -141,7 +141,7 @@ std::optional<PlainTable> PlainTable::Of(const Layout& layout, const Definition&
   for (const ColumnDef& column : layout.local.columns) {
     if (!column.stored()) continue;
     plain.columns.push_back({column.name, column.type});
-    plain.streams[column.name] = StreamNames(column);
+    plain.streams[column.name] = PlainStreams(column);
     if (plain.streams[column.name].empty()) return std::nullopt;
     if (!partitioning.contains(column.name)) continue;
     if (Contains(column.type, "Array(")) return std::nullopt;

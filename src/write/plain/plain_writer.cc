@@ -14,11 +14,13 @@
 #include "base/text.h"
 #include "write/part_format.h"
 #include "write/part_writer.h"
-#include "write/wide/wide_part.h"
+#include "write/plain/plain_part.h"
 
 namespace partload::write {
 namespace {
 
+// Smaller parts cost less in the engine, which makes many of them in one statement.
+constexpr uint64_t kLeastCompactBytes = 2 * kMiB;
 constexpr size_t kPartitionPieceBytes = kMiB;
 constexpr uint64_t kPartitionBlockBytes = 8 * kMiB;
 // As the engine makes a part's files. The folder around the part is private.
@@ -79,10 +81,10 @@ std::string RandomUuid() {
                      RandomHex(12));
 }
 
-class WideWriter : public PartWriter {
+class PlainWriter : public PartWriter {
  public:
-  WideWriter(const WriterContext& context, PlainTable table,
-             std::shared_ptr<route::ScratchDatabase> scratch, std::unique_ptr<PartWriter> others)
+  PlainWriter(const WriterContext& context, PlainTable table,
+              std::shared_ptr<route::ScratchDatabase> scratch, std::unique_ptr<PartWriter> others)
       : context_(context),
         table_(std::move(table)),
         partition_table_(PartitionTable(context.table, table_)),
@@ -90,22 +92,24 @@ class WideWriter : public PartWriter {
         others_(std::move(others)) {}
 
   bool TakesWhole(const route::RoutedRows& rows) const override {
-    return rows.produce_sorted && rows.rows >= table_.least_rows &&
-           rows.bytes() >= table_.least_bytes &&
+    return rows.produce_sorted && (IsWide(rows) || rows.bytes() >= kLeastCompactBytes) &&
            std::ranges::is_permutation(rows.fields, table_.columns);
   }
 
   std::vector<BuiltPart> Write(const route::RoutedRows& rows) override {
     if (!TakesWhole(rows)) return others_->Write(rows);
     std::unique_ptr<FolderWriter> files;
-    if (context_.sender) files = context_.sender(rows.shard, table_.streams.size(), rows.bytes());
+    const bool wide = IsWide(rows);
+    if (context_.sender)
+      files = context_.sender(rows.shard, wide ? table_.streams.size() : 1, rows.bytes());
     const bool sent = files != nullptr;
-    if (!sent) files = NewLocalFolder(context_.work_dir + "/part-" + RandomHex(16), kPartFileMode);
+    if (!sent) files = NewLocalFolder(context_.work_dir + "/plain-" + RandomHex(16), kPartFileMode);
     PartFolder folder(std::move(files));
-    WidePart wide(table_, rows.fields, folder);
-    const std::optional<std::string> partition_id = WriteRows(rows, wide, folder);
+    const auto new_files = wide ? NewWideFiles : NewCompactFiles;
+    PlainPart part(table_, new_files(table_, rows.fields, folder), folder);
+    const std::optional<std::string> partition_id = WriteRows(rows, part, folder);
     if (!partition_id) return others_->Write(rows);
-    wide.Finish();
+    part.Finish();
     const std::string uuid = table_.has_uuids ? RandomUuid() : "";
     if (!uuid.empty()) folder.WriteChecked("uuid.txt", uuid);
     const Layout& layout = context_.recipe.layout;
@@ -116,7 +120,7 @@ class WideWriter : public PartWriter {
     return {{.path = folder.Finish(),
              .shard = rows.shard,
              .partition_id = *partition_id,
-             .rows = wide.rows(),
+             .rows = part.rows(),
              .bytes = folder.bytes(),
              .uuid = uuid,
              .sent = sent}};
@@ -129,14 +133,18 @@ class WideWriter : public PartWriter {
   }
 
  private:
+  bool IsWide(const route::RoutedRows& rows) const {
+    return rows.rows >= table_.least_rows && rows.bytes() >= table_.least_bytes;
+  }
+
   // Calls `written` while the gatherer holds each granule.
-  void WriteGranules(const route::RoutedRows& rows, WidePart& wide,
+  void WriteGranules(const route::RoutedRows& rows, PlainPart& part,
                      const route::SortedSink& written) const {
     rows.produce_sorted([&](route::Gatherer& gatherer, std::span<const uint32_t> sorted) {
       while (!sorted.empty()) {
         const auto most = sorted.first(std::min<size_t>(table_.granule_rows, sorted.size()));
         const auto granule = most.first(gatherer.store().RowsWithin(most, table_.granule_bytes));
-        wide.AddGranule(gatherer, granule);
+        part.AddGranule(gatherer, granule);
         written(gatherer, granule);
         sorted = sorted.subspan(granule.size());
       }
@@ -144,10 +152,10 @@ class WideWriter : public PartWriter {
   }
 
   // Returns the partition's id, or nothing if the rows are of several.
-  std::optional<std::string> WriteRows(const route::RoutedRows& rows, WidePart& wide,
+  std::optional<std::string> WriteRows(const route::RoutedRows& rows, PlainPart& part,
                                        PartFolder& folder) {
     if (table_.partition_columns.empty()) {
-      WriteGranules(rows, wide, [](route::Gatherer&, std::span<const uint32_t>) {});
+      WriteGranules(rows, part, [](route::Gatherer&, std::span<const uint32_t>) {});
       return "all";
     }
     if (!partitions_) {
@@ -158,7 +166,7 @@ class WideWriter : public PartWriter {
     const auto produce = [&](const route::ByteSink& consume) {
       std::string piece;
       uint64_t count = 0;
-      WriteGranules(rows, wide, [&](route::Gatherer& gatherer, std::span<const uint32_t> granule) {
+      WriteGranules(rows, part, [&](route::Gatherer& gatherer, std::span<const uint32_t> granule) {
         const uint64_t values =
             AppendValues(gatherer, granule.size(), table_.partition_columns, piece);
         count += values;
@@ -183,7 +191,7 @@ class WideWriter : public PartWriter {
         folder.WriteChecked(name, ReadFile(parts[0].path + "/" + name));
       }
     }
-    for (const BuiltPart& part : parts) RemoveTree(part.path);
+    for (const BuiltPart& made : parts) RemoveTree(made.path);
     return one ? std::optional(parts[0].partition_id) : std::nullopt;
   }
 
@@ -197,14 +205,14 @@ class WideWriter : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<PartWriter> NewWideWriter(const WriterContext& context,
-                                          std::shared_ptr<route::ScratchDatabase> scratch,
-                                          std::unique_ptr<PartWriter> others) {
+std::unique_ptr<PartWriter> NewPlainWriter(const WriterContext& context,
+                                           std::shared_ptr<route::ScratchDatabase> scratch,
+                                           std::unique_ptr<PartWriter> others) {
   std::optional<PlainTable> plain =
       PlainTable::Of(context.recipe.layout, context.table, EmbeddedSettings(context, *scratch));
   if (!plain) return others;
-  return std::make_unique<WideWriter>(context, std::move(*plain), std::move(scratch),
-                                      std::move(others));
+  return std::make_unique<PlainWriter>(context, std::move(*plain), std::move(scratch),
+                                       std::move(others));
 }
 
 }  // namespace partload::write

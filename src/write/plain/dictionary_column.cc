@@ -1,4 +1,4 @@
-#include "write/wide/dictionary_column.h"
+#include "write/plain/dictionary_column.h"
 
 #include <utility>
 

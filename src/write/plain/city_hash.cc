@@ -1,4 +1,4 @@
-#include "write/wide/city_hash.h"
+#include "write/plain/city_hash.h"
 
 #include <bit>
 #include <utility>

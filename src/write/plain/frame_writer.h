@@ -4,9 +4,13 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/units.h"
 #include "types/buffer.h"
 
 namespace partload::write {
+
+// ClickHouse's default. A query decompresses whole frames.
+constexpr size_t kMostFrameBytes = kMiB;
 
 class FrameWriter {
  public:

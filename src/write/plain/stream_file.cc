@@ -1,4 +1,4 @@
-#include "write/wide/stream_file.h"
+#include "write/plain/stream_file.h"
 
 #include "base/native.h"
 #include "base/units.h"
@@ -6,9 +6,7 @@
 namespace partload::write {
 namespace {
 
-// ClickHouse's defaults. A query decompresses whole frames.
-constexpr size_t kLeastFrameBytes = 64 * kKiB;
-constexpr size_t kMostFrameBytes = kMiB;
+constexpr size_t kLeastFrameBytes = 64 * kKiB;  // ClickHouse's default.
 constexpr size_t kWriteBytes = 64 * kKiB;
 
 }  // namespace
@@ -57,7 +55,7 @@ void StreamFile::Finish() {
   WritePending();
   WriteFrames();
   Mark(0);
-  folder_.AddCompressed(name_ + ".bin", stored_, plain_);
+  folder_.AddCompressed(name_ + ".bin", stored_, plain_.size(), plain_.value());
   folder_.WriteChecked(name_ + ".mrk2", marks_);
 }
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/folder_writer.h"
-#include "write/wide/city_hash.h"
+#include "write/plain/city_hash.h"
 
 namespace partload::write {
 
@@ -22,7 +22,8 @@ class PartFolder {
   void WriteUnchecked(const std::string& name, std::string_view bytes);
   // Adds to a file of frames, and records it once it is whole.
   void AppendFrames(const std::string& name, std::string_view frames);
-  void AddCompressed(const std::string& name, const ChainedHash& stored, const ChainedHash& plain);
+  void AddCompressed(const std::string& name, const ChainedHash& stored, uint64_t plain_size,
+                     Hash128 plain_hash);
   // Writes the checksums, and returns what FolderWriter::Finish() does.
   std::string Finish();
 

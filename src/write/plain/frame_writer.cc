@@ -1,11 +1,11 @@
-#include "write/wide/frame_writer.h"
+#include "write/plain/frame_writer.h"
 
 #include <lz4.h>
 
 #include "base/native.h"
 #include "write/part_sizes.h"
-#include "write/wide/city_hash.h"
-#include "write/wide/word_lz4.h"
+#include "write/plain/city_hash.h"
+#include "write/plain/word_lz4.h"
 
 namespace partload::write {
 

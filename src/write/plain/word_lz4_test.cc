@@ -1,4 +1,4 @@
-#include "write/wide/word_lz4.h"
+#include "write/plain/word_lz4.h"
 
 #include <gtest/gtest.h>
 #include <lz4.h>

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "types/buffer.h"
-#include "write/wide/frame_writer.h"
-#include "write/wide/part_folder.h"
+#include "write/plain/frame_writer.h"
+#include "write/plain/part_folder.h"
 
 namespace partload::write {
 

@@ -1,16 +1,16 @@
-#include "write/wide/part_folder.h"
+#include "write/plain/part_folder.h"
 
 #include "base/native.h"
 #include "write/part_sizes.h"
-#include "write/wide/frame_writer.h"
+#include "write/plain/frame_writer.h"
 
 namespace partload::write {
 namespace {
 
-std::string SizeAndHash(const ChainedHash& hash) {
+std::string SizeAndHash(uint64_t size, Hash128 hash) {
   std::string entry;
-  PutVarint(entry, hash.size());
-  return entry.append(hash.value().bytes());
+  PutVarint(entry, size);
+  return entry.append(hash.bytes());
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ void PartFolder::WriteChecked(const std::string& name, std::string_view bytes) {
   WriteUnchecked(name, bytes);
   ChainedHash hash;
   hash.Add(bytes);
-  entries_[name] = SizeAndHash(hash) + '\0';
+  entries_[name] = SizeAndHash(hash.size(), hash.value()) + '\0';
 }
 
 void PartFolder::AppendFrames(const std::string& name, std::string_view frames) {
@@ -32,8 +32,9 @@ void PartFolder::AppendFrames(const std::string& name, std::string_view frames) 
 }
 
 void PartFolder::AddCompressed(const std::string& name, const ChainedHash& stored,
-                               const ChainedHash& plain) {
-  entries_[name] = SizeAndHash(stored) + '\1' + SizeAndHash(plain);
+                               uint64_t plain_size, Hash128 plain_hash) {
+  entries_[name] =
+      SizeAndHash(stored.size(), stored.value()) + '\1' + SizeAndHash(plain_size, plain_hash);
   bytes_ += stored.size();
 }
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "write/wide/stream_file.h"
+#include "write/plain/stream_file.h"
 
 namespace partload::write {
 
