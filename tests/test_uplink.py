@@ -38,8 +38,9 @@ def test_parts_skip_the_temp_disk_and_a_damaged_one_is_built_again(db, partload,
     run = partload.start(*load_words(twins, "--temp-dir=temp", *sshd.flags()), env=env)
     worker = reached()
     assert list((tmp_path / "temp").rglob("id.bin")) == []
-    (inbox,) = twins.db.detached()
-    victim = next(inbox.glob("*/id.bin"))
+    # Later parts may be on their way too, in folders that are still named for the uplink.
+    copies = [path for inbox in twins.db.detached() for path in inbox.glob("*/id.bin")]
+    victim = next(path for path in copies if "-up" not in path.parent.name)
     victim.write_bytes(victim.read_bytes()[:-1] + b"?")
     os.kill(worker, signal.SIGCONT)
     assert "id.bin on 127.0.0." in run.wait().expect(0).output
