@@ -107,6 +107,9 @@ class OldCluster:
                 f"<zookeeper><node><host>127.0.0.1</host><port>{self.zookeeper.port}</port></node>"
                 "<session_timeout_ms>3000</session_timeout_ms></zookeeper>"
             )
+            # Tests restart the replicas of almost empty tables, to have their parts checked.
+            ratio = "replicated_max_ratio_of_wrong_parts"
+            shared += f"<merge_tree><{ratio}>1</{ratio}></merge_tree>"
         for node in self.nodes:
             node.configure(shared)
         self.daemons = ([self.zookeeper] if self.zookeeper else []) + self.nodes
