@@ -51,7 +51,7 @@ def test_a_compact_part_that_partload_writes(db, partload, sshd, tmp_path, way):
     assert (Path(folder) / "data.mrk3").exists()  # The engine compresses its marks.
     t.assert_same()
     assert db.value(f"SELECT tag FROM {t.name} WHERE id = 17000") == "t4"
-    assert "0" not in db.on_all(f"CHECK TABLE {t.local}", check_query_single_value_result=1)
+    assert set(db.on_all(f"CHECK TABLE {t.local}", check_query_single_value_result=1)) == {"1"}
     partload.assert_clean(db)
 
 

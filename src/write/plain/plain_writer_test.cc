@@ -142,12 +142,16 @@ TEST_P(RandomTableTest, HasTheEnginesStreamsAndAnswers) {
   LoadAs("ours", false, select);
   LoadAs("engines", true, select);
 
-  EXPECT_GE(own_parts_.at("ours"), compact ? 1 : parts_.size() / 2);
+  if (compact) {
+    // Only answers are compared: the engine joins a short last granule to the one before it.
+    EXPECT_GE(own_parts_.at("ours"), 1);
+  } else {
+    EXPECT_EQ(own_parts_.at("ours"), parts_.size() / 2);
+    EXPECT_TRUE(Files("ours") == Files("engines"));
+  }
   EXPECT_EQ(own_parts_.at("engines"), 0);
   EXPECT_EQ(Query("SELECT DISTINCT part_type FROM system.parts WHERE database = 'test'"),
             compact ? "Compact" : "Wide");
-  // In a compact part, the engine joins a short last granule to the one before it.
-  EXPECT_TRUE(compact || Files("ours") == Files("engines"));
   EXPECT_EQ(Query("CHECK TABLE test.ours SETTINGS check_query_single_value_result = 1"), "1");
   ExpectSame("SELECT *, _part_offset, _partition_id FROM {}");
   ExpectSame("SELECT * FROM {} WHERE n BETWEEN 10990 AND 11010");
@@ -170,7 +174,7 @@ TEST_P(RandomTableTest, HasTheEnginesStreamsAndAnswers) {
 // PARTLOAD_PROPERTY_CASES asks for more, as it does of the other property tests.
 int TableCount() {
   const char* const cases = std::getenv("PARTLOAD_PROPERTY_CASES");
-  return cases == nullptr ? 6 : std::stoi(cases);
+  return cases == nullptr ? 12 : std::stoi(cases);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTableTest, testing::Range(0, TableCount()));
