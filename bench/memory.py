@@ -63,15 +63,15 @@ def write_orc(table: pa.Table, path: Path) -> None:
             writer.write(pa.table(batch).cast(pa.schema({"k": pa.int64(), "s": pa.string()})))
 
 
-def wide(count: int, suffix: str) -> HardInput:
-    rows = 4000
+def wide(count: int, suffix: str, rows: int = 4000) -> HardInput:
     names = ["k", *(f"c{number}" for number in range(1, count))]
 
     def write(path: Path) -> None:
         if suffix == "csv":
             write_lines("%d" + ",123456" * (count - 1) + "\n", rows, path, ",".join(names) + "\n")
-        else:
-            write_parquet(pa.table(dict.fromkeys(names, pa.array(range(rows)))), path)
+            return
+        table = pa.table(dict.fromkeys(names, pa.array(range(rows))))
+        (pyarrow.orc.write_table if suffix == "orc" else write_parquet)(table, path)
 
     columns = ", ".join(f"{name} UInt64" for name in names)
     return HardInput(f"{rows:,} rows of {count:,} columns", columns, write)
@@ -114,6 +114,8 @@ INPUTS = {
     "2000.csv.gz": wide(2000, "csv"),
     "200.parquet": wide(200, "parquet"),
     "2000.parquet": wide(2000, "parquet"),
+    "2000-long.parquet": wide(2000, "parquet", rows=20_000),
+    "2000.orc": wide(2000, "orc"),
 }
 
 

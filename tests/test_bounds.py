@@ -69,6 +69,20 @@ def test_a_batch_too_large_for_one_share_gets_all_the_memory(db, partload):
     assert db.value("SELECT count() FROM t") == 100_001
 
 
+@pytest.mark.long
+def test_a_wide_parquet_file_gets_the_memory_that_there_is_or_a_refusal(db, partload):
+    names = ["k", *(f"c{number}" for number in range(1, 2000))]
+    table = db.create("t", ", ".join(f"{name} UInt64" for name in names))
+    for name, rows in (("short.parquet", 4000), ("long.parquet", 5000)):
+        columns = dict.fromkeys(names, pa.array(range(rows)))
+        pyarrow.parquet.write_table(pa.table(columns), partload.folder / name)
+    partload.load("--memory=600MiB", table, "short.parquet")
+    refused = partload.load("--memory=600MiB", table, "long.parquet", code=4)
+    assert "long.parquet: decoding it takes at least" in refused.output
+    partload.load(needed_memory(refused), table, "long.parquet")
+    assert db.value("SELECT sum(c1999) FROM t") == sum(range(4000)) + sum(range(5000))
+
+
 def test_smaller_blocks_go_on_from_the_same_row(db, partload):
     """Long values start late, in files that are read as one, among bad rows."""
     t = db.twins("k UInt16, s String, day UInt8")

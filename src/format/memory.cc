@@ -12,8 +12,6 @@ namespace {
 
 // How many copies of a row exist at once, between the reader's buffer and the compressed part.
 constexpr uint64_t kCopiesOfRow = 12;
-// What the next stage needs in order to go on.
-constexpr uint64_t kLeastBuildingBytes = 64 * kMiB;
 
 Error MemoryRefusal(const std::string& what, uint64_t bytes, std::string_view alternative) {
   constexpr uint64_t kStep = 100;
@@ -43,7 +41,15 @@ uint64_t ReadMemory::LargestBlock() const { return std::max(2 * kBlockBytes, spa
 uint64_t ReadMemory::UsualDecodingBytes() const { return std::max(128 * kMiB, spare_bytes / 6); }
 
 uint64_t ReadMemory::MostDecodingBytes() const {
-  return std::max(UsualDecodingBytes(), spare_bytes - std::min(spare_bytes, kLeastBuildingBytes));
+  return std::max(UsualDecodingBytes(), spare_bytes - std::min(spare_bytes, building_bytes));
+}
+
+void ReadMemory::MakeRoom() const {
+  try {
+    if (make_room) make_room();
+  } catch (const Error& error) {
+    throw FinalError(error);
+  }
 }
 
 bool ReadMemory::FitsRow(uint64_t bytes) const { return bytes * kCopiesOfRow <= spare_bytes; }
@@ -57,7 +63,7 @@ Error ReadMemory::DecodingRefusal(const Error& error) const {
   // The engine stops at the first allocation that is too much, and a copy usually follows that.
   const uint64_t wanted = std::max(WantedBytes(error.message()), MostDecodingBytes());
   return MemoryRefusal("decoding it takes at least " + FormatSize(wanted),
-                       reserved_bytes + kLeastBuildingBytes + 2 * wanted,
+                       reserved_bytes + building_bytes + 2 * wanted,
                        ", or give the input smaller row groups, stripes or blocks");
 }
 

@@ -13,6 +13,7 @@ constexpr EngineFormat kParquet{.name = "Parquet",
                                 .block_per_piece = true,
                                 .first_bytes = kParquetMagic,
                                 .trailer = ParquetTrailer,
+                                .uncounted_column_bytes = 64 * kKiB,
                                 .new_decoder = NewParquetDecoder};
 
 class ParquetSplitter : public Splitter {

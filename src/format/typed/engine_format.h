@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "format/typed/piece_decoder.h"
 #include "types/block.h"
 
@@ -36,6 +37,8 @@ struct EngineFormat {
   // For a format whose schema says more than the engine hears: corrects the engine's description.
   void (*retype)(std::string_view schema, std::vector<types::Field>& described) = nullptr;
 
+  // What the engine may take for each column that it reads, beyond its limit on memory.
+  uint64_t uncounted_column_bytes = 32 * kKiB;
   // For a format with a footer: what decodes its pieces without the engine. It gives null for
   // columns that it cannot.
   std::unique_ptr<PieceDecoder> (*new_decoder)(const DecoderRequest& request) = nullptr;

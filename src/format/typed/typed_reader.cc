@@ -15,14 +15,6 @@ namespace {
 
 constexpr uint64_t kResumedBlockRows = 16384;
 
-void MakeRoom(const ReadMemory& memory) {
-  try {
-    if (memory.make_room) memory.make_room();
-  } catch (const Error& error) {
-    throw FinalError(error);
-  }
-}
-
 const Origin& OriginOfRow(const std::vector<Origin>& origins, uint64_t index) {
   return *--std::ranges::upper_bound(origins, index, {}, &Origin::start);
 }
@@ -235,6 +227,23 @@ void TypedReader::ReadEngineInput(const Slice& slice) {
   }
 }
 
+bool TypedReader::FirstRowFits(Selection selection, uint64_t limit) {
+  struct Nowhere : types::BlockSink {
+    void Append(const types::Block& /*block*/) override {}
+  } nowhere;
+  context_.memory.MakeRoom();
+  selection.row_limit = 1;
+  selection.settings["max_memory_usage"] = std::to_string(limit);
+  selection.bad_row = [](const BadResultRow&) {};
+  try {
+    select_.Run(selection, nowhere);
+    return true;
+  } catch (const Error& error) {
+    if (!ReachedMemoryLimit(error)) throw;
+    return false;
+  }
+}
+
 // No format's metadata says for sure how large its rows are. So the file is first read as it comes,
 // under a limit, and after a failure it is read on from the same row in smaller blocks.
 uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
@@ -243,7 +252,9 @@ uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
   constexpr uint64_t kFirstCutRows = 1024;
   constexpr uint64_t kShrinking = 16;
   constexpr uint64_t kColumnBytes = 96 * kKiB;  // Its pages, and its share of the query's plan.
-  const ReadMemory& memory = context_.memory;
+  ReadMemory memory = context_.memory;
+  memory.building_bytes += format.uncounted_column_bytes *
+                           std::min(described.size(), context_.recipe.layout.target.columns.size());
   uint64_t limit = std::min(memory.UsualDecodingBytes() + described.size() * kColumnBytes,
                             memory.MostDecodingBytes());
   for (uint64_t done = blocking.skipped;; blocking.skipped = done) {
@@ -269,7 +280,13 @@ uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
       throw;
     } catch (const Error& error) {
       if (!ReachedMemoryLimit(error)) throw;
-      if (blocking.most_rows == 1 && limit == memory.MostDecodingBytes()) {
+      // Each try at a wide file takes seconds, so one that no block size can help is found early.
+      const auto reads_no_row = [&] {
+        return done == 0 && blocking.most_rows == 0 &&
+               !FirstRowFits(SelectFile(fd, format, described, origins, {.most_rows = 1}),
+                             memory.MostDecodingBytes());
+      };
+      if ((blocking.most_rows == 1 && limit == memory.MostDecodingBytes()) || reads_no_row()) {
         const std::string& label = OriginOfRow(origins, done).slice->input.label;
         throw FinalError(memory.DecodingRefusal(error).Within(label));
       }
@@ -277,7 +294,7 @@ uint64_t TypedReader::RunFile(int fd, const EngineFormat& format,
                                ? kFirstCutRows
                                : std::max<uint64_t>(1, blocking.most_rows / kShrinking);
       limit = memory.MostDecodingBytes();
-      MakeRoom(memory);
+      memory.MakeRoom();
     }
     if (tally_.done()) return done;
   }

@@ -54,6 +54,7 @@ class TypedReader {
   struct Decoding {
     std::string schema;
     Origin origin;
+    std::vector<types::Field> described;
     Projection projection;
     std::unique_ptr<PieceDecoder> decoder;  // Null if only the engine can.
   };
@@ -61,6 +62,7 @@ class TypedReader {
   // Null if the engine must read the piece.
   PieceDecoder* DecoderFor(const EngineFormat& format, const Piece& piece, const Origin& origin);
   void PlanDecoding(const EngineFormat& format);
+  void MakeDecoder(const EngineFormat& format);
   void DecodePiece(const EngineFormat& format, const Piece& piece, const Origin& origin);
   // Returns how many rows the decoder gave.
   uint64_t RunDecoder(const Piece& piece, const Origin& origin);
@@ -75,6 +77,8 @@ class TypedReader {
                    const std::vector<Origin>& origins, Blocking blocking);
   // `done` is how many of the origins' rows come before the selection's, and grows with each block.
   void Run(Selection selection, const std::vector<Origin>& origins, uint64_t& done);
+  // Whether the engine can give the selection's first row within the limit.
+  bool FirstRowFits(Selection selection, uint64_t limit);
   // Has the selection's rows counted, and its bad rows reported. The origins have `rows` in all, or
   // 0 if that is not known.
   void Follow(Selection& selection, const std::vector<Origin>& origins, uint64_t rows,

@@ -33,17 +33,22 @@ void TypedReader::PlanDecoding(const EngineFormat& format) {
   const int fd = empty.Finish().fd();
   const std::string& label = decoding_->origin.slice->input.label;
   try {
-    const std::vector<types::Field> described = select_.Describe(FileFunction(fd, format));
-    Selection selection = SelectFile(fd, format, described, {decoding_->origin});
+    decoding_->described = select_.Describe(FileFunction(fd, format));
+    Selection selection = SelectFile(fd, format, decoding_->described, {decoding_->origin});
     selection.dictionaries = true;
     decoding_->projection = select_.ProjectionOf(selection);
     decoding_->projection.checked = false;
-    decoding_->decoder = format.new_decoder({decoding_->schema, described, decoding_->projection,
-                                             TargetOf(context_.recipe).far_years, context_.memory});
+    MakeDecoder(format);
   } catch (const Error& error) {
     if (IsReadFailure(error)) throw FinalError(UnreadableFile(error, format, label));
     throw error.kind() == ErrorKind::kCheck ? error.Within(label) : error;
   }
+}
+
+void TypedReader::MakeDecoder(const EngineFormat& format) {
+  decoding_->decoder =
+      format.new_decoder({decoding_->schema, decoding_->described, decoding_->projection,
+                          TargetOf(context_.recipe).far_years, context_.memory});
 }
 
 void TypedReader::DecodePiece(const EngineFormat& format, const Piece& piece,
@@ -63,6 +68,7 @@ void TypedReader::DecodePiece(const EngineFormat& format, const Piece& piece,
                             origin.folders);
   const uint64_t done = RunDecoder(piece, origin);
   if (done == piece.rows) return;
+  MakeDecoder(format);  // The old one's pages would lie beside the engine's.
   AddToBundle(format, local, origin);
   if (done > 0) ReadBundle(done);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <utility>
 
 #include "format/typed/parquet/column_decoder.h"
 
@@ -13,11 +14,14 @@ namespace {
 constexpr uint64_t kDecodedBlockBytes = 512 * kKiB;
 constexpr uint64_t kMostDecodedRows = 8192;
 constexpr uint64_t kFewestRowsOfWideBlock = 1024;
+constexpr uint64_t kUsualPageBytes = kMiB;
 
 class ParquetDecoder final : public PieceDecoder {
  public:
   explicit ParquetDecoder(const ReadMemory& memory)
-      : largest_block_(memory.LargestBlock()), memory_{memory.UsualDecodingBytes()} {}
+      : allowed_(memory),
+        largest_block_(memory.LargestBlock()),
+        memory_{memory.UsualDecodingBytes()} {}
 
   bool Add(const FlatColumn& flat, const Passage& passage, bool far_years) {
     std::optional<ColumnDecoder> decoder =
@@ -42,6 +46,7 @@ class ParquetDecoder final : public PieceDecoder {
              const source::Constants& folders) override {
     const std::vector<ColumnChunk> chunks = ChunksOf(piece.metadata);
     uint64_t bytes = 0;
+    uint64_t page_bytes = 0;
     for (Column& column : columns_) {
       if (column.extra) {
         const std::string_view value = folders.at(*column.extra).second;
@@ -55,7 +60,9 @@ class ParquetDecoder final : public PieceDecoder {
       column.pages.Open(file, chunk, column.optional);
       column.decoder.Start(column.pages, piece.rows);
       bytes += chunk.decoded_bytes;
+      page_bytes += std::min<uint64_t>(chunk.decoded_bytes, kUsualPageBytes);
     }
+    if (page_bytes * PageMemory::kCopiesOfPage > allowed_.UsualDecodingBytes()) TakeMostMemory();
     rows_left_ = piece.rows;
     const uint64_t row_bytes = bytes / piece.rows + columns_.size();
     // Each column of a block has a cost of its own.
@@ -90,6 +97,15 @@ class ParquetDecoder final : public PieceDecoder {
     ConstantPages constant;
   };
 
+  // Once is enough: the pages keep their memory, and the next stage sees what is left.
+  void TakeMostMemory() {
+    if (std::exchange(has_most_memory_, true)) return;
+    allowed_.MakeRoom();
+    memory_.bytes_left += allowed_.MostDecodingBytes() - allowed_.UsualDecodingBytes();
+  }
+
+  const ReadMemory allowed_;
+  bool has_most_memory_ = false;
   const uint64_t largest_block_;
   PageMemory memory_;
   std::list<Column> columns_;

@@ -102,12 +102,11 @@ std::optional<ThriftStruct> FilePages::ReadHeader() {
 }
 
 bool FilePages::ReadBody(const ThriftStruct& header, uint64_t bare, bool compressed) {
-  // Beside the buffer, which grows by doubling, there may be a dictionary that is made of it.
-  constexpr uint64_t kCopiesOfPage = 4;
   const std::optional<uint64_t> stored = SizeIn(header, kHeaderStoredBytes);
   const std::optional<uint64_t> size = SizeIn(header, kHeaderPlainBytes);
   if (!stored || !size || *stored > end_ - at_ || bare > std::min(*stored, *size)) return false;
-  if (const uint64_t needed = kCopiesOfPage * std::max(*size, *stored); needed > taken_bytes_) {
+  if (const uint64_t needed = PageMemory::kCopiesOfPage * std::max(*size, *stored);
+      needed > taken_bytes_) {
     if (needed - taken_bytes_ > memory_.bytes_left) return false;
     memory_.bytes_left -= needed - std::exchange(taken_bytes_, needed);
   }

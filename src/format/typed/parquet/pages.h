@@ -39,6 +39,9 @@ class Pages {
 
 // What the columns of one row group share.
 struct PageMemory {
+  // Beside a page's buffer, which grows by doubling, there may be a dictionary that is made of it.
+  static constexpr uint64_t kCopiesOfPage = 4;
+
   uint64_t bytes_left = 0;  // For the pages that they hold, and for their dictionaries.
   types::Bytes stored;
 };
