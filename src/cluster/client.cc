@@ -152,6 +152,11 @@ std::vector<Row> Client::SelectTable(const std::string& sql, Settings settings,
   AddWhereChanged(profile(), SelectSettings(), settings);
   LiftWhereAllowed(profile(), {"max_result_rows", "max_result_bytes", "max_rows_to_read"},
                    settings);
+  // Starting threads to format a few rows is a third of such a query's cost. It is not worth a
+  // clause that the statement would otherwise lack.
+  constexpr char kParallelFormatting[] = "output_format_parallel_formatting";
+  if (!settings.empty() && profile().Allows(kParallelFormatting, "0"))
+    settings.emplace(kParallelFormatting, "0");
   // The comment makes each query new to a caching proxy.
   const std::string text = fmt::format("{}{} FORMAT TabSeparatedWithNames /* {} */", sql,
                                        Apply(std::move(settings), request), RandomHex(16));

@@ -39,7 +39,7 @@ class Client {
   // NULL reads as "".
   std::vector<Row> Select(const std::string& sql, const Settings& settings = {});
   std::vector<Record> SelectRecords(const std::string& sql);
-  // For what a server says alike of all its tables. See Servers::ForOneLook().
+  // For what a server says alike of several tables. See Servers::ForOneLook().
   std::vector<Record> SelectRecordsOnce(const std::string& sql);
   // The first field of the first row, or "" if there is none.
   std::string SelectValue(const std::string& sql);
@@ -101,10 +101,11 @@ class Servers {
   Client Connect(const std::string& endpoint) const {
     return {HttpConnection(options_, password_, endpoint, timeout_), profiles_, answers_};
   }
-  // A copy whose clients ask a server each question of SelectRecordsOnce() only once.
+  // A copy whose clients ask a server each question of SelectRecordsOnce() only once. A copy of
+  // such a copy shares its answers.
   Servers ForOneLook() const {
     Servers copy = *this;
-    copy.answers_ = std::make_shared<Client::Answers>();
+    if (!answers_) copy.answers_ = std::make_shared<Client::Answers>();
     return copy;
   }
   const ServerOptions& options() const { return options_; }

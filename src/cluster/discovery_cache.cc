@@ -71,11 +71,12 @@ std::string StateOfServers(const Servers& servers, const Discovery& known) {
 
 }  // namespace
 
-Discovery DiscoveryCache::Get() {
+Discovery DiscoveryCache::Get(const Servers& servers) {
   const std::lock_guard lock(mutex_);
-  const std::string state = known_ ? StateOfServers(servers_, *known_) : "";
+  // The state serves only the next look, and a batch job takes no more than two.
+  const std::string state = ++looks_ > 2 && known_ ? StateOfServers(servers, *known_) : "";
   if (state.empty() || state != state_) {
-    known_ = Discover(servers_, database_, table_, known_ ? &known_->entry : nullptr);
+    known_ = Discover(servers, database_, table_, known_ ? &known_->entry : nullptr);
     state_ = state;
   }
   return *known_;

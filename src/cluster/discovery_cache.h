@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -12,18 +13,17 @@ namespace partload::cluster {
 // healthy and nothing changes, that takes one small query for each server. Any thread may call it.
 class DiscoveryCache {
  public:
-  // `servers` outlives it.
-  DiscoveryCache(const Servers& servers, std::string database, std::string table)
-      : servers_(servers), database_(std::move(database)), table_(std::move(table)) {}
+  DiscoveryCache(std::string database, std::string table)
+      : database_(std::move(database)), table_(std::move(table)) {}
 
   // What Discover() would give now.
-  Discovery Get();
+  Discovery Get(const Servers& servers);
 
  private:
-  const Servers& servers_;
   const std::string database_;
   const std::string table_;
   std::mutex mutex_;
+  uint64_t looks_ = 0;
   std::optional<Discovery> known_;
   std::string state_;  // A fingerprint of the servers' state just before `known_`, or "".
 };

@@ -199,14 +199,14 @@ ViewGraph DiscoverViews(const Servers& servers, const Discovery& source) {
   }
 }
 
-ViewGraph ViewGraphCache::Get(const Discovery& source) {
+ViewGraph ViewGraphCache::Get(const Servers& servers, const Discovery& source) {
   const std::lock_guard lock(mutex_);
   const Scope scope = ScopeOf(source, known_);
   const bool has_views = !source.layout.target.views.empty() || !source.layout.local.views.empty();
   const States states =
-      has_views ? ReadStates(servers_, source, scope, !known_.fed.empty()) : States();
+      has_views ? ReadStates(servers, source, scope, !known_.fed.empty()) : States();
   if (state_.empty() || FingerprintOf(states, source, scope) != state_) {
-    known_ = DiscoverViews(servers_, source);
+    known_ = DiscoverViews(servers, source);
     state_ = known_.fed.empty() ? "" : FingerprintOf(states, source, ScopeOf(source, known_));
   }
   return known_;

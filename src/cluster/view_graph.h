@@ -25,14 +25,10 @@ ViewGraph DiscoverViews(const Servers& servers, const Discovery& source);
 // call it.
 class ViewGraphCache {
  public:
-  // `servers` outlives it.
-  explicit ViewGraphCache(const Servers& servers) : servers_(servers) {}
-
   // What DiscoverViews() would give now.
-  ViewGraph Get(const Discovery& source);
+  ViewGraph Get(const Servers& servers, const Discovery& source);
 
  private:
-  const Servers& servers_;
   std::mutex mutex_;
   ViewGraph known_;
   std::string state_;  // A fingerprint of the servers' state just before `known_`, or "".

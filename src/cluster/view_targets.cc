@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -32,33 +33,45 @@ struct Sighting {
 
 // A condition on system.tables that spares the server a look at all its tables. The database and
 // the table of db.name may each have dots.
-std::string IsNamed(const std::string& full_name) {
-  std::vector<std::string> ways;
-  for (size_t dot = full_name.find('.'); dot != full_name.npos;
-       dot = full_name.find('.', dot + 1)) {
-    ways.push_back(fmt::format("database = {} AND name = {}", SqlString(full_name.substr(0, dot)),
-                               SqlString(full_name.substr(dot + 1))));
+std::string IsAnyNamed(const std::vector<std::string>& full_names) {
+  std::set<std::string> databases;
+  std::set<std::string> names;
+  for (const std::string& full_name : full_names) {
+    for (size_t dot = full_name.find('.'); dot != full_name.npos;
+         dot = full_name.find('.', dot + 1)) {
+      databases.insert(SqlString(full_name.substr(0, dot)));
+      names.insert(SqlString(full_name.substr(dot + 1)));
+    }
   }
-  return Join(ways, " OR ");
+  return fmt::format("database IN ({}) AND name IN ({})",
+                     Join({databases.begin(), databases.end()}, ", "),
+                     Join({names.begin(), names.end()}, ", "));
 }
 
-void AskAboutView(Client& client, const std::string& name, Sighting& sighting) {
-  const std::vector<Row> rows = client.Select(fmt::format(
-      "SELECT engine, create_table_query, toString(uuid), toString(length(dependencies_table)), "
-      "toString(empty(uuid)) FROM system.tables WHERE {}",
-      IsNamed(name)));
-  if (rows.size() != 1 || rows[0][1].empty()) {
+// One query serves all the views of a table.
+void AskAboutView(Client& client, const Table& source, const std::string& name,
+                  Sighting& sighting) {
+  std::vector<Record> rows = client.SelectRecordsOnce(fmt::format(
+      "SELECT database, name, engine, create_table_query, toString(uuid) AS id, "
+      "length(dependencies_table) AS readers, empty(uuid) AS lacks_id FROM system.tables WHERE {}",
+      IsAnyNamed(source.views)));
+  std::erase_if(rows, [&](const Record& row) {
+    return row.Text("database") + "." + row.Text("name") != name;
+  });
+  if (rows.size() != 1 || rows[0].Text("create_table_query").empty()) {
     throw Error(ErrorKind::kCheck,
                 fmt::format("{} lacks it, or the user may not read it there", client.endpoint()),
                 fmt::format("create it on every server, and GRANT SHOW ON {} to the user", name));
   }
-  const Row& row = rows[0];
-  const std::optional<ViewDefinition> view = ViewDefinition::Parse(row[1]);
-  if (row[0] != "MaterializedView" || !view) RefuseView("it is a " + row[0]);
+  const Record& row = rows[0];
+  const std::optional<ViewDefinition> view = ViewDefinition::Parse(row.Text("create_table_query"));
+  if (row.Text("engine") != "MaterializedView" || !view)
+    RefuseView("it is a " + row.Text("engine"));
   sighting.view = *view;
   if (view->refreshable) return;
-  if (row[3] != "0") RefuseView("another view reads it, and not its table");
-  const std::string inner = row[4] == "1" ? ".inner." + view->name : ".inner_id." + row[2];
+  if (row.Number("readers") != 0) RefuseView("another view reads it, and not its table");
+  const std::string inner =
+      row.Number("lacks_id") != 0 ? ".inner." + view->name : ".inner_id." + row.Text("id");
   sighting.target = view->to_name.empty() ? Describe(client, view->database, inner)
                                           : Describe(client, view->to_database, view->to_name);
 }
@@ -74,7 +87,7 @@ std::vector<Sighting> SightingsOf(const Servers& servers, const ViewSource& sour
     if (!sightings[i].answered()) return;
     try {
       Client client = servers.Connect(sightings[i].replica.endpoint);
-      AskAboutView(client, view, sightings[i]);
+      AskAboutView(client, source.table, view, sightings[i]);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kTemporary) throw;
       sightings[i].replica.problem = error.message();

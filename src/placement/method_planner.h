@@ -16,7 +16,8 @@ class MethodPlanner {
   virtual ~MethodPlanner() = default;
 
   // Adds the table's views and the tables that they feed, or else `view_refusal`.
-  virtual void AddViews(cluster::ViewGraphCache& /*views*/, Draft& /*draft*/) const {}
+  virtual void AddViews(const cluster::Servers& /*servers*/, cluster::ViewGraphCache& /*views*/,
+                        Draft& /*draft*/) const {}
   // Adds the lookups, or else `lookup_refusal`.
   virtual void AddLookups(const cluster::Servers& /*servers*/, Draft& /*draft*/) const {}
   // See Draft. The draft has its destinations.

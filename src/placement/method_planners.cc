@@ -13,8 +13,9 @@ namespace {
 // The servers only attach, so all that an INSERT would have them do is planned here.
 class PartsPlanner final : public MethodPlanner {
  public:
-  void AddViews(cluster::ViewGraphCache& views, Draft& draft) const override {
-    cluster::ViewGraph graph = views.Get(draft.discovery);
+  void AddViews(const cluster::Servers& servers, cluster::ViewGraphCache& views,
+                Draft& draft) const override {
+    cluster::ViewGraph graph = views.Get(servers, draft.discovery);
     draft.plan.recipe.views = std::move(graph.views);
     draft.plan.fed = std::move(graph.fed);
     draft.view_refusal = std::move(graph.refusal);

@@ -41,7 +41,7 @@ void ChooseDestinations(Shard& shard, bool replicated, const Shard* earlier) {
 cluster::Discovery DiscoverOrNameGrants(cluster::DiscoveryCache& discovery,
                                         const cluster::Servers& servers, const Job& job) {
   try {
-    return discovery.Get();
+    return discovery.Get(servers);
   } catch (const Error& error) {
     if (error.server_code() != cluster::kAccessDenied) throw;
     // The message starts with the server that refused.
@@ -118,11 +118,12 @@ void UpdateReplicasOf(Placement& placement, const Placement& now) {
 Planner::Planner(const Job& job)
     : job_(job),
       servers_(job.server, job.secrets.password, job.patience.timeout),
-      discovery_(servers_, job.database, job.table),
+      discovery_(job.database, job.table),
       nodes_(job.ship, job.patience, job.secrets) {}
 
 Draft Planner::Look(const Plan* earlier) {
-  Draft draft{DiscoverOrNameGrants(discovery_, servers_, job_)};
+  const cluster::Servers look = servers_.ForOneLook();
+  Draft draft{DiscoverOrNameGrants(discovery_, look, job_)};
   draft.plan = {.recipe = {job_.method, draft.discovery.layout, job_.read, job_.build},
                 .placement = {draft.discovery.shards},
                 .access = {job_.server, job_.ship, job_.patience}};
@@ -131,7 +132,7 @@ Draft Planner::Look(const Plan* earlier) {
   Layout& layout = draft.plan.recipe.layout;
   layout.sharding_key = ShardingKeyFor(job_.sink, layout);
   const MethodPlanner& method = PlannerFor(job_.method);
-  if (!job_.ignore_views) method.AddViews(views_, draft);
+  if (!job_.ignore_views) method.AddViews(look, views_, draft);
   const auto choose = [&](const std::string& key, const Table& table, Placement& placement) {
     const Placement* before = earlier != nullptr ? FindPlacement(*earlier, key) : nullptr;
     for (Shard& shard : placement.shards) {

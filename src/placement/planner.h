@@ -58,7 +58,7 @@ class Planner final : public Cluster {
   const Job& job_;
   cluster::Servers servers_;
   cluster::DiscoveryCache discovery_;
-  cluster::ViewGraphCache views_{servers_};
+  cluster::ViewGraphCache views_;
   store::Nodes nodes_;
 };
 
