@@ -5,17 +5,15 @@
 
 #include "base/native.h"
 #include "write/plain/column_files.h"
-#include "write/plain/frame_writer.h"
+#include "write/plain/frame_file.h"
 
 namespace partload::write {
 namespace {
 
-constexpr char kCompactDataFile[] = "data.bin";
-
 class CompactFiles : public ColumnFiles {
  public:
   CompactFiles(const PlainTable& table, std::span<const types::Field> fields, PartFolder& folder)
-      : folder_(folder) {
+      : folder_(folder), data_(folder, "data.bin") {
     for (const types::Field& field : table.columns) {
       Column& column = columns_.emplace_back();
       column.field = std::ranges::find(fields, field) - fields.begin();
@@ -34,9 +32,6 @@ class CompactFiles : public ColumnFiles {
       for (FrameWriter& framer : column.framers) Append(gatherer.stream(stream++), framer);
     }
     PutWord(marks_, rows);
-    stored_.Add(frames_.bytes());
-    folder_.AppendFrames(kCompactDataFile, frames_.bytes());
-    frames_.Resize(0);
   }
 
   void Finish() override {
@@ -44,8 +39,8 @@ class CompactFiles : public ColumnFiles {
     PutWord(marks_, 0);
     // ClickHouse hashes the bytes of each codec, and then those hashes.
     ChainedHash of_codecs;
-    of_codecs.Add(plain_.value().bytes());
-    folder_.AddCompressed(kCompactDataFile, stored_, plain_.size(), of_codecs.value());
+    of_codecs.Add(data_.plain_hash().bytes());
+    data_.Finish(of_codecs.value());
     folder_.WriteChecked("data.mrk3", marks_);
   }
 
@@ -56,23 +51,20 @@ class CompactFiles : public ColumnFiles {
   };
 
   void MarkColumn() {
-    PutWord(marks_, stored_.size() + frames_.size());
+    PutWord(marks_, data_.size());
     PutWord(marks_, 0);
   }
 
   void Append(std::string_view bytes, FrameWriter& framer) {
-    plain_.Add(bytes);
     for (size_t at = 0; at < bytes.size(); at += kMostFrameBytes) {
-      framer.Append(bytes.substr(at, kMostFrameBytes), frames_);
+      data_.Append(bytes.substr(at, kMostFrameBytes), framer);
     }
   }
 
   PartFolder& folder_;
   std::vector<Column> columns_;
-  types::Bytes frames_;  // Of this granule.
+  FrameFile data_;
   std::string marks_;
-  ChainedHash stored_;
-  ChainedHash plain_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "types/buffer.h"
-#include "write/plain/frame_writer.h"
+#include "write/plain/frame_file.h"
 #include "write/plain/part_folder.h"
 
 namespace partload::write {
@@ -22,18 +22,14 @@ class StreamFile {
   void Finish();
 
  private:
-  void WriteFrame(std::string_view bytes);
   void WritePending();
-  void WriteFrames();
 
   PartFolder& folder_;
   const std::string name_;
   FrameWriter framer_;
+  FrameFile data_;
   types::Bytes pending_;  // Too little for a frame.
-  types::Bytes frames_;   // Too little for a write.
   std::string marks_;
-  ChainedHash stored_;
-  ChainedHash plain_;
 };
 
 }  // namespace partload::write
