@@ -249,8 +249,8 @@ void Coordinator::Precheck(std::vector<Check> checks, bool can_build, const Sort
   ThrowIfFailed(checks);
   if (now_.uses_store() && write::BuilderIsNeedless(now_)) {
     reporter_.Note(
-        "the embedded engine can write this table, and is faster: leave out clickhouse_local_path "
-        "or --clickhouse-local");
+        "the embedded engine can write this table, so clickhouse_local_path or --clickhouse-local "
+        "is not needed, and can only slow the load");
   }
 
   Outline outline{.job_id = held_ ? held_->id() : "",
