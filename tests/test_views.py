@@ -138,6 +138,55 @@ def test_views_that_only_copy_rows(twins, partload, tmp_path, source):
     assert totals["by_user_local"] == totals["turned_local"] == 3000
 
 
+@pytest.mark.parametrize(
+    ("extra", "flags"),
+    [
+        pytest.param("", [], id="spilled"),
+        pytest.param("", ["--spill-limit=0"], id="unspilled", marks=pytest.mark.long),
+        pytest.param(", d Dynamic", [], id="engine", marks=pytest.mark.long),
+    ],
+)
+def test_a_copy_in_another_order_is_written_from_the_same_rounds(twins, partload, extra, flags):
+    """The input outgrows the memory. `last` shows whether equal keys kept their input order."""
+    columns = "id UInt64, user UInt32, tag LowCardinality(String), text String" + extra
+    partitioned = "PARTITION BY intDiv(user, 500) ORDER BY"
+    table = twins.create("t", columns, f"MergeTree {partitioned} id", "user")
+    copies = {
+        "by_tag": f"MergeTree {partitioned} (tag, user)",
+        "last": f"ReplacingMergeTree {partitioned} user",
+    }
+    for name, engine in copies.items():
+        twins.create(name, columns, engine, "user")
+        twins.define(f"CREATE MATERIALIZED VIEW to_{name} TO {name}_local AS SELECT * FROM t_local")
+    select = (
+        "SELECT cityHash64(number) AS id, id % 999 AS user, hex(id % 13) AS tag, "
+        f"repeat(hex(id), 60) AS text{', 1 AS d' if extra else ''} FROM numbers(120000)"
+    )
+    path = partload.folder / "a.csv"
+    path.write_bytes(twins.db.query_bytes(f"{select} FORMAT CSVWithNames"))
+    twins.insert("t", path)
+    words = ["--memory=420MiB", "--threads=1", *flags, table, "-"]
+    summary = partload.load(*words, input=path.read_bytes()).summary
+
+    for name in ("t_local", "by_tag_local", "last_local FINAL"):
+        for where in ("1", "tag = '05' AND user BETWEEN 100 AND 600"):
+            sql = f"SELECT count(), sum(cityHash64(id, user, tag, text)) FROM {name} WHERE {where}"
+            assert twins.db.on_all(sql) == twins.twin.on_all(sql)
+    fed = {each["table"]: each for each in summary["fed_tables"]}[f"{twins.db}.by_tag_local"]
+    assert fed["rows"] == 120_000
+    assert flags or extra or fed["parts"] == 4
+
+
+def test_a_row_that_a_copy_refuses_names_the_copy(twins, partload, tmp_path):
+    table = twins.create("t", COLUMNS, BY_MONTH, "id")
+    twins.create("odd", COLUMNS, BY_MONTH.replace("BY id", "BY intDiv(1, user)"), "id")
+    twins.define("CREATE MATERIALIZED VIEW to_odd TO odd_local AS SELECT * FROM t_local")
+    (tmp_path / "a.csv").write_text(csv())
+    result = partload.load(table, tmp_path / "a.csv", code=6)
+    assert f"feeding {twins.db}.odd_local: the table refuses a row" in result.output
+    assert_untouched(twins, partload)
+
+
 @pytest.mark.long
 def test_a_dry_run_draws_the_tree_and_the_summary_counts_it(twins, partload, tmp_path):
     table, db = with_daily(twins), twins.db

@@ -105,22 +105,15 @@ class DirectRouter : public Router {
     return store_ ? static_cast<double>(store_->bytes()) / static_cast<double>(most_bytes_) : 0;
   }
 
-  void Drain(bool /*by_bucket*/, const RoundSink& take) override {
-    if (empty()) return take({});
-    ReadGroups();
-    Groups groups = std::exchange(groups_, {});
-    store_->RankDictionaries();
-    {
-      Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
-      Round round;
-      const size_t sortable = context_.budget.sort_bytes / Gatherer::SortBytesOfRow(layout_);
-      for (auto& [key, group] : groups) {
-        for (std::span<uint32_t> rest = group; !rest.empty();) {
-          round.push_back(Routed(key, TakeEvenShare(rest, sortable), gatherers));
-        }
-      }
-      take(round);
+  void Drain(bool /*by_bucket*/, std::span<const RoundTaker> takers) override {
+    if (empty()) {
+      for (const RoundTaker& taker : takers) taker.take({});
+      return;
     }
+    ReadGroups();
+    // Each taker sorts the groups in place, and needs them in input order.
+    for (const RoundTaker& taker : takers)
+      Give(&taker == &takers.back() ? std::exchange(groups_, {}) : Groups(groups_), taker);
     store_->Clear();
     grouped_rows_ = 0;
   }
@@ -190,6 +183,20 @@ class DirectRouter : public Router {
     grouped_rows_ = row;
   }
 
+  void Give(Groups groups, const RoundTaker& taker) {
+    layout_.SortAs(taker.table);
+    store_->RankDictionaries();
+    Pool<Gatherer> gatherers([&](size_t) { return std::make_unique<Gatherer>(*store_); });
+    Round round;
+    const size_t sortable = context_.budget.sort_bytes / Gatherer::SortBytesOfRow(layout_);
+    for (auto& [key, group] : groups) {
+      for (std::span<uint32_t> rest = group; !rest.empty();) {
+        round.push_back(Routed(key, TakeEvenShare(rest, sortable), gatherers));
+      }
+    }
+    taker.take(round);
+  }
+
   RoutedRows Routed(uint64_t key, std::span<uint32_t> rows, Pool<Gatherer>& gatherers) const {
     RoutedRows routed{.shard = context_.row_path.sharding().ShardOf(key >> 32),
                       .bucket = key,
@@ -215,7 +222,7 @@ class DirectRouter : public Router {
   }
 
   const RouterContext context_;
-  const RowLayout layout_;
+  RowLayout layout_;
   uint64_t most_bytes_;
   const std::string keys_table_;
   std::vector<size_t> key_fields_;

@@ -55,7 +55,10 @@ class EngineRouter : public Router {
            static_cast<double>(context_.budget.held_bytes);
   }
 
-  void Drain(bool by_bucket, const RoundSink& take) override {
+  void Drain(bool by_bucket, std::span<const RoundTaker> takers) override {
+    const auto take = [&](const Round& round) {
+      for (const RoundTaker& taker : takers) taker.take(round);
+    };
     CloseStream();
     if (rows_ == 0) return take({});
     const std::vector<types::Field> output = row_path_.Output(sent_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "route/budget.h"
@@ -22,6 +23,12 @@ struct RouterContext {
   Mapping* spare = nullptr;
 };
 
+// Takes a round for a table that has the router's columns, and perhaps another sorting key.
+struct RoundTaker {
+  const Table& table;
+  RoundSink take;
+};
+
 // Holds rows in memory, and gives them out by shard.
 class Router {
  public:
@@ -31,9 +38,9 @@ class Router {
   virtual bool Add(const types::Block& block) = 0;
   // How much of its memory the rows that it holds take, from 0 to about 1.
   virtual double Fullness() const = 0;
-  // Gives every row that it holds to `take`, in one call. Unless `by_bucket`, one RoutedRows may
-  // hold several buckets.
-  virtual void Drain(bool by_bucket, const RoundSink& take) = 0;
+  // Gives every row that it holds to each taker in turn, in one call. Unless `by_bucket`, one
+  // RoutedRows may hold several buckets.
+  virtual void Drain(bool by_bucket, std::span<const RoundTaker> takers) = 0;
   // Gives up the memory that it has kept, since Drain(), for the next rows.
   virtual void FreeMemory() {}
 };

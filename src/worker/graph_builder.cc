@@ -23,6 +23,8 @@ namespace {
 
 // A block is held by the feeder, by the engine's queue, as columns, and again by shard.
 constexpr uint64_t kCopiesOfBlock = 5;
+// Each has writers and a spill's index in memory beside its leader's.
+constexpr size_t kMostFollowers = 2;
 
 uint64_t ViewBlockBytes(const Share& share) {
   return std::clamp(share.memory_bytes / 40, 4 * kMiB, 32 * kMiB);
@@ -35,46 +37,72 @@ struct Graph {
   BuilderMaker make;
   uint64_t lookup_bytes = route::InstallLookups(context.engine, plan.recipe);
   std::list<Plan> tables;  // Those of the turns. A turn's feeds refer to them afterwards.
-  route::Mapping spare;    // From a turn to the next, which copies its rows.
+  int work_dirs = 0;
+  route::Mapping spare;  // From a turn to the next, which copies its rows.
 };
+
+// A table's plan, for rows that go to the shards that `way` says.
+const Plan& PlanOfWay(Graph& graph, const route::Feed& way) {
+  Plan& table = graph.tables.emplace_back(BuildPlan(graph.plan, way.table));
+  Layout& layout = table.recipe.layout;
+  if (way.shard != 0) PinToShard(layout, way.shard);
+  if (!way.sharding_key.empty()) layout.sharding_key = way.sharding_key;
+  return table;
+}
+
+std::string NewWorkDir(Graph& graph) {
+  return fmt::format("{}/{}", graph.context.work_dir, ++graph.work_dirs);
+}
+
+std::unique_ptr<write::Builder> NewBuilderOf(Graph& graph, const Plan& table, const Share& share,
+                                             route::Mapping* spare) {
+  const write::BuildContext& context = graph.context;
+  const auto sink = [&context, key = table.table](std::vector<BuiltPart> parts) {
+    for (BuiltPart& part : parts) part.table = key;
+    context.sink(std::move(parts));
+  };
+  return graph.make(table.table, {table.recipe,
+                                  context.engine,
+                                  share,
+                                  NewWorkDir(graph),
+                                  sink,
+                                  context.spill_listener,
+                                  {},
+                                  spare});
+}
+
+bool HasViews(const Plan& plan, const std::string& key) {
+  return std::ranges::count(plan.recipe.views, key, &View::source) > 0;
+}
+
+std::string Feeding(const Plan& plan, const std::string& key) {
+  return "feeding " + std::ranges::find(plan.fed, key, &FedTable::key)->label;
+}
 
 // Some rows' way into one table, and through its views.
 class Turn {
  public:
   // The rows go to the shards that `way` says. Without `feeds`, the views have seen them already.
-  Turn(Graph& graph, const route::Feed& way, bool feeds)
-      : table_(graph.tables.emplace_back(BuildPlan(graph.plan, way.table))) {
-    const std::string& key = way.table;
-    Layout& layout = table_.recipe.layout;
-    if (way.shard != 0) PinToShard(layout, way.shard);
-    if (!way.sharding_key.empty()) layout.sharding_key = way.sharding_key;
-    const write::BuildContext& context = graph.context;
-    const std::string work_dir = fmt::format("{}/{}", context.work_dir, graph.tables.size());
-    Share share = context.share;
+  Turn(Graph& graph, const route::Feed& way, bool feeds) : table_(PlanOfWay(graph, way)) {
+    const Layout& layout = table_.recipe.layout;
+    Share share = graph.context.share;
     bool builds = !layout.local.discards();
-    if (feeds && std::ranges::count(graph.plan.recipe.views, key, &View::source) > 0) {
+    std::vector<route::Feed> copies;
+    if (feeds && HasViews(graph.plan, way.table)) {
       const bool repeatable = route::RoutesRepeatably(layout);
-      if (repeatable) copier_.emplace(graph.plan, layout, work_dir);
+      if (repeatable) copier_.emplace(graph.plan, layout, graph.context.work_dir);
       // Else the table and its views could disagree on a rand() or a now().
-      StartFeeder(graph, builds && !repeatable);
+      copies = StartFeeder(graph, builds && !repeatable);
       builds &= repeatable;
     }
     const uint64_t taken =
         graph.lookup_bytes + (feeder_ ? kCopiesOfBlock * ViewBlockBytes(share) : 0);
-    if (!builds) return;
     share.memory_bytes -= std::min(taken, share.memory_bytes / 2);
-    const auto sink = [&context, key](std::vector<BuiltPart> parts) {
-      for (BuiltPart& part : parts) part.table = key;
-      context.sink(std::move(parts));
-    };
-    builder_ = graph.make(key, {table_.recipe,
-                                context.engine,
-                                share,
-                                work_dir,
-                                sink,
-                                context.spill_listener,
-                                {},
-                                copier_ || way.copied ? &graph.spare : nullptr});
+    if (builds)
+      builder_ = NewBuilderOf(graph, table_, share, copier_ || way.copied ? &graph.spare : nullptr);
+    for (route::Feed& copy : copies) {
+      if (!TryToLead(graph, copy, share)) copier_->Take(std::move(copy));
+    }
   }
 
   void Append(const types::Block& block) {
@@ -105,32 +133,58 @@ class Turn {
     RowCounts counts = builder_ ? builder_->Finish() : RowCounts{};
     if (table_.recipe.layout.local.discards()) counts.collapsed = rows_;
     counts.read = rows_;
+    for (const auto& follower : followers_) {
+      RowCounts copied = follower->Finish();
+      copied.read = rows_;
+      PARTLOAD_CHECK(copied.AddsUp());
+      counts.fed += copied.staged;
+    }
     return counts;
   }
 
   double Fullness() const { return builder_ ? builder_->Fullness() : 0; }
 
  private:
-  // For the views that the copier does not take, if there are any.
-  void StartFeeder(Graph& graph, bool keep_rows) {
+  // For the views that do more than copy rows, if there are any. Returns the ways of the others.
+  std::vector<route::Feed> StartFeeder(Graph& graph, bool keep_rows) {
+    std::vector<route::Feed> copies;
     route::FeederOptions options{.keep_rows = keep_rows,
                                  .block_bytes = ViewBlockBytes(graph.context.share)};
     std::vector<std::string> selects;
     const std::vector<View>& views = graph.plan.recipe.views;
     for (int i = 0; i < std::ssize(views); ++i) {
-      if (views[i].source != table_.table || (copier_ && copier_->TryToTake(views[i]))) continue;
+      if (views[i].source != table_.table) continue;
+      if (std::optional<route::Feed> way = copier_ ? copier_->WayOf(views[i]) : std::nullopt) {
+        copies.push_back(std::move(*way));
+        continue;
+      }
       options.views.push_back(i);
       selects.push_back(views[i].select);
     }
-    if (selects.empty()) return;
+    if (selects.empty()) return copies;
     Plan& seen = graph.tables.emplace_back(table_);
     if (!keep_rows) route::KeepReadColumns(selects, seen.recipe.layout);
     feeder_.emplace(graph.context.engine, graph.plan, seen, std::move(options));
+    return copies;
   }
 
-  Plan& table_;
+  // A copy that differs only in its order is written from this table's memory.
+  bool TryToLead(Graph& graph, const route::Feed& copy, const Share& share) {
+    if (!builder_ || !copy.on_same_shards || HasViews(graph.plan, copy.table) ||
+        followers_.size() == kMostFollowers) {
+      return false;
+    }
+    const Plan& table = PlanOfWay(graph, copy);
+    if (!write::CanLead(table_.recipe, table.recipe)) return false;
+    followers_.push_back(NewBuilderOf(graph, table, share, nullptr));
+    write::Lead(*builder_, *followers_.back(), Feeding(graph.plan, copy.table));
+    return true;
+  }
+
+  const Plan& table_;
   std::optional<route::Copier> copier_;
   std::optional<route::Feeder> feeder_;
+  std::vector<std::unique_ptr<write::Builder>> followers_;
   std::unique_ptr<write::Builder> builder_;
   uint64_t rows_ = 0;
 };
@@ -162,15 +216,15 @@ class GraphBuilder : public write::Builder {
   }
 
  private:
-  // Returns the rows of its parts.
+  // Returns the rows of its parts, and of those of the copies that it led.
   uint64_t BuildFed(const FedTable& table) {
     try {
       RowCounts counts = RunTurns(table.key, true);
       counts += BuildKept(table.key);
       PARTLOAD_CHECK(counts.AddsUp());
-      return counts.staged;
+      return counts.staged + counts.fed;
     } catch (const Error& error) {
-      throw error.Within("feeding " + table.label);
+      throw error.Within(Feeding(graph_.plan, table.key));
     }
   }
 
@@ -216,7 +270,7 @@ void TryFedTables(const Plan& plan, const write::BuildContext& context, const Bu
   Graph graph{plan, context, make};
   const auto try_table = [&](const std::string& key, const Layout& layout) {
     const int shard = key.empty() || layout.target.distributed() ? 0 : 1;
-    if (!key.empty() && std::ranges::count(plan.recipe.views, key, &View::source) > 0) {
+    if (!key.empty() && HasViews(plan, key)) {
       const Turn views(graph, {key, shard}, true);
     }
     const Turn parts(graph, {key, shard}, false);

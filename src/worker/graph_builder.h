@@ -1,7 +1,8 @@
 // Builds one batch for a table and for every table that its views feed.
 //
-// The table's own rows are built as they are read. What the views give waits in files, and each of
-// the other tables then has its turn, with the worker's whole share of memory.
+// The table's own rows are built as they are read, and so is a copy of them in another order. What
+// other views give waits in files, and each of their tables then has its turn, with the worker's
+// whole share of memory.
 #pragma once
 
 #include <functional>

@@ -14,6 +14,7 @@
 #include "route/slot.h"
 #include "route/spill/spill.h"
 #include "route/state_versions.h"
+#include "write/outlet.h"
 #include "write/part_collector.h"
 #include "write/part_format.h"
 
@@ -69,9 +70,15 @@ class RoutingBuilder : public Builder {
                  SlotExpressionFor(row_path_, *scratch_),
                  shape.most_partitions,
                  context.spare},
-        spill_(row_path_.layout().local, shape.budget, context.work_dir, shape.spill_bytes,
-               context.spill_listener) {
-    sink_ = make_sink(row_path_, scratch_);
+        own_(
+            row_path_.layout().local,
+            std::make_unique<route::Spill>(row_path_.layout().local, shape.budget, context.work_dir,
+                                           shape.spill_bytes, context.spill_listener),
+            make_sink(row_path_, scratch_)) {}
+
+  void Lead(RoutingBuilder& follower, std::string place) {
+    follower.own_.SetPlace(std::move(place));
+    outlets_.push_back(&follower.own_);
   }
 
   void Append(const types::Block& block) override {
@@ -104,7 +111,7 @@ class RoutingBuilder : public Builder {
     } catch (const Error& error) {
       throw route::RowError(error, row_path_.layout().local);
     }
-    return sink_->Counts();
+    return own_.Counts();
   }
 
   double Fullness() const override { return fullness_; }
@@ -121,7 +128,7 @@ class RoutingBuilder : public Builder {
   }
 
   void Route(const types::Block& block) {
-    if (!spill_.empty() && !spill_.HasRoomFor(HeldBytes() + block.native.size())) {
+    if (HasSpilled() && !HasRoomFor(HeldBytes() + block.native.size())) {
       EndRound(false);
       EmptySpill(false);
     }
@@ -145,31 +152,45 @@ class RoutingBuilder : public Builder {
     return std::max(routed_bytes_, static_cast<uint64_t>(weighed));
   }
 
+  bool HasSpilled() const {
+    return std::ranges::any_of(outlets_, [](const Outlet* each) { return !each->spill().empty(); });
+  }
+
+  bool HasRoomFor(uint64_t round_bytes) const {
+    return std::ranges::all_of(outlets_, [&](const Outlet* each) {
+      return each->spill().HasRoomFor(round_bytes, outlets_.size());
+    });
+  }
+
   void EndRound(bool last) {
+    using enum Outlet::Spilling;
     if (!router_) return;
     fullness_ += router_->Fullness();
-    const bool room = spill_.HasRoomFor(HeldBytes());
-    const bool spills = !spill_.empty() || (room && !last);
+    const bool room = HasRoomFor(HeldBytes());
+    const bool spills = HasSpilled() || (room && !last);
+    const Outlet::Spilling spilling = spills ? kAlways : room ? kIfItSavesParts : kNever;
     routed_bytes_ = 0;
-    router_->Drain(spills, [&](const route::Round& round) {
-      if (spills || (room && sink_->WouldSplit(round))) return spill_.Add(round);
-      sink_->TakeRound(round, last);
-    });
+    std::vector<route::RoundTaker> takers;
+    takers.reserve(outlets_.size());
+    for (Outlet* outlet : outlets_) {
+      takers.push_back({outlet->table(),
+                        [=](const route::Round& round) { outlet->Take(round, spilling, last); }});
+    }
+    router_->Drain(spills, takers);
   }
 
   // The router is empty, and its memory goes to the writers.
   void EmptySpill(bool last) {
     if (router_) router_->FreeMemory();
-    if (spill_.empty()) return;
-    spill_.Drain([&](const route::Round& round) { sink_->TakeRound(round, last); });
+    for (Outlet* outlet : outlets_) outlet->EmptySpill(last);
   }
 
   const engine::Engine& engine_;
   const route::RowPath row_path_;
   const std::shared_ptr<route::ScratchDatabase> scratch_;
   const route::RouterContext routing_;
-  route::Spill spill_;
-  std::unique_ptr<route::RoutedSink> sink_;
+  Outlet own_;
+  std::vector<Outlet*> outlets_ = {&own_};  // And those of its followers.
   std::unique_ptr<route::Router> router_;
   std::unique_ptr<route::DefaultFiller> filler_;  // In front of a direct router.
   uint64_t routed_bytes_ = 0;                     // In this round.
@@ -211,6 +232,19 @@ std::unique_ptr<Builder> NewPartBuilder(BuildContext context) {
   };
   return std::make_unique<RoutingBuilder>(
       context, RoutingShape{budget, kMostPartitionsInBlock, SpillBytesOf(context)}, make_sink);
+}
+
+bool CanLead(const Recipe& leader, const Recipe& follower) {
+  const route::RowPath led(follower);
+  // A router checks only its own table's constraints.
+  return !follower.layout.local.discards() && led.local().constraints.empty() &&
+         std::ranges::is_permutation(leader.layout.local.columns, follower.layout.local.columns) &&
+         route::RowPath(leader).PartitionExpression({}) == led.PartitionExpression({});
+}
+
+void Lead(Builder& leader, Builder& follower, std::string place) {
+  dynamic_cast<RoutingBuilder&>(leader).Lead(dynamic_cast<RoutingBuilder&>(follower),
+                                             std::move(place));
 }
 
 std::unique_ptr<Builder> NewRoutingBuilder(const BuildContext& context, uint64_t most_partitions,

@@ -50,6 +50,14 @@ class Builder : public types::BlockSink {
 // Throws kCheck, naming the clause, if the table cannot be built here.
 std::unique_ptr<Builder> NewPartBuilder(BuildContext context);
 
+// Whether rows that are routed for one table, with their defaults, are routed for the other too,
+// given that each row belongs on the same shard of both.
+bool CanLead(const Recipe& leader, const Recipe& follower);
+// From now on `follower` writes its parts from the rows in the memory of `leader`. It is given no
+// blocks, and finishes after `leader`. Its errors start with `place`. Both are from
+// NewPartBuilder(), and have no rows yet.
+void Lead(Builder& leader, Builder& follower, std::string place);
+
 // For INSERTs: the same defaults, constraints and routing, but the rows go to `sink`, in
 // input order within each shard unless they span more than `most_partitions`. BuildContext::sink is
 // not used.

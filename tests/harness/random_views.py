@@ -68,6 +68,7 @@ class RandomViews:
         self.views = 0
         self.plain = []  # Tables whose rows do not depend on where blocks end, in order.
         self.columns_of = {}
+        self.partition_of = {}
         layout = self.random.choice(["HASHED", "FLAT", "SPARSE_HASHED", "COMPLEX_KEY_HASHED"])
         twins.define(*(sql.replace("{layout}", layout) for sql in LOOKUPS))
         self.add_plain_table()
@@ -88,11 +89,13 @@ class RandomViews:
     def columns(self):
         return COLUMNS.format(tag=self.random.choice(TAG_TYPES))
 
-    def add_plain_table(self, columns=None):
+    def add_plain_table(self, columns=None, partition=None):
         name = f"t{len(self.plain)}"
         extra = self.random.sample(EXTRA_COLUMNS, self.random.randint(0, 1))
         wide = f"SETTINGS min_bytes_for_wide_part = {self.random.choice([0, 10 << 20])}"
-        partition = self.random.choice(PARTITIONS)
+        if partition is None:
+            partition = self.random.choice(PARTITIONS)
+        self.partition_of[name] = partition
         engine = self.random.choice(
             [
                 f"MergeTree {partition} ORDER BY k {wide}",
@@ -142,7 +145,8 @@ class RandomViews:
         """A view that passes on all of a table's rows and columns, perhaps into another order."""
         source = self.random.choice(self.plain)
         alike = self.random.random() < 0.7
-        self.add_plain_table(self.columns_of[source] if alike else None)
+        partition = self.partition_of[source] if self.random.random() < 0.7 else None
+        self.add_plain_table(self.columns_of[source] if alike else None, partition)
         items = self.random.choice(["*", "n, tag, day, k"]) if alike else "n, tag, day, k"
         table = source if source == "t0" and self.random.random() < 0.25 else f"{source}_local"
         self.add_view(self.way_into(self.plain[-1]), f"SELECT {items} FROM {table}")

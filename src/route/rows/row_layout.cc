@@ -106,9 +106,13 @@ std::optional<RowLayout> RowLayout::For(const std::vector<types::Field>& fields,
     }
   }
   for (const size_t size : layout.value_sizes) layout.width += size;
-  layout.sorting_key = SortColumns(layout, table);
-  layout.sorts = !layout.sorting_key.empty() || table.sorting_key.empty();
+  layout.SortAs(table);
   return layout;
+}
+
+void RowLayout::SortAs(const Table& table) {
+  sorting_key = SortColumns(*this, table);
+  sorts = !sorting_key.empty() || table.sorting_key.empty();
 }
 
 }  // namespace partload::route

@@ -39,6 +39,9 @@ struct RowLayout {
   // Nothing if a field's type has no such streams, as JSON and aggregate states do not.
   static std::optional<RowLayout> For(const std::vector<types::Field>& fields, const Table& table);
 
+  // Takes the sorting key of another table with the same columns.
+  void SortAs(const Table& table);
+
   struct SortColumn {
     size_t stream;
     bool is_signed;

@@ -27,9 +27,9 @@ Spill::Spill(const Table& table, const Budget& budget, std::string folder, uint6
       most_bytes_(most_bytes),
       listener_(std::move(listener)) {}
 
-bool Spill::HasRoomFor(uint64_t round_bytes) const {
+bool Spill::HasRoomFor(uint64_t round_bytes, size_t spills) const {
   return bytes_ + round_bytes < most_bytes_ && index_bytes_ < budget_.buffer_bytes / 2 &&
-         FreeBytes(folder_) > bytes_ + 2 * round_bytes;
+         FreeBytes(folder_) > spills * (bytes_ + 2 * round_bytes);
 }
 
 Run Spill::Write(const RoutedRows& rows, SpillFile& out) const {

@@ -25,8 +25,8 @@ class Spill {
 
   bool empty() const { return buckets_.empty(); }
   // Whether one more round of this size is within the limit, and leaves room on the disk for the
-  // parts that all of it will become.
-  bool HasRoomFor(uint64_t round_bytes) const;
+  // parts that all of it will become. That many `spills` get the same rows, and share the disk.
+  bool HasRoomFor(uint64_t round_bytes, size_t spills = 1) const;
 
   // All rounds between two calls of Drain() come by bucket, and from one router.
   void Add(const Round& round);

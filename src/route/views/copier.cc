@@ -109,7 +109,7 @@ bool Copier::KeepsRows(const View& view, const Table& target) const {
   return given == *copied && std::ranges::includes(given, read);
 }
 
-bool Copier::TryToTake(const View& view) {
+std::optional<Feed> Copier::WayOf(const View& view) const {
   const Layout& layout = std::ranges::find(plan_.fed, view.target, &FedTable::key)->layout;
   // The builder of a Null table checks no constraint, and rows of two views share their parts.
   const auto has_constraints = [](const Table& table) {
@@ -119,7 +119,7 @@ bool Copier::TryToTake(const View& view) {
        (has_constraints(source_.target) || has_constraints(source_.local))) ||
       std::ranges::count(plan_.recipe.views, view.target, &View::target) > 1 ||
       std::ranges::count(view.shards, 0) > 0 || !KeepsRows(view, layout.target)) {
-    return false;
+    return std::nullopt;
   }
   Feed feed{.table = view.target, .copied = true};
   const Sharding sharding(source_);
@@ -127,15 +127,20 @@ bool Copier::TryToTake(const View& view) {
     feed.shard = 0;
   } else if (view.before_sharding || sharding.key().empty()) {
     feed.shard = view.shards.at(view.before_sharding ? 0 : sharding.ShardOf(0) - 1);
+    feed.on_same_shards = !view.before_sharding && feed.shard == sharding.ShardOf(0);
   } else if (layout.shards.weights == source_.shards.weights) {
     feed.sharding_key = sharding.key();  // Its shards are on the source's servers, in their order.
+    feed.on_same_shards = true;
   } else {
-    return false;
+    return std::nullopt;
   }
+  return feed;
+}
+
+void Copier::Take(Feed way) {
   if (!blocks_) blocks_ = std::make_shared<Blocks>(folder_);
-  feed.drain = std::bind_front(&Blocks::Read, blocks_);
-  feeds_.push_back(std::move(feed));
-  return true;
+  way.drain = std::bind_front(&Blocks::Read, blocks_);
+  feeds_.push_back(std::move(way));
 }
 
 void Copier::Append(const types::Block& block) {

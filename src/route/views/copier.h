@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,11 @@ class Copier {
   // It and `plan` outlive the copier. The rows wait in `folder`.
   Copier(const Plan& plan, const Layout& source, std::string folder);
 
-  // Takes the view on, if its table would store the source's blocks just as the view gives them,
-  // and if it can tell each row's shard by itself. The source must route repeatably.
-  bool TryToTake(const View& view);
+  // A feed without rows, if the view's table would store the source's blocks just as the view gives
+  // them, and can tell each row's shard by itself. The source must route repeatably.
+  std::optional<Feed> WayOf(const View& view) const;
+  // Gives such a feed its rows.
+  void Take(Feed way);
 
   void Append(const types::Block& block);
   // They outlive the copier.
@@ -32,7 +35,7 @@ class Copier {
   const Plan& plan_;
   const Layout& source_;
   const std::string folder_;
-  std::shared_ptr<Blocks> blocks_;  // Null until a view is taken. All the feeds share them.
+  std::shared_ptr<Blocks> blocks_;  // Null until a feed is taken. All the feeds share them.
   std::vector<Feed> feeds_;
 };
 
