@@ -62,7 +62,7 @@ def test_scp_with_passwords_and_the_users_own_builder(sshd, tmp_path):
         assert db.value("SELECT note FROM events WHERE id = 4") is None
         assert f"Accepted password for {account.name}" in sshd.log.read_text()
         assert "subsystem 'sftp'" in sshd.log.read_text()
-        assert "leave out clickhouse_local_path" in result.output
+        assert "--clickhouse-local is not needed" in result.output
         assert "--config-file" in (tmp_path / "calls").read_text()
         journal = b"".join(p.read_bytes() for p in partload.state_dir.rglob("*") if p.is_file())
         assert account.password not in result.output + journal.decode(errors="replace")

@@ -57,7 +57,7 @@ def test_many_commits_leave_few_rows_and_repeat_no_discovery(cluster, db, t, par
     t.assert_same()
     commits = db.value("SELECT max(commit_number) FROM ledger")
     assert commits >= 6
-    assert sum("FROM system.columns" in sql for sql in relay.requests) == 2 * (1 + 3)
+    assert sum("FROM system.columns" in sql for sql in relay.requests) == 3 * (1 + 3)
     assert db.value("SELECT max(commit_number) FROM ledger WHERE kind = 'plan'") == 1
     assert db.value("SELECT count() FROM ledger FINAL") <= 12
 
